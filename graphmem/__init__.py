@@ -1,0 +1,26 @@
+"""A causal memory for LLM agents.
+
+Names load on first use, so that a process which only writes pays for nothing else.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from graphmem.errors import GraphmemError
+    from graphmem.memory import Memory, Session
+    from graphmem.model import Cause, Impact, Link, Report, Step, Trace
+
+__all__ = ["Cause", "GraphmemError", "Impact", "Link", "Memory", "Report", "Session", "Step", "Trace"]
+
+_HOMES = {"GraphmemError": "errors", "Memory": "memory", "Session": "memory"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'graphmem' has no attribute {name!r}")
+    return getattr(import_module(f"graphmem.{_HOMES.get(name, 'model')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Pure functions from one step to what it did, driven by the packs in `extractors/`."""

@@ -1,0 +1,56 @@
+"""How several records make one step, and how steps fall into one order."""
+
+from collections.abc import Iterable
+from typing import Any, cast
+
+from graphmem.record import Record
+
+# Two accounts that differ in one of these are not of the same step. Elsewhere, the first account stands.
+_DEFINING = {"session", "project", "role", "text", "tool", "args", "observation", "exit_code"}
+
+
+class Contradiction(Exception):
+    """A record disagrees with the step that already has its id."""
+
+
+def news(known: Record, record: Record) -> Record:
+    """The fields that `record` adds to a known step; none when it only repeats it.
+
+    >>> news({"id": "a", "tool": "bash", "observation": "1"}, {"id": "a", "observation": "1 2", "exit_code": 0})
+    {'observation': '1 2', 'exit_code': 0}
+    """
+    old, new = cast(dict[str, Any], known), cast(dict[str, Any], record)
+    known_by_hook, told_by_hook = old.get("via") == "hook", new.get("via") == "hook"
+    added = {name: value for name, value in new.items() if name not in old and name != "via"}
+    for name in sorted(old.keys() & new.keys() - {"recorded", "via"}):
+        if old[name] == new[name] or (told_by_hook and not known_by_hook):
+            continue
+        if (known_by_hook and not told_by_hook) or (name == "observation" and new[name].startswith(old[name])):
+            added[name] = new[name]
+        elif name in _DEFINING and not (name == "observation" and old[name].startswith(new[name])):
+            raise Contradiction(f"the id {old['id']!r} already names a step with a different {name}")
+    if known_by_hook and not told_by_hook and "observation" in new:
+        added["via"] = "transcript"
+    return cast(Record, {name: value for name, value in new.items() if name in added} | added)
+
+
+def moments(steps: Iterable[Record]) -> dict[str, str]:
+    """The time by which each step sorts, for steps given in order of arrival.
+
+    A step with no time takes that of its nearest timed neighbour in the session. A session with no times at all
+    sorts by when it was recorded.
+    """
+    steps = list(steps)
+    latest = {step["session"]: step["time"] for step in reversed(steps) if "time" in step}
+    found = {}
+    for step in steps:
+        if "time" in step:
+            latest[step["session"]] = step["time"]
+        found[step["id"]] = latest.get(step["session"], step["recorded"])
+    return found
+
+
+def in_order(steps: list[Record]) -> list[Record]:
+    """Steps in order of arrival → in order of time. Which file came first makes no difference to timed steps."""
+    moment = moments(steps)
+    return sorted(steps, key=lambda step: (moment[step["id"]], step["session"]))

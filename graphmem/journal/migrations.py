@@ -1,0 +1,51 @@
+"""The journal's schema, as a list of steps that is only ever appended to. Its length is the format's version."""
+
+import sqlite3
+from collections.abc import Callable
+
+from graphmem.errors import GraphmemError
+
+
+def create_journal(db: sqlite3.Connection) -> None:
+    # AUTOINCREMENT: a position is never reused after an erasure, so a reader's cursor stays true.
+    db.execute(
+        """CREATE TABLE records (
+            position INTEGER PRIMARY KEY AUTOINCREMENT,
+            scope TEXT NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, session TEXT, body TEXT NOT NULL)"""
+    )
+    db.execute("CREATE INDEX records_by_id ON records (scope, kind, id)")
+    db.execute("CREATE INDEX records_by_session ON records (scope, session)")
+    # Where each session began, kept beside its records so that projects can be inferred without reading them.
+    db.execute(
+        """CREATE TABLE beginnings (
+            scope TEXT NOT NULL, session TEXT NOT NULL, project TEXT NOT NULL,
+            time TEXT NOT NULL, cwd TEXT, root TEXT, repo TEXT,
+            PRIMARY KEY (scope, session, project)) WITHOUT ROWID"""
+    )
+    # Tells this journal from another one at the same path, whose cursors mean something else.
+    db.execute("CREATE TABLE identity (id TEXT NOT NULL)")
+    db.execute("INSERT INTO identity VALUES (lower(hex(randomblob(8))))")
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [create_journal]
+
+
+def is_current(db: sqlite3.Connection, name: str) -> bool:
+    """Raises, before anything is written, for a journal from a later release."""
+    version = _version(db)
+    if version > len(MIGRATIONS):
+        raise GraphmemError(
+            f"{name} has format {version}, and this graphmem reads up to {len(MIGRATIONS)}: upgrade graphmem"
+        )
+    return version == len(MIGRATIONS)
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Run the missing steps. Call it inside a write transaction, so that all of them apply or none."""
+    for version in range(_version(db), len(MIGRATIONS)):
+        MIGRATIONS[version](db)
+        db.execute(f"PRAGMA user_version = {version + 1}")
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])

@@ -1,0 +1,20 @@
+"""The types that graphmem returns."""
+
+from graphmem.model.report import Report, Skipped
+from graphmem.model.step import Outcome, SessionSummary, Step
+from graphmem.model.trace import Cause, Diff, Impact, Link, SetAside, Trace, Verdict
+
+__all__ = [
+    "Cause",
+    "Diff",
+    "Impact",
+    "Link",
+    "Outcome",
+    "Report",
+    "SessionSummary",
+    "SetAside",
+    "Skipped",
+    "Step",
+    "Trace",
+    "Verdict",
+]

@@ -1,0 +1,133 @@
+"""Answers: why something happened, and what a step went on to affect."""
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from graphmem.model.step import Step
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Verdict = Literal["explained", "uncertain", "no_recorded_cause", "no_symptom", "proven"]
+
+
+class _Answer(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Link(_Answer):
+    """One hop from cause towards effect. Each end is a step's id or a resource's name."""
+
+    source: str
+    target: str
+    kind: str
+    """data, value, stated, instruction, declared, dependency or regression."""
+    evidence: str
+    """Why the link holds, in words that a person can check."""
+
+
+class Diff(_Answer):
+    """The part of a change that matters to the symptom."""
+
+    resource: str
+    line: int | None = None
+    removed: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
+    note: str = ""
+    """What happened, where lines do not say it: "deleted", "rewritten by a script"."""
+
+
+class Cause(_Answer):
+    """A suspect, with the case against it."""
+
+    step: Step
+    score: float
+    """Orders the suspects of one trace. It is no probability."""
+    chain: tuple[Link, ...]
+    """From the step to the symptom."""
+    diff: Diff | None = None
+    evidence: tuple[str, ...] = ()
+    """What speaks for and against it, strongest first."""
+    uses: tuple[str, ...] = ()
+    """Lines on the symptom's path that use what changed, as `file:line: text`."""
+    request: Step | None = None
+    """The message that asked for the step."""
+
+
+class SetAside(_Answer):
+    """Changes that were considered and left off the shortlist for one reason."""
+
+    reason: str
+    steps: tuple[str, ...]
+
+
+class Trace(_Answer):
+    """The answer to "why?"."""
+
+    question: str
+    verdict: Verdict
+    reason: str
+    """Why the verdict is what it is."""
+    symptom: Step | None = None
+    error: str = ""
+    """The lines that show what is wrong."""
+    last_pass: Step | None = None
+    first_seen: Step | None = None
+    """Where the same problem first showed, if that is before the symptom."""
+    causes: tuple[Cause, ...] = ()
+    """The best `k` suspects, best first."""
+    runners_up: tuple[Cause, ...] = ()
+    """The rest of the top dozen."""
+    set_aside: tuple[SetAside, ...] = ()
+    blind_spots: tuple[str, ...] = ()
+    """What the walk could not see."""
+    next_checks: tuple[str, ...] = ()
+    chosen_by: Literal["walk", "model"] = "walk"
+    """Who put the first cause first."""
+
+    def to_prompt(self, budget: int = 2000) -> str:
+        """Text for an LLM, within `budget` tokens (four bytes each): up to a dozen suspects, by id."""
+        from graphmem.views.prompt import trace_prompt
+
+        return trace_prompt(self, budget)
+
+    def to_networkx(self) -> "nx.DiGraph[str]":
+        """The chains as one graph, with edges from cause to effect."""
+        from graphmem.views.network import chains_graph
+
+        steps = [cause.step for cause in self.causes] + ([self.symptom] if self.symptom else [])
+        return chains_graph(steps, [cause.chain for cause in self.causes])
+
+
+class Affected(_Answer):
+    """A step downstream of another."""
+
+    step: Step
+    chain: tuple[Link, ...]
+    """From the source to this step."""
+
+
+class Impact(_Answer):
+    """The answer to "what did this go on to affect?"."""
+
+    source: str
+    """The step's id, or the resource's name."""
+    step: Step | None = None
+    changed: tuple[str, ...] = ()
+    """The resources that the step changed."""
+    effects: tuple[Affected, ...] = ()
+    """In order of time."""
+
+    def to_prompt(self, budget: int = 2000) -> str:
+        """Text for an LLM, within `budget` tokens (four bytes each), failures first."""
+        from graphmem.views.prompt import impact_prompt
+
+        return impact_prompt(self, budget)
+
+    def to_networkx(self) -> "nx.DiGraph[str]":
+        """The chains as one graph, with edges from cause to effect."""
+        from graphmem.views.network import chains_graph
+
+        steps = [effect.step for effect in self.effects] + ([self.step] if self.step else [])
+        return chains_graph(steps, [effect.chain for effect in self.effects])

@@ -1,0 +1,48 @@
+"""Finds the files that ship beside the code, and merges rule packs with the user's own."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from graphmem.errors import BadInput
+
+_PACKAGE = Path(__file__).parent
+
+
+def shipped(name: str) -> Path:
+    """`extractors`, `queries` or `data`: inside the package in a wheel, beside it in a checkout."""
+    in_wheel = _PACKAGE / "shipped" / name
+    return in_wheel if in_wheel.exists() else _PACKAGE.parent / name
+
+
+def section(name: str, user_folder: Path | None = None) -> dict[str, Any]:
+    """One top-level table of the packs: `extractors/NAME.toml` and `extractors/NAME/`, then the user's files."""
+    folder = shipped("extractors")
+    files = [*folder.glob(f"{name}.toml"), *sorted(folder.glob(f"{name}/*.toml")), *user_files(user_folder)]
+    merged: dict[str, Any] = {}
+    for file in files:
+        table = read(file).get(name, {})
+        if not isinstance(table, dict):
+            raise BadInput(f"{file}: {name} must be a table, as in [{name}]")
+        merged = _merge(merged, table)
+    return merged
+
+
+def user_files(folder: Path | None) -> list[Path]:
+    return sorted(folder.glob("*.toml")) if folder else []
+
+
+def read(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise BadInput(f"{file}: {error}") from error
+
+
+def _merge(base: Any, added: Any) -> Any:
+    """Tables merge by key, lists grow, and any other value is replaced."""
+    if isinstance(base, dict) and isinstance(added, dict):
+        return base | {key: _merge(base.get(key), value) for key, value in added.items()}
+    if isinstance(base, list) and isinstance(added, list):
+        return base + added
+    return added
