@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -11,10 +11,11 @@ from graphmem.effects.steps import StepReader
 from graphmem.errors import BadInput, NotFound
 from graphmem.journal import Journal
 from graphmem.journal.folding import in_order
-from graphmem.model import Step
+from graphmem.model import Report, Step
 from graphmem.record import checked, opaque_id
 
 Time = datetime | str
+Progress = Callable[[int, int], None]
 
 
 class Memory:
@@ -31,7 +32,7 @@ class Memory:
         self._folder, self._project = Path(path).expanduser().absolute(), project
         self._packs = Path(packs) if packs else self._folder / "packs"
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._journal = Journal(self._folder / "journal.sqlite", scope)
+        self._journal = Journal(self._folder / "journal.sqlite", scope, self._packs)
         self._reader = StepReader(self._journal, self._packs)
 
     def __enter__(self) -> Self:
@@ -46,6 +47,24 @@ class Memory:
     def session(self, name: str, project: str | None = None) -> "Session":
         """Open a session to record into. Using a name again continues that session."""
         return Session(self, name, project or self._project)
+
+    def ingest(
+        self, path: str | os.PathLike[str], project: str | None = None, *, progress: Progress | None = None
+    ) -> Report:
+        """Import a transcript, or a folder of them. Formats are detected, and what is already known adds nothing."""
+        from graphmem.journal.ingest import ingest
+
+        return ingest(self._journal, Path(path).expanduser(), project or self._project, progress)
+
+    def export(self, path: str | os.PathLike[str] | None = None) -> str:
+        from graphmem.journal.export import export_lines
+
+        return "".join(export_lines(self._journal))
+
+    def forget(self, *, session: str | None = None, step: str | None = None) -> int:
+        from graphmem.journal.forget import forget
+
+        return forget(self._journal, session=session, step=step)
 
     def step(self, id: str) -> Step:
         if found := self._reader.steps(self._journal.steps(ids=[id])):
@@ -94,6 +113,13 @@ class Session:
             id=id,
             caused_by=list(caused_by) or None,
         )
+
+    def extend(self, messages: Iterable[Any]) -> list[Step]:
+        """Record an OpenAI or Anthropic message list. Pass the whole list each turn: only what is new is added."""
+        from graphmem.journal.ingest import extend
+
+        changed = extend(self._memory._journal, self.name, self._project, messages)
+        return self._memory._reader.steps(self._memory._journal.steps(ids=changed))
 
     def _append(self, **fields: Any) -> Step:
         fields["id"] = fields["id"] or opaque_id(secrets.token_hex())

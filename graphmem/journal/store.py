@@ -49,8 +49,8 @@ class News(NamedTuple):
 class Journal:
     """One scope's view of the journal file. Safe across threads and processes."""
 
-    def __init__(self, file: Path, scope: str) -> None:
-        self.file, self.scope = file, scope
+    def __init__(self, file: Path, scope: str, packs: Path | None = None) -> None:
+        self.file, self.scope, self.packs = file, scope, packs
         self._lock = threading.RLock()
         with self._errors():
             self._db = sqlite3.connect(file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
