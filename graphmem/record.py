@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from datetime import UTC, datetime
 from typing import Any, Literal, TypedDict, cast
 
@@ -15,6 +16,7 @@ class Record(TypedDict, total=False):
     """A step, or the part of one that was known at the time. Records that share an `id` fold into one step."""
 
     kind: str  # only on records that are not steps
+    mark: str  # only on a tombstone: what is left to know a forgotten step by
     id: str
     session: str
     time: str  # when it happened: ISO 8601, UTC
@@ -33,6 +35,8 @@ class Record(TypedDict, total=False):
     origin: Origin  # who wrote it, whatever the role says
     call_id: str  # the host's own id; hosts reuse these
     parent: str  # the step that started this sub-agent
+    agent: str  # the host's name for the sub-agent that took this step
+    started: str  # the host's name for the sub-agent that this step started
     via: str  # "hook" for a hook's account, which a transcript outranks
     project: str  # only when given; otherwise inferred from the next three
     repo: str  # the repository's URL, or a benchmark task's name
@@ -51,42 +55,76 @@ _TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(Record.__annotations__, (str
     "caused_by": (list,),
 }
 _JSON_NAMES = {str: "text", dict: "an object", int: "a whole number", bool: "true or false", list: "a list"}
+_EPOCH = re.compile(r"(?:\d{9,10}|\d{13}|\d{16}|\d{19})(?:\.\d+)?")
 
 
 def checked(fields: dict[str, Any]) -> Record:
     """The known, non-null fields as a record with times in UTC. Raises `BadInput` naming a field that is wrong."""
-    record = {name: fields[name] for name in _TYPES if fields.get(name) is not None}
-    for name in record.keys() & {"time", "recorded"}:
-        record[name] = utc(record[name])
+    record = {name: _plain(name, fields[name]) for name in _TYPES if fields.get(name) is not None}
     for name, value in record.items():
         if not isinstance(value, _TYPES[name]):
             expected = " or ".join(_JSON_NAMES[kind] for kind in _TYPES[name])
-            raise BadInput(f"{name} must be {expected}, not {value!r:.60}")
+            # The value is not quoted: it has not been redacted yet.
+            raise BadInput(f"{name} must be {expected}, not {_JSON_NAMES.get(type(value), type(value).__name__)}")
     if not all(isinstance(cause, str) for cause in record.get("caused_by", ())):
         raise BadInput("caused_by must be a list of step ids")
     if record.get("origin", "host") not in ("person", "host", "agent", "tool"):
-        raise BadInput(f"origin must be person, host, agent or tool, not {record['origin']!r:.60}")
+        raise BadInput("origin must be person, host, agent or tool")
     return cast(Record, record)
+
+
+def _plain(name: str, value: Any) -> Any:
+    """The usual spelling of a value whose meaning is not in doubt."""
+    match name, value:
+        case "time" | "recorded", _:
+            return utc(value)
+        case ("observation", _) | ("error", dict()) | ("id" | "session" | "call_id" | "parent", int()):
+            return as_text(value)
+        case "exit_code", str() | float() if re.fullmatch(r"-?\d{1,10}(\.0)?", str(value)):
+            return int(float(value))
+        case "caused_by", list():
+            return [str(cause) if isinstance(cause, int) else cause for cause in value]
+    return value
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def utc(time: datetime | str | float) -> str:
     """One spelling for every time, which sorts as text. Text with no zone is UTC; a naive `datetime` is local.
 
-    >>> utc("2026-03-01T12:00:00+02:00"), utc(1772359200)
-    ('2026-03-01T10:00:00.000000Z', '2026-03-01T10:00:00.000000Z')
+    >>> {utc("2026-03-01T12:00:00+02:00"), utc("2026-03-01 10:00 UTC"), utc(1772359200), utc("1772359200000")}
+    {'2026-03-01T10:00:00.000000Z'}
     """
     try:
-        if isinstance(time, str):
-            parsed = datetime.fromisoformat(time.strip())
-            moment = parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-        else:
-            moment = time if isinstance(time, datetime) else datetime.fromtimestamp(time, UTC)
-        return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+        return _moment(time).astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
     except (ValueError, TypeError, OverflowError, OSError):
-        raise BadInput(f"{time!r:.60} is not a time: write it as 2026-03-01T10:00:00Z") from None
+        raise BadInput(f"{time!r:.40} is not a time: write it as 2026-03-01T10:00:00Z") from None
+
+
+def _moment(time: datetime | str | float) -> datetime:
+    if isinstance(time, datetime):
+        return time
+    if isinstance(time, str) and not _EPOCH.fullmatch(time.strip()):
+        parsed = datetime.fromisoformat(time.strip().upper().removesuffix("UTC").removesuffix("GMT").rstrip())
+        return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    count = float(time)  # of seconds, or of a smaller unit if seconds would pass the year 5000
+    per_second = next((unit for unit in (1, 1e3, 1e6) if count / unit < 1e11), 1e9)
+    return datetime.fromtimestamp(count / per_second, UTC)
 
 
 def opaque_id(*parts: object) -> str:
     """A short id that is the same whenever the parts are, so that a second import finds the first one's steps."""
     digest = hashlib.blake2b(json.dumps(parts, sort_keys=True, default=str).encode(), digest_size=10).digest()
     return base64.b32encode(digest).decode().lower()[:10]
+
+
+def action_id(session: str, call_id: str) -> str:
+    """The id of a coding agent's action: a hook and the transcript both arrive at it."""
+    return opaque_id(session, "call", call_id)
+
+
+def mark_of(step: Record) -> str:
+    """A hash of what was said or called. It stays the same when the result arrives."""
+    return opaque_id(*map(step.get, ("role", "text", "tool", "args", "call_id")))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, cast
 
+from graphmem.journal.limits import extends
 from graphmem.record import Record
 
 # Two accounts that differ in one of these are not of the same step. Elsewhere, the first account stands.
@@ -25,9 +26,9 @@ def news(known: Record, record: Record) -> Record:
     for name in sorted(old.keys() & new.keys() - {"recorded", "via"}):
         if old[name] == new[name] or (told_by_hook and not known_by_hook):
             continue
-        if (known_by_hook and not told_by_hook) or (name == "observation" and new[name].startswith(old[name])):
+        if (known_by_hook and not told_by_hook) or (name == "observation" and extends(new[name], old[name])):
             added[name] = new[name]
-        elif name in _DEFINING and not (name == "observation" and old[name].startswith(new[name])):
+        elif name in _DEFINING and not (name == "observation" and extends(old[name], new[name])):
             raise Contradiction(f"the id {old['id']!r} already names a step with a different {name}")
     if known_by_hook and not told_by_hook and "observation" in new:
         added["via"] = "transcript"
@@ -53,4 +54,4 @@ def moments(steps: Iterable[Record]) -> dict[str, str]:
 def in_order(steps: list[Record]) -> list[Record]:
     """Steps in order of arrival → in order of time. Which file came first makes no difference to timed steps."""
     moment = moments(steps)
-    return sorted(steps, key=lambda step: (moment[step["id"]], step["session"]))
+    return sorted(steps, key=lambda step: (moment[step["id"]], step["session"], step.get("agent", "")))

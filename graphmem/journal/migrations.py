@@ -25,6 +25,13 @@ def create_journal(db: sqlite3.Connection) -> None:
     # Tells this journal from another one at the same path, whose cursors mean something else.
     db.execute("CREATE TABLE identity (id TEXT NOT NULL)")
     db.execute("INSERT INTO identity VALUES (lower(hex(randomblob(8))))")
+    # Each erasure voids the cursors of its scope.
+    db.execute("CREATE TABLE erasures (scope TEXT NOT NULL)")
+    # What came of reading each file, under a hash of its path and project, so that it is not read again unchanged.
+    db.execute(
+        """CREATE TABLE imports (
+            scope TEXT NOT NULL, file TEXT NOT NULL, note TEXT NOT NULL, PRIMARY KEY (scope, file)) WITHOUT ROWID"""
+    )
 
 
 MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [create_journal]

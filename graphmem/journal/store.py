@@ -1,21 +1,23 @@
-"""Appends and reads one scope's records in SQLite."""
+"""Appends, reads and erases one scope's records."""
 
 import json
-import sqlite3
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from graphmem.errors import GraphmemError
-from graphmem.journal import migrations
+from graphmem.errors import BadInput
+from graphmem.journal import limits, tombstones
+from graphmem.journal.database import Database
 from graphmem.journal.folding import Contradiction, news
-from graphmem.record import Record, utc
+from graphmem.journal.redaction import redactor
+from graphmem.record import Record, mark_of, utc
 
-_BUSY_SECONDS = 60
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_PAGE = 200
 
 
 @dataclass
@@ -51,112 +53,191 @@ class Journal:
 
     def __init__(self, file: Path, scope: str, packs: Path | None = None) -> None:
         self.file, self.scope, self.packs = file, scope, packs
-        self._lock = threading.RLock()
-        with self._errors():
-            self._db = sqlite3.connect(file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-            if not migrations.is_current(self._db, str(file)):
-                with self._transaction():
-                    migrations.migrate(self._db)
-            self._db.execute("PRAGMA journal_mode = WAL")
-            self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db = Database(file)
 
     def close(self) -> None:
-        with self._lock:
-            self._db.close()
+        self._db.close()
 
-    def append(self, records: Sequence[Record]) -> Appended:
-        """Store what is new in the records, all or nothing. Each has an id, and a step's first also a session."""
-        result = Appended()
-        with self._transaction():
-            now = datetime.now(UTC)
-            steps = {step["id"]: step for step in self.steps(ids={record["id"] for record in records})}
-            known, rows = set(steps), dict[str, Record]()
-            for index, record in enumerate(map(_as_stored, records)):
-                step_id = record["id"]
-                if step_id in steps:
-                    try:
-                        added = news(steps[step_id], record)
-                    except Contradiction as contradiction:
-                        result.rejected[index] = str(contradiction)
-                        continue
-                elif "session" in record and ("role" in record or "tool" in record):
-                    added = record | {"recorded": record.get("recorded") or utc(now + timedelta(microseconds=index))}
-                else:
-                    result.rejected[index] = "it completes a step that is not recorded"
+    def transaction(self) -> AbstractContextManager[None]:
+        """Keeps other writers out between a read and the append that depends on it."""
+        return self._db.transaction()
+
+    def as_stored(self, record: Record) -> Record:
+        """The record as it will read back: plain JSON, redacted, within the limits. Raises `BadInput` if it cannot."""
+        try:  # UTF-8 cannot hold half a character
+            plain = json.loads(json.dumps(record, ensure_ascii=False, default=str).encode(errors="replace"))
+            return limits.within_limits(self._redact(plain))
+        except RecursionError:
+            raise BadInput(limits.TOO_DEEP) from None
+        except (TypeError, ValueError) as error:
+            raise error if isinstance(error, BadInput) else BadInput(f"not JSON: {error}") from None
+
+    def append(self, records: Sequence[Record], *, imported: bool = False) -> Appended:
+        """Store what is new in the records, all or nothing. Each has an id, and a step's first also a session.
+
+        Records that are `imported` are dropped if their step or session was forgotten.
+        """
+        result, prepared = Appended(), dict[int, Record]()
+        _ = self._redact  # a bad pack fails the call, and is not blamed on a record
+        for index, record in enumerate(records):
+            try:
+                prepared[index] = self.as_stored(record)
+            except BadInput as error:
+                result.rejected[index] = str(error)
+        with self.transaction():
+            prepared = self._unforgotten(prepared) if imported else prepared
+            steps = {step["id"]: step for step in self.steps(ids={record["id"] for record in prepared.values()})}
+            known, rows, now = set(steps), dict[str, Record](), datetime.now(UTC)
+            for index, record in prepared.items():
+                try:
+                    added = _news(steps.get(record["id"]), record, now + timedelta(microseconds=index))
+                except Contradiction as contradiction:
+                    result.rejected[index] = str(contradiction)
                     continue
                 if added:
-                    steps[step_id] = steps.get(step_id, Record()) | added
-                    rows[step_id] = rows.get(step_id, Record()) | added
-            self._insert((steps[step_id], added) for step_id, added in rows.items())
+                    steps[record["id"]] = steps.get(record["id"], Record()) | added
+                    rows[record["id"]] = rows.get(record["id"], Record()) | added
+            for step_id, added in rows.items():
+                self._insert(steps[step_id], added)
         result.completed = len(rows.keys() & known)
-        result.added = len(rows) - result.completed
+        result.added = sum("kind" not in row for row in rows.values()) - result.completed
         return result
 
     def steps(self, *, ids: Iterable[str] | None = None, session: str | None = None) -> list[Record]:
         """Folded steps in order of arrival: those with these ids, those of a session, or all."""
-        query, values = "SELECT id, body FROM records WHERE scope = ? AND kind = 'step'", [self.scope]
+        condition, values = "kind = 'step'", []
         if ids is not None:
-            query += " AND id IN (SELECT value FROM json_each(?))"
+            condition += f" AND id {_AMONG}"
             values.append(json.dumps(list(ids)))
         if session is not None:
-            query += " AND session = ?"
+            condition = f"{'+' * (ids is None)}{condition} AND session = ?"  # + keeps SQLite off that index
             values.append(session)
-        folded: dict[str, Record] = {}
-        for step_id, body in self._rows(query + " ORDER BY +position", values):
-            folded.setdefault(step_id, {"id": step_id}).update(json.loads(body))
-        return list(folded.values())
+        return self._folded(condition, *values)
+
+    def outline(self, session: str, limit: int = -1) -> list[Record]:
+        """A session's first steps in order of arrival, each with its `mark`. A forgotten one is a tombstone."""
+        query = (
+            "SELECT id FROM records WHERE scope = ? AND session IN (?, ?) GROUP BY +id ORDER BY min(position) LIMIT ?"
+        )
+        ids = [id for (id,) in self._db.run(query, self.scope, session, tombstones.session_key(session), limit)]
+        return [record if "kind" in record else record | {"mark": mark_of(record)} for record in self._records(ids)]
+
+    def everything(self) -> Iterator[Record]:
+        """Steps and tombstones in order of arrival, except that no tombstone comes before a step it would stop."""
+        query = "SELECT id, session FROM records WHERE scope = ? GROUP BY kind, id ORDER BY min(position)"
+        rows = self._db.run(query, self.scope)
+        in_use = {tombstones.step_key(id) for id, _ in rows}
+        ids = [id for id, _ in sorted(rows, key=lambda row: row[1] is None or row[0] in in_use)]
+        for start in range(0, len(ids), _PAGE):
+            yield from self._records(ids[start : start + _PAGE])
+
+    def field(self, session: str, name: str) -> dict[str, str]:
+        """One field of a session's steps, by id, for those that have it."""
+        query = """SELECT id, json_extract(body, ?) AS found FROM records
+            WHERE scope = ? AND session = ? AND found IS NOT NULL"""
+        return dict(self._db.run(query, f"$.{name}", self.scope, session))
+
+    def sessions_among(self, names: list[str]) -> set[str]:
+        """The names that a session has, or had until it was forgotten."""
+        spellings = {spelling: name for name in names for spelling in (name, tombstones.session_key(name))}
+        query = f"SELECT DISTINCT session FROM records WHERE scope = ? AND session {_AMONG}"
+        return {spellings[found] for (found,) in self._db.run(query, self.scope, json.dumps(list(spellings)))}
 
     def beginnings(self) -> list[Beginning]:
         query = "SELECT session, project, cwd, root, repo FROM beginnings WHERE scope = ?"
-        return [Beginning(*row) for row in self._rows(query, [self.scope])]
+        return [Beginning(*row) for row in self._db.run(query, self.scope)]
 
     def since(self, cursor: str | None) -> News:
         """The steps that have records after the cursor. A cursor is opaque, and None stands before everything."""
-        [(identity,)] = self._rows("SELECT id FROM identity", [])
+        query = "SELECT id || '.' || (SELECT count(*) FROM erasures WHERE scope = ?) FROM identity"
+        [(identity,)] = self._db.run(query, self.scope)
         issuer, _, position = (cursor or "").partition(":")
         after = int(position) if issuer == identity else 0
         query = "SELECT position, id, session FROM records WHERE position > ? AND +scope = ? AND +kind = 'step'"
-        rows = self._rows(query, [after, self.scope])
+        rows = self._db.run(query, after, self.scope)
         last = max((row[0] for row in rows), default=after)
         return News({row[2] for row in rows}, {row[1] for row in rows}, f"{identity}:{last}", issuer != identity)
 
-    def _insert(self, steps: Iterable[tuple[Record, Record]]) -> None:
-        """Append each (whole step, the part of it that is new)."""
-        for step, added in steps:
-            self._db.execute(
-                "INSERT INTO records (scope, kind, id, session, body) VALUES (?, 'step', ?, ?, ?)",
-                (self.scope, step["id"], step["session"], json.dumps(added, ensure_ascii=False)),
+    def imports(self, files: Iterable[str]) -> dict[str, str]:
+        """What `note_imports` was last told of each of these files."""
+        query = f"SELECT file, note FROM imports WHERE scope = ? AND file {_AMONG}"
+        return dict(self._db.run(query, self.scope, json.dumps(list(files))))
+
+    def note_imports(self, notes: dict[str, str]) -> None:
+        if notes:
+            query = "INSERT OR REPLACE INTO imports SELECT ?, key, value FROM json_each(?)"
+            self._db.run(query, self.scope, json.dumps(notes))
+
+    def erase(self, *, session: str | None, step: str | None) -> int:
+        """Put tombstones in place of a session's steps, or of one. Returns how many. Their text stays until `scrub`."""
+        with self.transaction():
+            if not (steps := self.steps(session=session, ids=None if step is None else [step])):
+                return 0
+            rows = "FROM records WHERE scope = ? AND kind = 'step' AND id = ?"
+            for erased in steps:
+                [(position,)] = self._db.run(f"SELECT min(position) {rows}", self.scope, erased["id"])
+                self._db.run(f"DELETE {rows}", self.scope, erased["id"])
+                self._insert(tombstone := tombstones.of_step(erased), tombstone, position)
+            if session is not None:
+                self._insert(tombstone := tombstones.of_session(session), tombstone)
+            self._db.run("DELETE FROM beginnings WHERE scope = ? AND session = ?", self.scope, steps[0]["session"])
+            for survivor in self.steps(session=steps[0]["session"]):
+                self._note_beginning(survivor)
+            self._db.run("DELETE FROM imports WHERE scope = ?", self.scope)  # a note may quote an id
+            self._db.run("INSERT INTO erasures VALUES (?)", self.scope)
+        return len(steps)
+
+    def tombstoned(self, keys: Iterable[str]) -> set[str]:
+        query = f"SELECT id FROM records WHERE scope = ? AND kind = 'tombstone' AND id {_AMONG}"
+        return {key for (key,) in self._db.run(query, self.scope, json.dumps(list(keys)))}
+
+    def scrub(self) -> None:
+        """Clear erased text from the journal's files."""
+        self._db.scrub()
+
+    @cached_property
+    def _redact(self) -> Callable[[Record], Record]:
+        return redactor(self.packs)
+
+    def _unforgotten(self, records: dict[int, Record]) -> dict[int, Record]:
+        keys = {index: tombstones.keys_against(record) for index, record in records.items()}
+        forgotten = self.tombstoned(set().union(*keys.values()))
+        return {index: record for index, record in records.items() if forgotten.isdisjoint(keys[index])}
+
+    def _records(self, ids: list[str]) -> list[Record]:
+        found = self._folded(f"kind IN ('step', 'tombstone') AND id {_AMONG}", json.dumps(ids))
+        order = {id: place for place, id in enumerate(ids)}
+        return sorted(found, key=lambda record: order[record["id"]])
+
+    def _folded(self, condition: str, *values: object) -> list[Record]:
+        folded: dict[str, Record] = {}
+        query = f"SELECT id, body FROM records WHERE scope = ? AND {condition} ORDER BY +position"
+        for step_id, body in self._db.run(query, self.scope, *values):
+            folded.setdefault(step_id, {"id": step_id}).update(json.loads(body))
+        return list(folded.values())
+
+    def _insert(self, whole: Record, added: Record, position: int | None = None) -> None:
+        """Append the part of a step that is new, or a tombstone."""
+        row = whole.get("kind", "step"), whole["id"], whole.get("session"), json.dumps(added, ensure_ascii=False)
+        self._db.run("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", position, self.scope, *row)
+        self._note_beginning(whole)
+
+    def _note_beginning(self, step: Record) -> None:
+        if any(place := (step.get("cwd"), step.get("root"), step.get("repo"))):
+            self._db.run(
+                """INSERT INTO beginnings VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (scope, session, project)
+                DO UPDATE SET time = excluded.time, cwd = excluded.cwd, root = excluded.root, repo = excluded.repo
+                WHERE excluded.time < time""",
+                *(self.scope, step["session"], step.get("project", ""), step.get("time", step["recorded"]), *place),
             )
-            if "cwd" in step or "root" in step or "repo" in step:
-                when = step.get("time", step["recorded"])
-                place = step.get("cwd"), step.get("root"), step.get("repo")
-                self._db.execute(
-                    """INSERT INTO beginnings VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (scope, session, project)
-                    DO UPDATE SET time = excluded.time, cwd = excluded.cwd, root = excluded.root, repo = excluded.repo
-                    WHERE excluded.time < time""",
-                    (self.scope, step["session"], step.get("project", ""), when, *place),
-                )
-
-    def _rows(self, query: str, values: Sequence[object]) -> list[Any]:
-        with self._lock, self._errors():
-            return self._db.execute(query, values).fetchall()
-
-    @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        with self._lock, self._errors():
-            self._db.execute("BEGIN IMMEDIATE")
-            with self._db:  # commits, or rolls back on any exception
-                yield
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise GraphmemError(f"{self.file}: {error}") from error
 
 
-def _as_stored(record: Record) -> Record:
-    """The record as it will read back: plain JSON, without the half characters that UTF-8 cannot hold."""
-    stored: Record = json.loads(json.dumps(record, ensure_ascii=False, default=str).encode(errors="replace"))
-    return stored
+def _news(known: Record | None, record: Record, now: datetime) -> Record:
+    """What a record adds to the journal: all of it if its id is new."""
+    if known:
+        return Record() if "kind" in record else news(known, record)
+    if "kind" in record:
+        return record
+    if "session" not in record or not record.keys() & {"role", "tool"}:
+        raise Contradiction("it completes a step that is not recorded")
+    return record | {"recorded": record.get("recorded") or utc(now)}

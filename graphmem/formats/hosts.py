@@ -1,0 +1,71 @@
+"""Tells a person's words from those that a host put in their mouth. The markers are in `extractors/hosts.toml`."""
+
+import re
+from pathlib import Path
+
+from graphmem import packs
+from graphmem.errors import BadInput
+from graphmem.record import Origin
+
+Passage = tuple[Origin, str]
+
+_OPENING_TAG = re.compile(r"\s*<([\w-]+)[\s>]")
+_CLOSING_TAG = re.compile(r"</([\w-]+)>$")
+
+
+class Hosts:
+    def __init__(self, user_packs: Path | None = None) -> None:
+        pack = packs.section("hosts", user_packs)
+        self._tags: dict[str, Origin] = {tag: who for who, tags in pack["tags"].items() for tag in tags}
+        self._openings: dict[str, Origin] = {text: who for who, texts in pack["openings"].items() for text in texts}
+        self._handovers: list[str] = pack["markers"]["person"]
+        try:
+            self._refusals = [re.compile(pattern) for pattern in pack["markers"]["refused"]]
+        except re.error as error:
+            raise BadInput(f"{user_packs}: hosts.markers.refused: {error.pattern!r}: {error}") from error
+
+    def passages(self, text: str) -> list[Passage]:
+        """A user message, split by who wrote each part.
+
+        >>> Hosts().passages("<ide_opened_file>a.py</ide_opened_file> fix it")
+        [('host', '<ide_opened_file>a.py</ide_opened_file>'), ('person', 'fix it')]
+        """
+        start, opener = self._leading_elements(text)
+        end, closer = self._trailing_elements(text, start)
+        if not (middle := text[start:end].strip()):
+            return [(opener, text)]
+        author = next((who for opening, who in self._openings.items() if middle.startswith(opening)), None)
+        if author:
+            own = self.quoted_person(middle)
+            parts: list[Passage] = [(author, text[:end].rstrip().removesuffix(own)), ("person", own)]
+        elif (start, end) == (0, len(text)):
+            return [("person", text)]
+        else:
+            parts = [(opener, text[:start]), ("person", middle)]
+        return [(who, part.strip()) for who, part in [*parts, (closer, text[end:])] if part.strip()]
+
+    def quoted_person(self, text: str) -> str:
+        """The person's own words at the end of a host's text, if it has any."""
+        return next((text.partition(marker)[2].strip() for marker in self._handovers if marker in text), "")
+
+    def is_refusal(self, result: str) -> bool:
+        return any(pattern.match(result) for pattern in self._refusals)
+
+    def _leading_elements(self, text: str) -> tuple[int, Origin]:
+        author: Origin = "host"
+        end = 0
+        while (tag := _OPENING_TAG.match(text, end)) and tag[1] in self._tags:
+            closing = text.find(f"</{tag[1]}>", end)
+            end, author = len(text) if closing < 0 else closing + len(f"</{tag[1]}>"), self._tags[tag[1]]
+        return end, author
+
+    def _trailing_elements(self, text: str, floor: int) -> tuple[int, Origin]:
+        """Only an element that opens a line counts: a person may end a sentence by quoting one."""
+        author: Origin = "host"
+        start = len(text)
+        while tag := _CLOSING_TAG.search(text[max(floor, start - 80) : start].rstrip()):
+            opening = text.rfind(f"\n<{tag[1]}", floor, start)
+            if opening < 0 or tag[1] not in self._tags:
+                break
+            start, author = opening, self._tags[tag[1]]
+        return start, author

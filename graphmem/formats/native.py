@@ -1,0 +1,69 @@
+"""graphmem's own format: a step a line. It is also what `export` writes."""
+
+from graphmem.errors import BadInput
+from graphmem.formats.content import Json, arguments
+from graphmem.formats.hosts import Hosts
+from graphmem.formats.reader import Entry, Reader
+from graphmem.formats.run import Recent, Run
+from graphmem.record import Record, checked
+
+
+class Native(Reader):
+    name = "native"
+    rank = -5
+
+    def __init__(self, hosts: Hosts) -> None:
+        super().__init__(hosts)
+        self._runs: Recent[Run] = Recent()
+
+    @staticmethod
+    def recognises(sample: list[Json]) -> bool:
+        return any(_is_message(line) or _is_action(line) or _is_result(line) or _is_tombstone(line) for line in sample)
+
+    def read(self, value: Json) -> None:
+        line = {key: item for key, item in value.items() if item is not None and key in _KEYS}
+        line = {key: item for key, item in line.items() if item != "" or key in ("text", "observation", "file_before")}
+        if _is_tombstone(line):
+            self.found.append(Entry(self.place, self.run, checked({key: line.get(key) for key in _TOMBSTONE_KEYS})))
+            return
+        step = {key: item for key, item in line.items() if key not in ("kind", "mark")}
+        step.setdefault("time", line.get("timestamp"))
+        if "tool" in line:
+            step |= {"args": arguments(line.get("args")), "role": None}
+        elif _is_action(value):
+            step |= {"tool": "action", "args": {"command": value["action"]}, "role": None}
+        elif _is_message(line):
+            step.setdefault("origin", self._injected_by(line))
+        elif not _is_result(line):
+            raise BadInput("neither a message (role and text) nor an action (tool, or action)")
+        session = checked({"session": line.get("session")}).get("session")
+        if session not in self._runs:
+            self._runs[session] = self.begin(session)
+        self._runs[session].add(step)
+
+    def _injected_by(self, message: Json) -> str | None:
+        """Lines converted from a host's transcript still hold its text. An exported line is left as it was."""
+        if message["role"] != "user" or "recorded" in message or not isinstance(message["text"], str):
+            return None
+        authors = [author for author, _ in self.hosts.passages(message["text"])]
+        return None if "person" in authors else authors[0]
+
+
+_KEYS = {*Record.__annotations__, "timestamp"}
+_TOMBSTONE_KEYS = ("kind", "id", "session", "mark")
+
+
+def _is_message(line: Json) -> bool:
+    return line.get("role") is not None and line.get("text") is not None
+
+
+def _is_action(line: Json) -> bool:
+    return isinstance(line.get("tool") or line.get("action"), str)
+
+
+def _is_result(line: Json) -> bool:
+    return "id" in line and any(key in line for key in ("observation", "exit_code"))
+
+
+def _is_tombstone(line: Json) -> bool:
+    return line.get("kind") == "tombstone" and "id" in line

@@ -1,0 +1,160 @@
+"""Streams the JSON values of a file: one a line, several a line, pretty-printed, or the items of a list."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from graphmem.errors import BadInput
+
+MAX_FILE = 4 * 2**30  # characters, once unpacked
+MAX_VALUE = 256 * 2**20  # characters in one line, or one item of a list
+
+_CHUNK = 2**18
+_FILLER = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")  # a BOM recurs where files were joined; a crash leaves zeros
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+class Value(NamedTuple):
+    place: str
+    data: Any
+    group: int  # the same for the items of one list; 0 outside any
+
+
+class Problem(NamedTuple):
+    """Why a part of a file, or with no place all of it, cannot be read."""
+
+    place: str | None
+    reason: str
+
+
+def values(path: Path, advance: Callable[[int], None] = lambda _: None) -> Generator[Value | Problem, None, None]:
+    """Each value, or the reason that it is unreadable. `advance` hears how many bytes of the file have been read."""
+    try:
+        with path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            encoding = json.detect_encoding(stream.peek(4)[:4])
+            text = io.TextIOWrapper(_UntilDamage(stream), encoding, errors="surrogateescape")
+            for value in _Scanner(text).scan():
+                advance(file.tell())
+                yield value
+            if damage := text.buffer.damage:
+                raise damage
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        yield Problem(None, f"the gzip data is cut short or damaged ({error})")
+    except (OSError, UnicodeError) as error:
+        yield Problem(None, getattr(error, "strerror", None) or str(error))
+
+
+class _UntilDamage(io.BufferedIOBase):
+    """Ends where packed data breaks off, so that what came before is still read."""
+
+    name = ""
+
+    def __init__(self, stream: io.BufferedIOBase) -> None:
+        self._stream = stream
+        self.damage: Exception | None = None
+
+    def readable(self) -> bool:
+        return True
+
+    def read1(self, size: int = -1, /) -> bytes:
+        try:
+            return b"" if self.damage else self._stream.read1(size)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            self.damage = error
+            return b""
+
+
+class _Scanner:
+    """A window on the text, never much larger than the value being read."""
+
+    def __init__(self, text: io.TextIOBase) -> None:
+        self._text, self._decode = text, json.JSONDecoder().raw_decode
+        self._window, self._at = "", 0
+        self._line, self._column, self._size = 1, 0, 0
+
+    def scan(self) -> Iterator[Value | Problem]:
+        lists = group = list_line = items = 0
+        while first := self._next_character():
+            if first == "[" and not group:
+                lists = group = lists + 1
+                list_line, items = self._line, 0
+                self._move(self._at + 1)
+            elif first == "]" and group:
+                group = 0
+                self._move(self._at + 1)
+            else:
+                items += 1
+                inline = bool(group) and self._line == list_line
+                place = f"line {self._line}, item {items}" if inline else f"line {self._line}"
+                try:
+                    yield Value(place, self._value(), group)
+                except BadInput as error:
+                    yield Problem(place, str(error))
+                    group = 0 if inline else group
+                    self._skip_to_next_value(self._column if group else 0)
+        if group:
+            yield Problem(f"line {self._line}", "the file ends before its list does")
+
+    def _value(self) -> Any:
+        while True:
+            try:
+                data, end = self._decode(self._window, self._at)
+                break
+            except json.JSONDecodeError as error:
+                unfinished = error.msg.startswith("Unterminated") or error.pos > len(self._window) - 10
+                if unfinished and len(self._window) - self._at > MAX_VALUE:
+                    raise BadInput(f"larger than the limit of {MAX_VALUE:,} characters for one value") from None
+                if not unfinished or not self._read_more():
+                    raise BadInput(self._explain(error, unfinished)) from None
+            except RecursionError:
+                raise BadInput("nested too deeply") from None
+            except ValueError:
+                raise BadInput("a number has too many digits") from None
+        if not self._window.isascii() and _UNDECODED.search(self._window, self._at, end):
+            raise BadInput("not UTF-8 text: save the file as UTF-8")
+        self._move(end)
+        return data
+
+    def _explain(self, error: json.JSONDecodeError, unfinished: bool) -> str:
+        if unfinished and self._window[self._at] in "{[":
+            return "not valid JSON: it breaks off, as if still being written"
+        line = self._line + self._window.count("\n", self._at, error.pos)
+        return f"not valid JSON: {error.msg.removesuffix(' at').lower()}" + f" on line {line}" * (line != self._line)
+
+    def _skip_to_next_value(self, indent: int) -> None:
+        """To a line that opens a value, no further in than the broken one."""
+        opening = re.compile(rf"\n[ \t]{{0,{indent}}}[{{\[]|\n\]" if indent else r"\n[{\[]")
+        while not (found := opening.search(self._window, self._at)):
+            self._move(max(self._at, len(self._window) - indent - 1))
+            if not self._read_more():
+                return self._move(len(self._window))
+        return self._move(found.start())
+
+    def _next_character(self) -> str:
+        while True:
+            if filler := _FILLER.match(self._window, self._at):
+                self._move(filler.end())
+            if self._at < len(self._window) or not self._read_more():
+                return self._window[self._at : self._at + 1]
+
+    def _move(self, to: int) -> None:
+        newline = self._window.rfind("\n", self._at, to)
+        self._line += self._window.count("\n", self._at, to)
+        self._column = self._column + to - self._at if newline < 0 else to - newline - 1
+        self._at = to
+
+    def _read_more(self) -> bool:
+        """Doubles what is unread, so that a long value is parsed only a few times over."""
+        more = self._text.read(max(_CHUNK, min(len(self._window) - self._at, MAX_VALUE // 4)))
+        self._size += len(more)
+        if self._size > MAX_FILE:
+            raise OSError(f"larger than the limit of {MAX_FILE:,} characters for one file: the rest was not read")
+        if more:
+            self._window, self._at = self._window[self._at :] + more, 0
+        return bool(more)

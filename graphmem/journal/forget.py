@@ -1,0 +1,17 @@
+"""Erases a session or a step from the journal."""
+
+from graphmem.errors import BadInput, NotFound
+from graphmem.journal import Journal, tombstones
+
+
+def forget(journal: Journal, session: str | None = None, step: str | None = None) -> int:
+    """Leaves none of its text in the journal's files, and keeps imports from bringing it back. Counts the steps."""
+    if (session is None) == (step is None):
+        raise BadInput("name either a session or a step to forget")
+    erased = journal.erase(session=session, step=step)
+    key = tombstones.step_key(step or "") if session is None else tombstones.session_key(session)
+    if journal.tombstoned([key]):  # also when an earlier attempt was interrupted here
+        journal.scrub()
+    if not erased:
+        raise NotFound(f"no step has the id {step!r}" if session is None else f"no session is named {session!r}")
+    return erased

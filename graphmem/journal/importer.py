@@ -1,0 +1,186 @@
+"""Reads files into the journal, in batches of bounded size. Standard library only."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from graphmem import formats
+from graphmem.errors import BadInput
+from graphmem.formats.detection import detect, entries
+from graphmem.formats.hosts import Hosts
+from graphmem.formats.reader import Entry
+from graphmem.formats.run import Run
+from graphmem.formats.source import Problem, Value, values
+from graphmem.journal import Journal
+from graphmem.journal.checkout import locate, without_credentials
+from graphmem.journal.naming import name_for, named
+from graphmem.record import Record, checked, opaque_id
+
+_BATCH_RECORDS = 1000
+_BATCH_CHARACTERS = 4_000_000
+_LISTED = 20  # problems in one file; the rest are counted
+_CLASHES_LISTED = 3
+
+
+@dataclass
+class FileResult:
+    format: str | None = None
+    problems: list[Problem] = field(default_factory=list)
+
+
+class _Tally:
+    """The first few problems of a kind, and a count of the others."""
+
+    def __init__(self, listed: int, others: str) -> None:
+        self._listed, self._others = listed, others
+        self._first: list[Problem] = []
+        self._count = 0
+
+    def add(self, problem: Problem) -> None:
+        self._count += 1
+        if len(self._first) <= self._listed or problem.place is None:
+            self._first.append(problem)
+
+    def problems(self) -> list[Problem]:
+        if self._count <= self._listed + 1:
+            return self._first
+        final = self._first[self._listed + 1 :]
+        rest = f"{self._count - self._listed - len(final):,} more {self._others}"
+        return [*self._first[: self._listed], Problem(f"from {self._first[self._listed].place}", rest), *final]
+
+
+class Importer:
+    """One import. It counts the steps that were `added` and `completed`."""
+
+    def __init__(self, journal: Journal, project: str | None = None, cwd: str | None = None) -> None:
+        self._journal, self._hosts = journal, Hosts(journal.packs)
+        self._defaults = checked({"project": project, "cwd": cwd})
+        self._unnamed: tuple[Run | None, str] = None, ""  # the latest run with no name, and the one it was given
+        self._with_agents: set[str] = set()
+        self.added = self.completed = 0
+
+    def read(self, files: list[Path], progress: Callable[[int, int], None] | None = None) -> dict[Path, FileResult]:
+        """Import each file that has changed since it was last read. The others give the result they gave then."""
+        stamps = {file: _stamp(file) for file in files}  # before reading: a file may grow meanwhile
+        keys = {file: opaque_id(str(file.absolute()), self._defaults) for file in files}
+        earlier = self._journal.imports(keys.values())
+        done, total = 0, sum(size for size, _ in stamps.values())
+        results: dict[Path, FileResult] = {}
+        notes = {}
+
+        def advance(offset: int) -> None:
+            if progress:
+                progress(min(done + offset, total), total)
+
+        for file, (size, stamp) in stamps.items():
+            note = json.loads(earlier.get(keys[file], "{}"))
+            if stamp and note.get("stamp") == stamp:
+                results.setdefault(file, FileResult(note["format"], [Problem(*pair) for pair in note["problems"]]))
+            else:
+                if file not in results:
+                    results |= self._read(file, advance)
+                notes[keys[file]] = json.dumps({"stamp": stamp, **vars(results[file])})
+            done += size
+            advance(0)
+        for session in self._with_agents:
+            self._link_agents(session)
+        self._journal.note_imports(notes)
+        return results
+
+    def _read(self, file: Path, advance: Callable[[int], None]) -> dict[Path, FileResult]:
+        try:
+            if file.exists() and not (file.is_file() or file.is_dir()):
+                raise BadInput("not a regular file: save it to one first")
+            reader = detect(file)
+        except (BadInput, OSError) as error:
+            return {file: FileResult(None, [Problem(None, str(error))])}
+        parts = reader.files(file)
+        unread = _Tally(_LISTED, "could not be read")
+        clashes = _Tally(_CLASHES_LISTED, "steps were refused for such reasons")
+        stream = values(file, advance) if parts == [file] else _joined(parts)
+        for batch in _batches(entries(reader, stream, self._hosts), unread.add):
+            with self._journal.transaction():  # no other writer may take a name between choosing and using it
+                appended = self._journal.append(self._records(batch), imported=True)
+            self.added += appended.added
+            self.completed += appended.completed
+            for index, reason in appended.rejected.items():
+                clashes.add(Problem(batch[index].place, reason))
+        results = {part: FileResult(reader.name) for part in parts}
+        return results | {file: FileResult(reader.name, unread.problems() + clashes.problems())}
+
+    def _records(self, batch: list[Entry]) -> list[Record]:
+        nameless = [entry for entry in batch if _needs_name(entry)]
+        if nameless and nameless[0].run is not self._unnamed[0]:
+            self._unnamed = nameless[0].run, name_for(self._journal, [entry.record for entry in nameless])
+        records = [named(entry.record, self._unnamed[1]) if _needs_name(entry) else entry.record for entry in batch]
+        self._with_agents.update(record["session"] for record in records if record.keys() & {"agent", "started"})
+        return [self._placed(record) for record in records]
+
+    def _placed(self, record: Record) -> Record:
+        """A step with its project and repository. An exported step already has all that was known of its place."""
+        if "role" not in record and "tool" not in record:
+            return record
+        record = self._defaults | record
+        if "repo" in record:
+            record["repo"] = without_credentials(record["repo"])
+        return locate(record["cwd"]) | record if "cwd" in record and "recorded" not in record else record
+
+    def _link_agents(self, session: str) -> None:
+        """A sub-agent's steps and the call that started it are in two files, and either may come first."""
+        starts = {agent: step for step, agent in self._journal.field(session, "started").items()}
+        linked = self._journal.field(session, "parent")
+        agents = self._journal.field(session, "agent") if starts else {}
+        links = [
+            Record(id=s, parent=starts[agent]) for s, agent in agents.items() if agent in starts and s not in linked
+        ]
+        for start in range(0, len(links), _BATCH_RECORDS):
+            self._journal.append(links[start : start + _BATCH_RECORDS])
+
+
+def _needs_name(entry: Entry) -> bool:
+    return not entry.record.keys() & {"session", "kind"}
+
+
+def _batches(found: Iterable[Entry | Problem], report: Callable[[Problem], None]) -> Iterator[list[Entry]]:
+    """A batch holds at most one run with no name, since naming the next must see this one stored."""
+    batch: list[Entry] = []
+    size, nameless = 0, None
+    for entry in found:
+        if isinstance(entry, Problem):
+            report(entry)
+            continue
+        is_another = _needs_name(entry) and nameless not in (None, entry.run)
+        if is_another or len(batch) >= _BATCH_RECORDS or size >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size, nameless = [], 0, None
+        batch.append(entry)
+        size += sum(
+            len(text)
+            for text in (*entry.record.values(), *entry.record.get("args", {}).values())
+            if isinstance(text, str)
+        )
+        nameless = entry.run if _needs_name(entry) else nameless
+    if batch:
+        yield batch
+
+
+def _joined(files: list[Path]) -> Iterator[Value | Problem]:
+    for file in files:
+        for value in values(file):
+            yield value._replace(place=", ".join(filter(None, [file.name, value.place])))
+
+
+def _stamp(file: Path) -> tuple[int, str | None]:
+    """A file's size, and something that changes when the file or the code that reads it does."""
+    try:
+        status = file.stat()
+    except OSError:
+        return 0, None
+    return status.st_size, opaque_id(status.st_size, status.st_mtime_ns, status.st_ctime_ns, _readers_version())
+
+
+@cache
+def _readers_version() -> str:
+    return opaque_id(sorted((file.name, file.stat().st_size) for file in Path(formats.__path__[0]).glob("*.py")))

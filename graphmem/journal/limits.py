@@ -1,0 +1,50 @@
+"""How large a stored step may be."""
+
+import json
+import re
+from typing import Any
+
+from graphmem.errors import BadInput
+from graphmem.record import Record
+
+MAX_TEXT = 1_000_000  # characters in one string
+MAX_STEP = 16_000_000  # characters in a step, once its strings are cut
+MAX_DEPTH = 100
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+
+_KEPT = MAX_TEXT // 2 - 50  # at each end, leaving room for the notice
+_NOTICE = re.compile(r"\n\[graphmem left out (\d+) characters here\]\n")
+
+
+def within_limits(record: Record) -> Record:
+    """A copy in which each overlong string keeps its head and tail, and says so. Raises `BadInput` if that won't do."""
+    kept: Record = _clipped(record, 0)
+    if len(record.get("file_before", "")) > MAX_TEXT:  # with lines missing, it would mislead
+        del kept["file_before"]
+    if len(json.dumps(kept, ensure_ascii=False)) > MAX_STEP:
+        raise BadInput(f"larger than the limit of {MAX_STEP:,} characters for one step")
+    return kept
+
+
+def _clipped(value: Any, depth: int) -> Any:
+    if depth > MAX_DEPTH:
+        raise BadInput(TOO_DEEP)
+    if isinstance(value, dict):
+        return {key: _clipped(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_clipped(item, depth + 1) for item in value]
+    if isinstance(value, str) and len(value) > MAX_TEXT:
+        return f"{value[:_KEPT]}\n[graphmem left out {len(value) - 2 * _KEPT} characters here]\n{value[-_KEPT:]}"
+    return value
+
+
+def extends(text: str, earlier: str) -> bool:
+    """Whether a text is an earlier one with more at its end, as far as clipping lets anyone tell."""
+    if text.startswith(earlier):
+        return True
+    is_clipped = _NOTICE.match(text, _KEPT) is not None
+    return is_clipped and text.startswith(earlier[:_KEPT]) and _full_length(text) > _full_length(earlier)
+
+
+def _full_length(text: str) -> int:
+    return 2 * _KEPT + int(notice[1]) if (notice := _NOTICE.match(text, _KEPT)) else len(text)

@@ -1,0 +1,57 @@
+"""Names the runs that their files do not name.
+
+A run is named by a hash of its first record, so that a copy finds the same session however much it has grown. If that
+session turns out to hold another run, the name is a hash of all its records up to the first that differs.
+"""
+
+from contextlib import suppress
+from itertools import accumulate
+from typing import Any, cast
+
+from graphmem.errors import BadInput
+from graphmem.formats.run import PROVISIONAL
+from graphmem.journal import Journal
+from graphmem.journal.limits import extends
+from graphmem.record import Record, mark_of, opaque_id
+
+
+def name_for(journal: Journal, opening: list[Record]) -> str:
+    """The session for a run that opens with these records: the one that holds it already, or a new one."""
+    contents = (opaque_id(mark_of(record), record.get("time"), record.get("observation")) for record in opening)
+    names = [f"run-{digest}" for digest in accumulate(contents, opaque_id)]
+    taken = journal.sessions_among(names)
+    if not taken:
+        return names[0]
+    deepest = max(index for index, name in enumerate(names) if name in taken)
+    difference = _first_difference(journal, opening, journal.outline(names[deepest], limit=len(opening)))
+    return names[max(deepest, difference)]
+
+
+def named(record: Record, session: str) -> Record:
+    """The record in its session, with ids of that session's own in place of provisional ones."""
+    fields: dict[str, Any] = {**record, "session": session}
+    for name in ("id", "parent"):
+        if fields.get(name, "").startswith(PROVISIONAL):
+            fields[name] = opaque_id(session, fields[name])
+    return cast(Record, fields)
+
+
+def _first_difference(journal: Journal, records: list[Record], outline: list[Record]) -> int:
+    """The index of the first record that the stored steps contradict, or 0."""
+    remaining, counterparts = iter(outline), dict[str, Record]()
+    for index, record in enumerate(records):
+        with suppress(BadInput):  # it was not stored last time either
+            record = journal.as_stored(record)
+            if record["id"] not in counterparts and ("role" in record or "tool" in record):
+                known = counterparts[record["id"]] = next(remaining, Record())
+                if known and known["mark"] != mark_of(record):
+                    return index
+            if not _same_result(counterparts.get(record["id"], Record()), record):
+                return index
+    return 0
+
+
+def _same_result(known: Record, record: Record) -> bool:
+    old, new = known.get("observation", ""), record.get("observation", "")
+    codes = {account["exit_code"] for account in (known, record) if "exit_code" in account}
+    return len(codes) < 2 and (extends(old, new) or extends(new, old))

@@ -1,0 +1,28 @@
+"""What stands in the journal for something forgotten: hashes, enough to know it again and no more."""
+
+from graphmem.record import Record, mark_of, opaque_id
+
+
+def of_step(step: Record) -> Record:
+    """It takes the step's place in its session, so that a message list which still holds the step lines up."""
+    session = session_key(step["session"])
+    return {"kind": "tombstone", "id": step_key(step["id"]), "session": session, "mark": mark_of(step)}
+
+
+def of_session(name: str) -> Record:
+    return {"kind": "tombstone", "id": session_key(name)}
+
+
+def keys_against(record: Record) -> set[str]:
+    """The tombstones, any of which keeps this record from being imported. A tombstone is itself stored only once."""
+    if "kind" in record:
+        return {record["id"]}
+    return {step_key(record["id"]), session_key(record.get("session", ""))}
+
+
+def step_key(step_id: str) -> str:
+    return opaque_id("forgotten step", step_id)
+
+
+def session_key(name: str) -> str:
+    return opaque_id("forgotten session", name)
