@@ -105,7 +105,9 @@ def block_result(block: Json) -> tuple[Any, Json]:
         case {"error_code": code, **rest}:
             return rest.get("error_message") or code, {"error": True}
         case {"return_code": code, **rest}:
-            return "\n".join(filter(None, [rest.get("stdout"), rest.get("stderr")])), {"exit_code": code}
+            return "\n".join(text_of(rest[name]) for name in ("stdout", "stderr") if rest.get(name)), {
+                "exit_code": code
+            }
         case {"type": "web_fetch_result", "content": document}:
             return document, fields
         case list():

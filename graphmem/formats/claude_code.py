@@ -11,6 +11,7 @@ from graphmem.formats.run import Call, Recent, Run
 from graphmem.record import action_id, opaque_id
 
 _BOOKKEEPING = {"summary": "leafUuid", "file-history-snapshot": "snapshot"}
+_OWN_KEYS = {"uuid", "leafUuid", "operation", "permissionMode", "aiTitle", "customTitle", "lastPrompt", "prUrl"}
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d+)\n?")
 _BACKGROUND = re.compile(r"Command [^\n]{0,120}background[^\n]{0,20} with ID: (\w+)")
 _NOTIFIED_CODE = re.compile(r"exit code (-?\d+)\)?$")
@@ -32,7 +33,7 @@ class ClaudeCode(Reader):
     def recognises(sample: list[Json]) -> bool:
         return any(
             (entry.get("type") in ("user", "assistant") and dig(entry, "message", "content") is not None)
-            or (entry.get("sessionId") and entry.get("type") and entry.keys() & {"uuid", "operation", "permissionMode"})
+            or (entry.get("sessionId") and entry.get("type") and entry.keys() & _OWN_KEYS)
             or (entry.get("type") == "system" and entry.get("subtype") and entry.get("session_id"))
             or _BOOKKEEPING.get(str(entry.get("type"))) in entry
             for entry in sample
@@ -93,9 +94,9 @@ class ClaudeCode(Reader):
 
     def _call(self, block: Json, key: object) -> None:
         # Some providers count their calls ("functions.Bash:0"), and start again in each sub-agent.
-        is_counted = self.run.context["agent"] and ":" in block["id"]
-        own_id = opaque_id(self.run.session, key) if is_counted else None
-        call = self.run.call(block["name"], block.get("input"), block["id"], key, **({"id": own_id} if own_id else {}))
+        is_counted = ":" in block["id"] and (self.run.context["agent"] or self.run.context["parent"])
+        fields = {"id": opaque_id(self.run.session, key)} if is_counted else {}
+        call = self.run.call(block["name"], block.get("input"), block["id"], key, **fields)
         if prompt := call.args.get("prompt"):
             self._parents[opaque_id(prompt)] = call.id
 
@@ -142,8 +143,11 @@ def _author(entry: Json) -> str | None:
 
 def _unwrapped(text: str) -> str:
     """A result without the host's reminders, which stand on lines of their own at its ends, and error tags."""
-    while text.rstrip().endswith("</system-reminder>") and (start := f"\n{text}".rfind("\n<system-reminder>")) >= 0:
-        text = text[:start].rstrip("\n")
+    parts = text.split("\n<system-reminder>")
+    while len(parts) > 1 and parts[-1].rstrip().endswith("</system-reminder>"):
+        parts.pop()
+        parts[-1] = parts[-1].rstrip("\n")
+    text = "\n<system-reminder>".join(parts)
     if text.startswith("<system-reminder>"):
         text = text.partition("</system-reminder>")[2].lstrip("\n")
     if text.startswith("<tool_use_error>"):

@@ -17,6 +17,7 @@ _HEADER = re.compile(
 )
 _EXIT_CODE = re.compile(r"(?:Exit code:|Process exited with code) (-?\d+)")
 _RUNNING = re.compile(r"running with (session|cell) ID (\S+)")
+_FORKED = ("forked_from_id", "subagent_history_start_ordinal")
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context")
 
 
@@ -39,6 +40,8 @@ class Codex(Reader):
         if kind == "session_meta" or (kind is None and value.get("id")):
             self._open(payload or value)
         self.run.context["time"] = value.get("timestamp") or self.run.context.get("time")
+        if (value.get("ordinal") or 0) < (self._meta.get("subagent_history_start_ordinal") or 0) and "ordinal" in value:
+            return  # copied from the parent
         if kind == "turn_context" or dig(payload, "type") == "task_started":
             self._turn(payload or {})
         elif self._copying:
@@ -47,22 +50,22 @@ class Codex(Reader):
             self._item(value["payload"])
         elif kind == "compacted":
             self.run.say("user", dig(payload, "message"), origin="agent")
-        elif kind and not payload:  # before version 0.32, items had no envelope
+        elif kind and not payload:  # in early versions, items had no envelope
             self._item(value)
 
     def _open(self, meta: Json) -> None:
-        if self._meta and (meta["id"] == self._meta["id"] or self._meta.get("forked_from_id")):
+        if self._meta and (meta["id"] == self._meta["id"] or any(map(self._meta.get, _FORKED))):
             return  # resumed, or the head of the history that a fork copied
         self._meta, git = meta, meta.get("git") or {}
         parent = dig(meta, "source", "subagent", "thread_spawn", "parent_thread_id") or meta.get("parent_thread_id")
         root = meta.get("session_id") if meta.get("session_id") != meta["id"] else None
-        agent = meta["id"] if parent or dig(meta, "source", "subagent") else None
+        agent = meta["id"] if parent or root or dig(meta, "source", "subagent") else None
         session = (agent and (root or parent)) or meta["id"]
         self.begin(session, cwd=meta.get("cwd"), branch=git.get("branch"), repo=git.get("repository_url"), agent=agent)
 
     def _turn(self, turn: Json) -> None:
         self.run.context["cwd"] = turn.get("cwd") or self.run.context.get("cwd")
-        # A forked sub-agent's file opens with its parent's turns. Ids are UUIDv7, so theirs sort before its own.
+        # Older forks do not say where the parent's turns end. Ids are UUIDv7, so those sort before the agent's own.
         turn_id, agent = turn.get("turn_id") or "", self.run.context.get("agent") or ""
         self._copying = bool(agent and self._meta.get("forked_from_id")) and turn_id[14:15] == "7" and turn_id < agent
 
@@ -140,7 +143,7 @@ class Codex(Reader):
 
 
 def _is_early(line: Json) -> bool:
-    return line.get("record_type") == "state" or ({"id", "timestamp", "instructions"} <= line.keys() and len(line) < 5)
+    return line.get("record_type") == "state" or {"id", "timestamp", "instructions"} <= line.keys()
 
 
 def _unwrapped(output: Any) -> tuple[str, Json, tuple[str | None, str] | None]:

@@ -26,7 +26,7 @@ class CodexExec(Reader):
         kind, status = item.get("type") or item["item_type"], item.get("status")
         outcome = {"error": status == "failed" or None, "refused": status == "declined" or None}
         match kind:
-            case "agent_message" | "assistant_message":
+            case "agent_message" | "assistant_message" | "plan":
                 self.run.say("assistant", item["text"])
             case "reasoning":
                 self.run.think(item["text"])

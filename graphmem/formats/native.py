@@ -5,7 +5,10 @@ from graphmem.formats.content import Json, arguments
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Entry, Reader
 from graphmem.formats.run import Recent, Run
-from graphmem.record import Record, checked
+from graphmem.record import checked
+
+_NEVER_BLANK = {"id", "session", "time", "timestamp", "role", "tool", "exit_code", "caused_by", "origin"}
+_TOMBSTONE_KEYS = ("kind", "id", "session", "mark")
 
 
 class Native(Reader):
@@ -21,8 +24,9 @@ class Native(Reader):
         return any(_is_message(line) or _is_action(line) or _is_result(line) or _is_tombstone(line) for line in sample)
 
     def read(self, value: Json) -> None:
-        line = {key: item for key, item in value.items() if item is not None and key in _KEYS}
-        line = {key: item for key, item in line.items() if item != "" or key in ("text", "observation", "file_before")}
+        line = {
+            key: item for key, item in value.items() if item is not None and (item != "" or key not in _NEVER_BLANK)
+        }
         if _is_tombstone(line):
             self.found.append(Entry(self.place, self.run, checked({key: line.get(key) for key in _TOMBSTONE_KEYS})))
             return
@@ -30,8 +34,8 @@ class Native(Reader):
         step.setdefault("time", line.get("timestamp"))
         if "tool" in line:
             step |= {"args": arguments(line.get("args")), "role": None}
-        elif _is_action(value):
-            step |= {"tool": "action", "args": {"command": value["action"]}, "role": None}
+        elif isinstance(line.get("action"), str):
+            step |= {"tool": "action", "args": {"command": line["action"]}, "role": None}
         elif _is_message(line):
             step.setdefault("origin", self._injected_by(line))
         elif not _is_result(line):
@@ -47,10 +51,6 @@ class Native(Reader):
             return None
         authors = [author for author, _ in self.hosts.passages(message["text"])]
         return None if "person" in authors else authors[0]
-
-
-_KEYS = {*Record.__annotations__, "timestamp"}
-_TOMBSTONE_KEYS = ("kind", "id", "session", "mark")
 
 
 def _is_message(line: Json) -> bool:

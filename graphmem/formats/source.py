@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from graphmem.errors import BadInput
 
-MAX_FILE = 4 * 2**30  # characters, once unpacked
+MAX_FILE = 4 * 2**30  # once unpacked
 MAX_VALUE = 256 * 2**20  # characters in one line, or one item of a list
 
 _CHUNK = 2**18
+_OTHER_PACKINGS = (b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"\xfd7zX", b"BZh9")  # zstd, zip, xz, bzip2
 _FILLER = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")  # a BOM recurs where files were joined; a crash leaves zeros
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -35,7 +36,11 @@ class Problem(NamedTuple):
 def values(path: Path, advance: Callable[[int], None] = lambda _: None) -> Generator[Value | Problem, None, None]:
     """Each value, or the reason that it is unreadable. `advance` hears how many bytes of the file have been read."""
     try:
+        if path.stat().st_size > MAX_FILE:
+            raise OSError(_too_large())
         with path.open("rb") as file:
+            if file.peek(4).startswith(_OTHER_PACKINGS):
+                raise OSError("packed with something other than gzip: unpack it first")
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
             encoding = json.detect_encoding(stream.peek(4)[:4])
             text = io.TextIOWrapper(_UntilDamage(stream), encoding, errors="surrogateescape")
@@ -48,6 +53,10 @@ def values(path: Path, advance: Callable[[int], None] = lambda _: None) -> Gener
         yield Problem(None, f"the gzip data is cut short or damaged ({error})")
     except (OSError, UnicodeError) as error:
         yield Problem(None, getattr(error, "strerror", None) or str(error))
+
+
+def _too_large() -> str:
+    return f"larger than the limit of {MAX_FILE:,} bytes for one file, unpacked"
 
 
 class _UntilDamage(io.BufferedIOBase):
@@ -93,15 +102,15 @@ class _Scanner:
                 inline = bool(group) and self._line == list_line
                 place = f"line {self._line}, item {items}" if inline else f"line {self._line}"
                 try:
-                    yield Value(place, self._value(), group)
+                    yield self._value(place, group)
                 except BadInput as error:
-                    yield Problem(place, str(error))
+                    yield Problem(place, f"{error}; the rest of the line was not read" if inline else str(error))
                     group = 0 if inline else group
                     self._skip_to_next_value(self._column if group else 0)
         if group:
             yield Problem(f"line {self._line}", "the file ends before its list does")
 
-    def _value(self) -> Any:
+    def _value(self, place: str, group: int) -> Value | Problem:
         while True:
             try:
                 data, end = self._decode(self._window, self._at)
@@ -116,13 +125,14 @@ class _Scanner:
                 raise BadInput("nested too deeply") from None
             except ValueError:
                 raise BadInput("a number has too many digits") from None
-        if not self._window.isascii() and _UNDECODED.search(self._window, self._at, end):
-            raise BadInput("not UTF-8 text: save the file as UTF-8")
+        is_undecoded = not self._window.isascii() and _UNDECODED.search(self._window, self._at, end)
         self._move(end)
-        return data
+        return Problem(place, "not UTF-8 text: save the file as UTF-8") if is_undecoded else Value(place, data, group)
 
     def _explain(self, error: json.JSONDecodeError, unfinished: bool) -> str:
-        if unfinished and self._window[self._at] in "{[":
+        if self._window[self._at] not in "{[":
+            return "not JSON"
+        if unfinished:
             return "not valid JSON: it breaks off, as if still being written"
         line = self._line + self._window.count("\n", self._at, error.pos)
         return f"not valid JSON: {error.msg.removesuffix(' at').lower()}" + f" on line {line}" * (line != self._line)
@@ -154,7 +164,7 @@ class _Scanner:
         more = self._text.read(max(_CHUNK, min(len(self._window) - self._at, MAX_VALUE // 4)))
         self._size += len(more)
         if self._size > MAX_FILE:
-            raise OSError(f"larger than the limit of {MAX_FILE:,} characters for one file: the rest was not read")
+            raise OSError(f"{_too_large()}, and the rest was not read")
         if more:
             self._window, self._at = self._window[self._at :] + more, 0
         return bool(more)

@@ -21,6 +21,8 @@ def news(known: Record, record: Record) -> Record:
     {'observation': '1 2', 'exit_code': 0}
     """
     old, new = cast(dict[str, Any], known), cast(dict[str, Any], record)
+    if ("role" in old and new.keys() & {"tool", "observation"} - old.keys()) or ("tool" in old and "role" in new):
+        raise Contradiction(f"the id {old['id']!r} already names {'a message' if 'role' in old else 'an action'}")
     known_by_hook, told_by_hook = old.get("via") == "hook", new.get("via") == "hook"
     added = {name: value for name, value in new.items() if name not in old and name != "via"}
     for name in sorted(old.keys() & new.keys() - {"recorded", "via"}):

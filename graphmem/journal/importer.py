@@ -129,7 +129,7 @@ class Importer:
 
     def _link_agents(self, session: str) -> None:
         """A sub-agent's steps and the call that started it are in two files, and either may come first."""
-        starts = {agent: step for step, agent in self._journal.field(session, "started").items()}
+        starts = {agent: step for step, agent in reversed(self._journal.field(session, "started").items())}
         linked = self._journal.field(session, "parent")
         agents = self._journal.field(session, "agent") if starts else {}
         links = [
@@ -156,11 +156,7 @@ def _batches(found: Iterable[Entry | Problem], report: Callable[[Problem], None]
             yield batch
             batch, size, nameless = [], 0, None
         batch.append(entry)
-        size += sum(
-            len(text)
-            for text in (*entry.record.values(), *entry.record.get("args", {}).values())
-            if isinstance(text, str)
-        )
+        size += len(str(entry.record))
         nameless = entry.run if _needs_name(entry) else nameless
     if batch:
         yield batch

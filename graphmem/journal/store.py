@@ -65,8 +65,8 @@ class Journal:
     def as_stored(self, record: Record) -> Record:
         """The record as it will read back: plain JSON, redacted, within the limits. Raises `BadInput` if it cannot."""
         try:  # UTF-8 cannot hold half a character
-            plain = json.loads(json.dumps(record, ensure_ascii=False, default=str).encode(errors="replace"))
-            return limits.within_limits(self._redact(plain))
+            text = json.dumps(record, ensure_ascii=False, default=str).encode(errors="replace")
+            return limits.within_limits(self._redact(json.loads(text, parse_constant=str)))
         except RecursionError:
             raise BadInput(limits.TOO_DEEP) from None
         except (TypeError, ValueError) as error:
@@ -134,7 +134,7 @@ class Journal:
     def field(self, session: str, name: str) -> dict[str, str]:
         """One field of a session's steps, by id, for those that have it."""
         query = """SELECT id, json_extract(body, ?) AS found FROM records
-            WHERE scope = ? AND session = ? AND found IS NOT NULL"""
+            WHERE scope = ? AND session = ? AND found IS NOT NULL ORDER BY +position"""
         return dict(self._db.run(query, f"$.{name}", self.scope, session))
 
     def sessions_among(self, names: list[str]) -> set[str]:
