@@ -82,9 +82,17 @@ def _plain(name: str, value: Any) -> Any:
             return as_text(value)
         case "exit_code", str() | float() if re.fullmatch(r"-?\d{1,10}(\.0)?", str(value)):
             return int(float(value))
+        case "role", str():
+            return usual_role(value)
         case "caused_by", list():
             return [str(cause) if isinstance(cause, int) else cause for cause in value]
     return value
+
+
+def usual_role(role: str) -> str:
+    """The standard roles in lower case. Any other is the name of an agent, and stays as it is."""
+    folded = role.strip().lower()
+    return folded if folded in ("user", "assistant", "system", "developer", "tool", "human") else role
 
 
 def as_text(value: Any) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from graphmem.errors import BadInput
 from graphmem.formats.content import Json, dig, text_of
 from graphmem.formats.reader import Reader
+from graphmem.record import usual_role
 
 CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 
@@ -39,9 +40,9 @@ class OpenAIChat(Reader):
 
     def message(self, message: Any) -> None:
         message = dig(message, "choices", 0, "message") or message
-        if not isinstance(message, dict) or not isinstance(role := message.get("role"), str):
+        if not isinstance(message, dict) or not isinstance(message.get("role"), str):
             raise BadInput("not a message: it has no role")
-        content = message.get("content") or message.get("refusal")
+        role, content = usual_role(message["role"]), message.get("content") or message.get("refusal")
         self.run.context["time"] = message.get("timestamp") or None
         if role in ("tool", "function"):
             call_id = message.get("tool_call_id") or dig(message, "tool_call_ids", 0)
@@ -69,8 +70,10 @@ class OpenAIChat(Reader):
             self.run.think(block.get("thinking"))
         elif kind == "compaction":
             self.run.say(role, block.get("content"), origin="agent")
+        elif (text := text_of(block)).startswith("{") and isinstance(block, dict) and "text" not in block:
+            self.run.say(role, text, origin="host")  # a kind of block that holds nobody's words
         else:
-            self._text(role, text_of(block))
+            self._text(role, text)
 
     def _text(self, role: str, text: str) -> None:
         """For a model with no tool calling, LiteLLM and OpenHands write calls and results as text."""
@@ -78,7 +81,7 @@ class OpenAIChat(Reader):
             self.run.answer(None, text[heading.end() :])
             return
         said, *calls = _WRITTEN_CALL.split(text) if role == "assistant" else [text]
-        self.run.say(role, said)
+        self.run.say(role, said.rstrip() if calls else said)
         for tool, body in zip(calls[::2], calls[1::2], strict=True):
             parameters = (part.partition("</parameter>")[0].partition(">") for part in body.split("<parameter=")[1:])
             self.run.call(tool, {name: value.strip("\n") for name, _, value in parameters})
@@ -98,7 +101,7 @@ class AnthropicMessages(OpenAIChat):
 
 def block_result(block: Json) -> tuple[Any, Json]:
     """The content of an Anthropic result block, and what it says of the outcome. Server tools each have a shape."""
-    content, fields = block.get("content"), {"error": block.get("is_error")}
+    content, fields = block.get("content"), {"error": block.get("status") == "failed" or block.get("is_error")}
     if block["type"] in ("tool_result", "mcp_tool_result"):
         return content, fields
     match content:
@@ -108,8 +111,10 @@ def block_result(block: Json) -> tuple[Any, Json]:
             return "\n".join(text_of(rest[name]) for name in ("stdout", "stderr") if rest.get(name)), {
                 "exit_code": code
             }
-        case {"type": "web_fetch_result", "content": document}:
+        case {"type": "web_fetch_result", "content": document} | {"file_type": "text", "content": document}:
             return document, fields
+        case {"file_type": kind}:
+            return f"[{kind}]", fields
         case list():
             return "\n".join(f"{page.get('title')} {page.get('url')}" for page in content), fields
     return content, fields

@@ -1,5 +1,6 @@
 """The shapes that every model API gives to text and to arguments."""
 
+import ast
 import json
 import re
 from contextlib import suppress
@@ -22,8 +23,8 @@ def text_of(content: Any) -> str:
     match content:
         case None:
             return ""
-        case {"type": "text" | "input_text" | "output_text" | "summary_text" | "reasoning_text", "text": text}:
-            return text_of(text)
+        case {"type": "text" | "input_text" | "output_text" | "summary_text" | "reasoning_text", **block}:
+            return text_of(block.get("text"))
         case {"type": "refusal", "refusal": text} | {"type": "document", "source": {"type": "text", "data": text}}:
             return text_of(text)
         case {"type": str(kind)} if kind in _MEDIA and _holds_media(content):
@@ -56,6 +57,18 @@ def object_in(text: Any) -> Json | None:
         with suppress(ValueError, RecursionError):
             return dict(json.loads(text, strict=False))
     return None
+
+
+def literal_in(text: Any) -> Json | None:
+    """The object that a string spells in JSON or, as Python frameworks log arguments, in Python.
+
+    >>> literal_in("{'all': True}"), literal_in("{'when': now()}")
+    ({'all': True}, None)
+    """
+    if (found := object_in(text)) is None and isinstance(text, str) and text.lstrip().startswith("{"):
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            found = ast.literal_eval(text.strip())
+    return found if isinstance(found, dict) else None
 
 
 def dig(value: Any, *keys: str | int) -> Any:

@@ -33,7 +33,7 @@ class Hosts:
         start, opener = self._leading_elements(text)
         end, closer = self._trailing_elements(text, start)
         if not (middle := text[start:end].strip()):
-            return [(opener, text)]
+            return [(opener if start else "person", text)]
         author = next((who for opening, who in self._openings.items() if middle.startswith(opening)), None)
         if author:
             own = self.quoted_person(middle)

@@ -5,7 +5,7 @@ from graphmem.formats.content import Json, arguments
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Entry, Reader
 from graphmem.formats.run import Recent, Run
-from graphmem.record import checked
+from graphmem.record import checked, usual_role
 
 _NEVER_BLANK = {"id", "session", "time", "timestamp", "role", "tool", "exit_code", "caused_by", "origin"}
 _TOMBSTONE_KEYS = ("kind", "id", "session", "mark")
@@ -47,7 +47,7 @@ class Native(Reader):
 
     def _injected_by(self, message: Json) -> str | None:
         """Lines converted from a host's transcript still hold its text. An exported line is left as it was."""
-        if message["role"] != "user" or "recorded" in message or not isinstance(message["text"], str):
+        if usual_role(str(message["role"])) != "user" or "recorded" in message or not isinstance(message["text"], str):
             return None
         authors = [author for author, _ in self.hosts.passages(message["text"])]
         return None if "person" in authors else authors[0]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from graphmem.errors import BadInput
 from graphmem.formats.content import Json, arguments, text_of
 from graphmem.formats.hosts import Hosts
-from graphmem.record import Origin, Record, action_id, checked, mark_of, opaque_id
+from graphmem.record import Origin, Record, action_id, checked, mark_of, opaque_id, usual_role
 
 PROVISIONAL = "\0"  # opens the ids of a run with no name, until the journal has found it one
 
@@ -54,9 +54,9 @@ class Run:
         if not (text := text_of(content)).strip():
             return
         self._turn += 1
-        origin = fields.pop("origin", None)
+        role, origin = usual_role(role), fields.pop("origin", None)
         passages = [(origin or _ORIGINS.get(role, "agent"), text)]
-        if role == "user":
+        if role in ("user", "human"):
             self._thoughts.clear()
             passages = passages if origin else self._hosts.passages(text)
         for number, (author, passage) in enumerate(passages):

@@ -132,7 +132,7 @@ class _Scanner:
     def _explain(self, error: json.JSONDecodeError, unfinished: bool) -> str:
         if self._window[self._at] not in "{[":
             return "not JSON"
-        if unfinished:
+        if unfinished and not self._window.startswith(("}", "]"), error.pos):
             return "not valid JSON: it breaks off, as if still being written"
         line = self._line + self._window.count("\n", self._at, error.pos)
         return f"not valid JSON: {error.msg.removesuffix(' at').lower()}" + f" on line {line}" * (line != self._line)

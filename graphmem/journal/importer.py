@@ -11,7 +11,7 @@ from graphmem.errors import BadInput
 from graphmem.formats.detection import detect, entries
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Entry
-from graphmem.formats.run import Run
+from graphmem.formats.run import PROVISIONAL, Run
 from graphmem.formats.source import Problem, Value, values
 from graphmem.journal import Journal
 from graphmem.journal.checkout import locate, without_credentials
@@ -140,7 +140,9 @@ class Importer:
 
 
 def _needs_name(entry: Entry) -> bool:
-    return not entry.record.keys() & {"session", "kind"}
+    """A tombstone needs no session, nor does a result that gives its step's id."""
+    fields = entry.record.keys()
+    return "session" not in fields and (bool(fields & {"role", "tool"}) or entry.record["id"].startswith(PROVISIONAL))
 
 
 def _batches(found: Iterable[Entry | Problem], report: Callable[[Problem], None]) -> Iterator[list[Entry]]:

@@ -1,0 +1,1 @@
+from formats.fixtures import journal, new_journal, read, save  # noqa: F401
