@@ -1,39 +1,58 @@
-"""`Memory` and `Session`: thin facades over the flow."""
+"""`Memory` and `Session`: thin facades over the flow. What only reads need is imported when a read needs it."""
 
 import os
-import secrets
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from graphmem.effects.steps import StepReader
+from graphmem.effects.rules import load_rules
+from graphmem.effects.steps import as_steps, summary_of
 from graphmem.errors import BadInput, NotFound
 from graphmem.journal import Journal
+from graphmem.journal.export import export_lines
+from graphmem.journal.folder import open_journal
 from graphmem.journal.folding import in_order
-from graphmem.model import Report, Step
-from graphmem.record import checked, opaque_id
+from graphmem.journal.forget import forget
+from graphmem.journal.ingest import extend, ingest
+from graphmem.journal.live import action, message, write
+from graphmem.model import Impact, Report, SessionSummary, Step, Trace
+from graphmem.record import Record
 
+if TYPE_CHECKING:
+    from graphmem.graph.derived import Derived, Graph
+
+StrPath = str | os.PathLike[str]
 Time = datetime | str
-Progress = Callable[[int, int], None]
+Progress = Callable[[int, int], None]  # done, total
 
 
 class Memory:
-    """A causal memory kept in a folder. Safe to share between threads and processes."""
+    """A causal memory kept in a folder. Safe to share between threads and processes.
+
+    Args:
+        path: The folder, which is made if need be.
+        scope: Isolates tenants. Nothing in one scope can be read from another.
+        project: Files new steps under this project, and limits reads to it.
+        llm: A function from prompt to reply, which picks among the suspects of a trace.
+        packs: A folder of your own packs and queries. By default `GRAPHMEM_PACKS`, then `packs` in the memory's folder.
+        embedder: A sentence-transformers model to use in place of the default.
+    """
 
     def __init__(
         self,
-        path: str | os.PathLike[str] = ".graphmem",
+        path: StrPath = ".graphmem",
         scope: str = "default",
         project: str | None = None,
         *,
-        packs: str | os.PathLike[str] | None = None,
+        llm: Callable[[str], str] | None = None,
+        packs: StrPath | None = None,
+        embedder: str | None = None,
     ) -> None:
-        self._folder, self._project = Path(path).expanduser().absolute(), project
-        self._packs = Path(packs) if packs else self._folder / "packs"
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._journal = Journal(self._folder / "journal.sqlite", scope, self._packs)
-        self._reader = StepReader(self._journal, self._packs)
+        self._journal: Journal = open_journal(path, scope, packs)
+        self._project, self._llm, self._embedder = project, llm, embedder
 
     def __enter__(self) -> Self:
         return self
@@ -48,33 +67,91 @@ class Memory:
         """Open a session to record into. Using a name again continues that session."""
         return Session(self, name, project or self._project)
 
-    def ingest(
-        self, path: str | os.PathLike[str], project: str | None = None, *, progress: Progress | None = None
-    ) -> Report:
+    def ingest(self, path: StrPath, project: str | None = None, *, progress: Progress | None = None) -> Report:
         """Import a transcript, or a folder of them. Formats are detected, and what is already known adds nothing."""
-        from graphmem.journal.ingest import ingest
-
         return ingest(self._journal, Path(path).expanduser(), project or self._project, progress)
 
-    def export(self, path: str | os.PathLike[str] | None = None) -> str:
-        from graphmem.journal.export import export_lines
-
-        return "".join(export_lines(self._journal))
+    def export(self, destination: StrPath | TextIO) -> None:
+        """Write the whole scope in the native format, which `ingest` reads back."""
+        if isinstance(destination, str | os.PathLike):
+            with Path(destination).expanduser().open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(export_lines(self._journal))
+        else:
+            destination.writelines(export_lines(self._journal))
 
     def forget(self, *, session: str | None = None, step: str | None = None) -> int:
-        from graphmem.journal.forget import forget
-
-        return forget(self._journal, session=session, step=step)
+        """Erase a session or a step, with all that was derived from it, and return how many steps that was."""
+        with self._derived().erased():
+            return forget(self._journal, session=session, step=step)
 
     def step(self, id: str) -> Step:
-        if found := self._reader.steps(self._journal.steps(ids=[id])):
+        if found := self._visible(self._journal.steps(ids=[id])):
             return found[0]
         raise NotFound(f"no step has the id {id!r}")
 
     def steps(self, session: str | None = None) -> list[Step]:
         """Every step, or one session's, in order of time."""
-        steps = self._reader.steps(in_order(self._journal.steps(session=session)))
-        return [step for step in steps if self._project in (None, step.project)]
+        return self._visible(in_order(self._journal.steps(session=session)))
+
+    def sessions(self) -> list[SessionSummary]:
+        """Oldest first."""
+        grouped = defaultdict(list)
+        for step in self.steps():
+            grouped[step.session, step.project].append(step)
+        return list(map(summary_of, grouped.values()))
+
+    def trace_cause(
+        self, question: str, k: int = 5, step: str | None = None, session: str | None = None, error: str | None = None
+    ) -> Trace:
+        """Find the steps that caused what the question asks about.
+
+        Args:
+            question: In plain words, such as "why is the staging deploy failing?".
+            k: How many suspects go in `causes`.
+            step: The symptom's id, if it is known.
+            session: Look for the symptom in this session only. Its causes may lie in any.
+            error: The error's text, if it showed somewhere that was not recorded.
+        """
+        from graphmem.trace import judge, why
+
+        if k < 1:
+            raise BadInput(f"k must be at least 1, not {k}")
+        with self._graph() as graph:
+            trace = why.trace_cause(
+                graph, why.Question(question, step, session, error, self._project), k, self._embedder
+            )
+        return judge.judged(trace, self._llm, k) if self._llm else trace
+
+    def trace_effect(self, source: str) -> Impact:
+        """Find what a step, given by its id, or a resource, given by its name, went on to affect."""
+        from graphmem.trace.forward import trace_effect
+
+        with self._graph() as graph:
+            return trace_effect(graph, source, self._project)
+
+    def cypher(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
+        """Run Cypher, or the query of that name, on the scope's whole graph. It cannot change the graph."""
+        with self._graph(read_only=True) as graph:
+            return graph.database.cypher(query, parameters)
+
+    def catch_up(self, progress: Progress | None = None) -> None:
+        """Derive the graph now. Otherwise the next read does it."""
+        with self._graph(progress):
+            pass
+
+    def _derived(self) -> "Derived":
+        from graphmem.graph.derived import Derived
+
+        return Derived(self._journal)
+
+    def _graph(self, progress: Progress | None = None, read_only: bool = False) -> "AbstractContextManager[Graph]":
+        return self._derived().open(progress, read_only)
+
+    def _as_steps(self, records: list[Record]) -> list[Step]:
+        return as_steps(records, self._journal, load_rules(self._journal.packs))
+
+    def _visible(self, records: list[Record]) -> list[Step]:
+        return [step for step in self._as_steps(records) if self._project in (None, step.project)]
 
 
 class Session:
@@ -84,47 +161,39 @@ class Session:
         self._memory, self.name, self._project = memory, name, project
 
     def say(self, role: str, text: str, time: Time | None = None, id: str | None = None) -> Step:
-        """Record a message."""
-        return self._append(role=role, text=text, time=time, id=id)
+        """Record a message. Its time is now, unless one is given."""
+        return self._write(message(role, text), time, id)
 
     def record(
         self,
         tool: str,
-        args: dict[str, Any] | None = None,
+        args: dict[str, Any] | str | None = None,
         observation: Any = None,
         exit_code: int | None = None,
-        error: bool | str | None = None,
+        error: bool | str | BaseException | None = None,
         state: Any = None,
-        cwd: str | os.PathLike[str] | None = None,
+        cwd: StrPath | None = None,
         time: Time | None = None,
         id: str | None = None,
-        caused_by: Iterable[str] = (),
+        caused_by: Iterable[str | Step] | str = (),
     ) -> Step:
-        """Record an action and what came back."""
-        return self._append(
-            tool=tool,
-            args=args or {},
-            observation=observation,
-            exit_code=exit_code,
-            error=error,
-            state=state,
-            cwd=cwd and os.fspath(cwd),
-            time=time,
-            id=id,
-            caused_by=list(caused_by) or None,
-        )
+        """Record an action and what came back. An observation that is not text is stored as JSON.
+
+        Args:
+            error: That the call failed, or how.
+            state: The world after the step, in any form that JSON can hold.
+            cwd: Where it ran, which also says which project it belongs to.
+            caused_by: Steps that are known to have led to this one.
+        """
+        causes = [caused_by] if isinstance(caused_by, str) else [c.id if isinstance(c, Step) else c for c in caused_by]
+        fields = action(tool, args, observation, exit_code=exit_code, error=error, state=state, cwd=cwd)
+        return self._write(fields | {"caused_by": causes or None}, time, id)
 
     def extend(self, messages: Iterable[Any]) -> list[Step]:
-        """Record an OpenAI or Anthropic message list. Pass the whole list each turn: only what is new is added."""
-        from graphmem.journal.ingest import extend
+        """Record an OpenAI or Anthropic message list. Pass the whole list each turn: only what is new is returned."""
+        journal = self._memory._journal
+        return self._memory._as_steps(journal.steps(ids=extend(journal, self.name, self._project, messages)))
 
-        changed = extend(self._memory._journal, self.name, self._project, messages)
-        return self._memory._reader.steps(self._memory._journal.steps(ids=changed))
-
-    def _append(self, **fields: Any) -> Step:
-        fields["id"] = fields["id"] or opaque_id(secrets.token_hex())
-        fields["time"] = fields["time"] or datetime.now(UTC)
-        record = checked(fields | {"session": self.name, "project": self._project})
-        if rejected := self._memory._journal.append([record]).rejected:
-            raise BadInput(rejected[0])
-        return self._memory.step(record["id"])
+    def _write(self, fields: dict[str, Any], time: Time | None, id: str | None) -> Step:
+        place = {"session": self.name, "project": self._project, "time": time or datetime.now(UTC), "id": id}
+        return self._memory._as_steps([write(self._memory._journal, fields | place)])[0]

@@ -16,11 +16,11 @@ def shipped(name: str) -> Path:
 
 
 def section(name: str, user_folder: Path | None = None) -> dict[str, Any]:
-    """One top-level table of the packs: `extractors/NAME.toml` and `extractors/NAME/`, then the user's files."""
+    """One top-level table of the packs: `extractors/NAME.toml` or else each stack's share, then the user's files."""
     folder = shipped("extractors")
-    files = [*folder.glob(f"{name}.toml"), *sorted(folder.glob(f"{name}/*.toml")), *user_files(user_folder)]
+    files = list(folder.glob(f"{name}.toml")) or sorted(folder.glob("stacks/*.toml"))
     merged: dict[str, Any] = {}
-    for file in files:
+    for file in files + user_files(user_folder):
         table = read(file).get(name, {})
         if not isinstance(table, dict):
             raise BadInput(f"{file}: {name} must be a table, as in [{name}]")

@@ -20,6 +20,8 @@ class Step(BaseModel):
     project: str
     """As given, or inferred from where the session ran."""
     time: datetime | None = None
+    gist: str
+    """The step in one line."""
     role: str | None = None
     """None for an action."""
     text: str | None = None

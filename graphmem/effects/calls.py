@@ -1,0 +1,116 @@
+"""Works out what kind of call an action is, from its tool's name or, failing that, its arguments."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from graphmem.effects import patches, shell
+from graphmem.effects.output import Output
+from graphmem.effects.paths import resolve
+from graphmem.effects.rules import Argument, Rules, ToolKind
+from graphmem.effects.words import shorten
+from graphmem.record import Record
+
+CallKind = ToolKind | Literal["write", "edit", "patch", "sql", "record"]
+
+_SQL = re.compile(r"\s*(?:select|insert|update|delete|create|alter|drop|with)\s", re.I)
+_BATCHED_COMMAND = re.compile(r"""\b(?:cmd|command)"?\s*:\s*("(?:[^"\\]|\\.)*")""")
+_BATCHED_PATCH = re.compile(r'"\*\*\* Begin Patch(?:[^"\\]|\\.)*"')
+
+
+@dataclass
+class Call:
+    record: Record
+    kind: CallKind
+    args: dict[str, Any]
+    folder: str
+    output: Output
+    rules: Rules
+    commands: list[shell.Command] = field(default_factory=list)
+    left_in: str | None = None  # the shell's folder afterwards
+
+    def argument(self, meaning: Argument) -> Any:
+        return self.rules.argument(self.args, meaning)
+
+    @property
+    def path(self) -> str:
+        return resolve(self.folder, str(self.argument("path") or ""))
+
+    @property
+    def line(self) -> str:
+        """The command line or program."""
+        given = self.argument("command") or ""
+        return shell.join(given) if isinstance(given, str | list) else str(given)
+
+    @property
+    def gist(self) -> str:
+        """The action in one line, as a person would say which one they mean."""
+        tool = self.record.get("tool", "")
+        if self.commands or self.kind == "python":
+            return shorten(re.sub(r"^\s*cd \S+ && ", "", self.line))
+        if self.kind in ("read", "write", "edit", "delete"):
+            return shorten(f"{tool} {self.path.removeprefix(self.folder + '/')}")
+        shown = (
+            f"{name}={shorten(value if isinstance(value, str) else repr(value))}" for name, value in self.args.items()
+        )
+        return shorten(f"{tool}({', '.join(shown)})")
+
+
+def call_of(record: Record, rules: Rules) -> Call:
+    tool, args = record.get("tool", ""), record.get("args", {})
+    said = record.get("error")
+    text = "\n".join(filter(None, [record.get("observation"), said if isinstance(said, str) else None]))
+    folder = resolve(resolve("", record.get("cwd", "")), str(rules.argument(args, "folder") or ""))
+    call = Call(record, _kind(tool, args, rules), args, folder, Output.of(text, rules.outcomes), rules)
+    if call.kind == "batch":
+        call.commands = shell.parse(_unbatched(call.line), folder, rules)[0]
+        call.kind = "shell"
+    elif call.kind == "shell":
+        call.commands, call.left_in = shell.parse(call.line, folder, rules)
+        if len(call.commands) == 1 and call.commands[0].rule.does == "tool":
+            call.args, call.commands = _typed_arguments(call.commands[0].words), []
+            call.kind = _kind("", call.args, rules)
+    return call
+
+
+def _kind(tool: str, args: dict[str, Any], rules: Rules) -> CallKind:
+    def has(meaning: Argument) -> bool:
+        return isinstance(rules.argument(args, meaning), str)
+
+    command = rules.argument(args, "command")
+    if patches.is_patch(rules.argument(args, "patch")) and rules.tool_kind(tool) != "batch":
+        return "patch"
+    if named := rules.tool_kind(tool):
+        return named
+    if has("path"):
+        if has("old") or has("new") or rules.argument(args, "edits"):
+            return "edit"
+        if has("content"):
+            return "write"
+        if isinstance(command, str) and rules.tool_kind(command) == "read":  # one editor tool with several commands
+            return "read"
+    if has("sql") and _SQL.match(rules.argument(args, "sql")):
+        return "sql"
+    if isinstance(args.get("command") or args.get("cmd"), str) and not has("path"):
+        return "shell"
+    return "record"
+
+
+def _typed_arguments(words: list[str]) -> dict[str, Any]:
+    """`editor create PATH --file_text TEXT`, as the arguments of the same tool called directly."""
+    named = {flag[2:]: value for flag, value in zip(words[3:], words[4:], strict=False) if re.fullmatch(r"--\w+", flag)}
+    return dict(zip(["command", "path"], words[1:3], strict=False)) | named
+
+
+def _unbatched(program: str) -> str:
+    """The commands and patches that a program of tool calls spells out, as one shell script."""
+
+    def literal(source: str) -> str:
+        try:
+            return str(json.loads(source, strict=False))
+        except ValueError:
+            return ""
+
+    patched = [shell.join(["apply_patch", literal(patch)]) for patch in _BATCHED_PATCH.findall(program)]
+    return "\n".join([*patched, *map(literal, _BATCHED_COMMAND.findall(program))])

@@ -1,0 +1,73 @@
+"""Splits a file into named blocks: functions, constants, keys, rules, tests."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from graphmem.effects.rules import Language, first_match, matches_whole
+from graphmem.effects.words import LONGEST_LINE, names, plain
+
+_CLOSES = re.compile(r"\s*(?:[)\]}{]|end\b|done\b|fi\b)")
+
+
+@dataclass
+class Block:
+    title: str  # as written; "" for the file's top level
+    parent: int | None
+    start: int  # the index of its first line
+    entry: bool = False  # it runs without being named
+    lines: list[int] = field(default_factory=list)  # its own, not those of the blocks inside it
+    children: list[int] = field(default_factory=list)
+
+    def names(self, in_data: bool) -> set[str]:
+        """The names by which other text may use it. Programs often read `APP_DB_PORT` as `port` or `db_port`."""
+        parts = re.split(r"[._]+" if in_data and (self.title.isupper() or "." in self.title) else r"\s", self.title)
+        return {
+            plain(self.title),
+            *(plain("".join(parts[start:])) for start in range(len(parts))),
+            plain(parts[0]) if " " in self.title else "",
+        } - {""}
+
+
+@dataclass
+class Outline:
+    blocks: list[Block]  # the first is the top level
+    block_of: list[int]  # for each line
+
+
+def outline(lines: Sequence[str], language: Language) -> Outline:
+    """
+    >>> from graphmem.effects.rules import load_rules
+    >>> found = outline(["import a", "def f():", "    g()", "f()"], load_rules().languages["python"])
+    >>> [found.blocks[block].title for block in found.block_of]
+    ['', 'f', 'f', '']
+    """
+    blocks, block_of = [Block("", None, 0)], []
+    open_blocks = [(-2, 0)]  # (indentation, block); a section has -1, so that only another section closes it
+    for index, whole_line in enumerate(lines):
+        line = whole_line[:LONGEST_LINE]
+        if line.strip() and not first_match(language.comment, line):
+            section = first_match(language.sections, line)
+            indent = -1 if section else len(line) - len(line.lstrip()) + line.lstrip().startswith("- ")
+            while open_blocks[-1][0] >= indent + bool(_CLOSES.match(line)):
+                open_blocks.pop()
+            test = first_match(language.tests, line)
+            if match := section or test or first_match(language.defines, line):
+                title, parent = match[1].strip(), open_blocks[-1][1]
+                marked = index > 0 and first_match(language.entry_after, lines[index - 1][:LONGEST_LINE])
+                blocks[parent].children.append(len(blocks))
+                open_blocks.append((indent, len(blocks)))
+                blocks.append(
+                    Block(title, parent, index, bool(test or marked) or matches_whole(language.entries, title))
+                )
+        block_of.append(open_blocks[-1][1])
+        blocks[block_of[-1]].lines.append(index)
+    return Outline(blocks, block_of)
+
+
+def names_used(line: str, language: Language, defining: str = "") -> frozenset[str]:
+    """The names that a line uses. A comment uses none, and a definition does not use its own."""
+    line = line[:LONGEST_LINE]
+    if language.opaque or first_match(language.comment + language.inert, line):
+        return frozenset()
+    return names(line.replace(defining, " ", 1) if defining else line)

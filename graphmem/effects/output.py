@@ -1,0 +1,91 @@
+"""Reads what a step printed: the text inside the host's wrapping, its problems, and the places it points at."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from graphmem.effects.rules import Outcomes, first_match
+from graphmem.effects.words import LONGEST_LINE, split_lines
+from graphmem.model.effect import Location, Problem
+
+_ESCAPES = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b]*\x07)")
+_VARIES = re.compile(r"0x[0-9a-f]+|\d+(?:\.\d+)?|/tmp/\S+")
+_MOST_PROBLEMS = 20
+
+
+@dataclass
+class Output:
+    text: str
+    exit_code: int | None  # one that the host wrote into the text
+    rules: Outcomes
+
+    @classmethod
+    def of(cls, observation: str, rules: Outcomes) -> "Output":
+        text, exit_code = _ESCAPES.sub("", observation).replace("\r\n", "\n"), None
+        for wrapper in rules.wrappers:
+            if match := wrapper.search(text):
+                code = match.groupdict().get("code")
+                text, exit_code = wrapper.sub("", text), int(code) if code else exit_code
+        return cls(text, exit_code, rules)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return [line[:LONGEST_LINE] for line in split_lines(self.text)]
+
+    @cached_property
+    def truncated(self) -> bool:
+        return any(first_match(self.rules.truncated, line) for line in self.lines)
+
+    @cached_property
+    def json(self) -> Any:
+        """The parsed text if it is a JSON object or list, else None."""
+        try:
+            return json.loads(self.text) if self.text.lstrip()[:1] in ("{", "[") else None
+        except (ValueError, RecursionError):
+            return None
+
+    def problems(self) -> list[Problem]:
+        """Each distinct diagnostic. Output that names none is represented by its last line."""
+        telling = [line.strip() for line in self.lines if line.strip() and not first_match(self.rules.summaries, line)]
+        found = (
+            [line for line in telling if first_match(self.rules.failed + self.rules.shell_failed, line)]
+            + [line for line in telling if first_match(self.rules.problems, line)][-3:]
+        ) or telling[-1:]
+        distinct = {signature(line): line for line in found}
+        return [Problem(text, signature) for signature, text in distinct.items()][:_MOST_PROBLEMS]
+
+    def locations(self) -> list[Location]:
+        """The files and lines named, each with its distance from the error in the stack that it belongs to."""
+        stacks: list[list[Location]] = []
+        gap = 99
+        for line in self.lines:
+            match = first_match(self.rules.locations, line)
+            if not match or "warning" in line.lower():
+                gap += 1
+                continue
+            place = Location(match["path"], int(match["line"]))
+            if first_match(self.rules.deepest_last, line) and stacks and (gap < 5 or line[0] != " "):
+                stacks[-1].insert(0, place)
+            elif line.lstrip().startswith(("at ", "from ")) and stacks and gap < 2:
+                stacks[-1].append(place)
+            else:
+                stacks.append([place])
+            gap = 0
+        return [Location(place.path, place.line, depth) for stack in stacks for depth, place in enumerate(stack)]
+
+    def quotes(self) -> set[str]:
+        """Its lines without their gutters or white space, to compare with lines of source."""
+        bare = (match.string[match.end() :] for line in self.lines if (match := first_match(self.rules.gutters, line)))
+        return {squeeze(line) for line in (*self.lines, *bare)}
+
+
+def signature(line: str) -> str:
+    """A diagnostic without what varies between its repeats: line numbers, timings, addresses."""
+    return _VARIES.sub("#", " ".join(line.split()))
+
+
+def squeeze(line: str) -> str:
+    """A line without white space, or the marks that linters draw for it."""
+    return re.sub(r"[\s→·]", "", line)

@@ -1,0 +1,78 @@
+"""Patches as operations: unified diffs, and the `*** Begin Patch` format of Codex."""
+
+import re
+from collections.abc import Iterator
+
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchedFile, PatchSet
+
+from graphmem.effects.paths import resolve
+from graphmem.effects.words import split_lines
+from graphmem.model.effect import Alter, Copy, Delete, Operation, Replace, Saw, Write
+
+_SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n", re.M)
+_TARGET = re.compile(r"^\+\+\+ (?:b/)?(\S+)", re.M)
+
+
+def is_patch(text: object) -> bool:
+    return isinstance(text, str) and (text.lstrip().startswith("*** Begin Patch") or bool(_TARGET.search(text)))
+
+
+def applied(patch: str, folder: str, reverse: bool = False) -> list[Operation]:
+    """What applying the patch does."""
+    if _SECTION.search(patch):
+        return list(_codex(patch, folder))
+    operations: list[Operation] = []
+    for file in _unified(patch):
+        path = resolve(folder, file.path)
+        for hunk in file:
+            old = "".join(line.value for line in hunk.source_lines())
+            new = "".join(line.value for line in hunk.target_lines())
+            old, new = (new, old) if reverse else (old, new)
+            if file.source_file == "/dev/null" or file.target_file == "/dev/null":
+                operations.append(Write(path, new) if new else Delete(path))
+            else:
+                operations.append(Replace(path, old, new) if old else Write(path, new, hunk.source_start))
+    # Programs accept patches whose line counts are wrong, and the library does not.
+    hints = [line[1:] for line in split_lines(patch) if re.match(r"[+-](?![+-]{2})", line)]
+    return operations or [Alter(resolve(folder, path), "patched", hints) for path in _TARGET.findall(patch)]
+
+
+def shown(diff: str, folder: str) -> list[Operation]:
+    """The lines that a diff of the working tree shows of each file as it is now."""
+    return [
+        Saw(
+            resolve(folder, file.path),
+            {line.target_line_no: line.value.rstrip("\n") for hunk in file for line in hunk if line.target_line_no},
+        )
+        for file in _unified(diff)
+        if not file.is_removed_file
+    ]
+
+
+def _unified(patch: str) -> list[PatchedFile]:
+    try:
+        return list(PatchSet(patch))
+    except UnidiffParseError:
+        return []
+
+
+def _codex(patch: str, folder: str) -> Iterator[Operation]:
+    _, *sections = _SECTION.split(patch)
+    for verb, name, body in zip(sections[::3], sections[1::3], sections[2::3], strict=True):
+        path = resolve(folder, name.strip())
+        if verb == "Delete":
+            yield Delete(path)
+        elif verb == "Add":
+            yield Write(path, _side(body, "+"))
+        else:
+            for hunk in re.split(r"^@@.*\n", body, flags=re.M):
+                old, new = _side(hunk, " -"), _side(hunk, " +")
+                if old != new:
+                    yield Replace(path, old, new) if old else Write(path, new, -1)
+            if moved := re.search(r"^\*\*\* Move to: (.+)", body, re.M):
+                yield Copy(path, resolve(folder, moved[1].strip()), move=True)
+
+
+def _side(hunk: str, marks: str) -> str:
+    return "".join(f"{line[1:]}\n" for line in split_lines(hunk) if line[:1] in marks)

@@ -1,0 +1,116 @@
+"""Tools that work on records: which things a call names, which it changed, and what it showed of them."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from graphmem.effects.output import Output
+from graphmem.effects.rules import Records, Verb, matches_whole
+from graphmem.effects.words import shorten
+from graphmem.model.effect import Fields, Operation, Run
+
+_WORD = re.compile(r"#?\w[\w-]{2,80}")
+_MOST_RECORDS = 100
+
+
+def verb_of(tool: str, rules: Records) -> Verb:
+    """What the tool does, by its pack entry or the first verb in its name. Any other verb changes something."""
+    if tool in rules.tools:
+        return rules.tools[tool].does
+    return next((verb for part in _parts(tool) for verb, known in rules.verbs.items() if part in known), "update")
+
+
+def ids_in(value: Any, rules: Records, field: str = "") -> list[str]:
+    """The ids in arguments or a result, in order of appearance."""
+    if isinstance(value, dict):
+        found = [id for name, inner in value.items() for id in ids_in(inner, rules, str(name))]
+    elif isinstance(value, list):
+        found = [id for inner in value[:_MOST_RECORDS] for id in ids_in(inner, rules, field)]
+    elif _is_id(field, value, rules):
+        found = [str(value)]
+    else:
+        words = _WORD.findall(value[:20_000]) if isinstance(value, str) else []
+        found = [word for word in words if matches_whole(rules.id_values, word)]
+    return list(dict.fromkeys(found))[:_MOST_RECORDS]
+
+
+def record_operations(tool: str, args: dict[str, Any], output: Output, failed: bool, rules: Records) -> list[Operation]:
+    verb, subject = verb_of(tool, rules), _subject(tool, args, rules)
+    result = output.json if output.json is not None else output.text
+    shown = list(_records_in(result, subject, rules))
+    named = dict.fromkeys([*([subject] if subject else []), *ids_in(args, rules), *ids_in(result, rules)[:10]])
+    run = Run([" ".join([tool, *named])], language="record")
+    if failed:
+        return [run]
+    if verb in ("read", "probe"):
+        return [*(Fields("record", name, fields, "seen") for name, fields in shown), run]
+    given = {name: value for name, value in _flat(args) if value != subject}
+    if shown and shown[0][0] not in map(str, args.values()):  # the result is a new thing, whatever the verb
+        return [Fields("record", shown[0][0], dict(_flat(args)) | shown[0][1], "created"), run]
+    after = shown[0][1] if shown and shown[0][0] == subject else {}
+    others = [Fields("record", name, fields, "seen") for name, fields in shown if name != subject]
+    return [Fields("record", subject or tool, _changed(tool, verb, given, rules), after=after), *others, run]
+
+
+def _changed(tool: str, verb: Verb, given: dict[str, str], rules: Records) -> dict[str, str]:
+    """The fields that a call sets, named so that a later call overwrites them exactly when it takes this one back."""
+    parts = _parts(tool)
+    first, *rest = given.items() or [("", "")]
+    qualified = _is_id(*first, rules)  # as in set_flag(service, name, value), or add_member(team, user)
+    for undone, undoing in rules.opposites:
+        if undone in parts or undoing in parts:
+            switch = " ".join(undoing if part == undone else part for part in parts)
+            return {f"{switch} {first[1] if qualified else ''}".strip(): " ".join([tool, *given.values()])}
+    if verb != "update" or not given:
+        return {" ".join([tool, *given.values()]): ""}
+    return {f"{first[1]}.{name}": value for name, value in rest} if qualified and rest else given
+
+
+def _parts(tool: str) -> list[str]:
+    return [part.lower() for part in re.findall(r"[A-Z]?[a-z]+", tool.rpartition("__")[2])]
+
+
+def _subject(tool: str, args: dict[str, Any], rules: Records) -> str | None:
+    """The record that a call is about: the pack's choice, else its first argument if that is one word."""
+    if tool in rules.tools and (name := rules.tools[tool].id):
+        return str(args[name]) if name in args else None
+    first = next(iter(args.values()), None)
+    if isinstance(first, str) and re.fullmatch(r"\S{2,80}", first):
+        return first
+    return next(iter(ids_in(args, rules)), None)
+
+
+def _records_in(result: Any, subject: str | None, rules: Records) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each object with an id, outermost first. Plain text is taken to describe the first id on each line."""
+    if isinstance(result, str):
+        for line in result.split("\n")[:_MOST_RECORDS]:
+            if owner := next(iter(ids_in(line, rules)), subject):
+                pairs = re.findall(r"(\w+) ?[=:] ?([^\s,;]+)", line[:400])
+                yield owner, dict(pairs) | {shorten(line, 200): ""}
+    elif isinstance(result, list):
+        for item in result[:_MOST_RECORDS]:
+            yield from _records_in(item if isinstance(item, dict) else None, None, rules)
+    elif isinstance(result, dict):
+        own = [str(value) for name, value in result.items() if _is_id(name, value, rules)]
+        if owner := str(result.get("id") or "") or next(iter(own), subject):
+            yield owner, {name: value for name, value in _flat(result) if value != owner}
+        for inner in result.values():
+            yield from _records_in(inner if isinstance(inner, dict | list) else None, None, rules)
+
+
+def _is_id(field: str, value: Any, rules: Records) -> bool:
+    if isinstance(value, bool) or not isinstance(value, str | int) or not re.fullmatch(r"\S{2,80}", str(value)):
+        return False
+    return matches_whole(rules.id_fields, field[:80]) or matches_whole(rules.id_values, str(value))
+
+
+def _flat(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in list(fields.items())[:_MOST_RECORDS]:
+        if isinstance(value, dict) and value and prefix.count(".") < 3:
+            yield from _flat(value, f"{prefix}{name}.")
+        else:
+            yield (
+                prefix + name,
+                shorten(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), 300),
+            )

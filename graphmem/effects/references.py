@@ -1,0 +1,119 @@
+"""What a line of text refers to: files, modules, folders, tables, packages and records."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from graphmem.effects.paths import basename, is_glob
+from graphmem.effects.rules import Language, Rules, first_match
+from graphmem.effects.words import LONGEST_LINE, plain
+
+# path: a file, by its last parts. module: the same, without the ending. word: a settings file's or template's stem.
+# folder and glob: many files. exact: any other resource, by its whole name.
+Form = Literal["path", "module", "word", "folder", "glob", "exact"]
+
+_HOLE = re.compile(r"[$#]?\{[^{}\s]*\}|\$\(\w+\)|\$[\w*@<]\w*|%[sd]\b|%(?=\.)")
+_TOKEN = re.compile(r"[\w./*@~+-]+")
+_QUOTED = re.compile(r"""["'`]([\w/-]{2,})["'`]""")
+_ENDING = re.compile(r"(?:\w|\*)\.[A-Za-z]\w{0,11}$|^\.\w+$|(?:^|/)[A-Z][a-z]+file$")
+_TABLE = re.compile(r"\b(?:from|join|into|update|table|view)\s+\"?(?:\w+\.)?([A-Za-z_]\w*)", re.I)
+_LOOKS_LIKE_SQL = re.compile(r"\b(?:FROM|JOIN|INTO|UPDATE)\b|\b(?:select|insert|delete)\b.*\b(?:from|into)\b")
+
+
+class Mention(NamedTuple):
+    form: Form
+    target: str
+
+    def __str__(self) -> str:
+        return f"{self.form} {self.target}"
+
+
+@lru_cache(maxsize=200_000)
+def mentions(line: str, language_name: str, rules: Rules) -> tuple[Mention, ...]:
+    """Everything that the line may refer to. Most of it names nothing, and so comes to nothing.
+
+    >>> from graphmem.effects.rules import load_rules
+    >>> [str(mention) for mention in mentions('open(f"conf/{env}.ini")', "python", load_rules())]
+    ['glob conf/*.ini']
+    """
+    line = line[:LONGEST_LINE]
+    if language_name == "record":
+        return tuple(Mention("exact", word) for word in dict.fromkeys(re.findall(r"#?\w[\w@/:.-]*\w|\w[\w-]+", line)))
+    language = rules.languages.get(language_name, rules.languages["any"])
+    if language.opaque or language.excludes or first_match(language.comment, line):
+        return ()
+    found = [*_imports(line, language), *_paths(line, language)]
+    if language.runs_commands:
+        found += _read_by_commands(line, rules)
+    if language.provides == "table" or _LOOKS_LIKE_SQL.search(line):
+        found += [Mention("exact", f"table:{name.lower()}") for name in _TABLE.findall(line)]
+    return tuple(dict.fromkeys(found))
+
+
+def provided(line: str, language: Language) -> str | None:
+    """The resource that a line defines, such as a view."""
+    match = language.provides and first_match(language.defines, line[:LONGEST_LINE])
+    return f"{language.provides}:{match[1].lower()}" if match else None
+
+
+def _imports(line: str, language: Language) -> Iterator[Mention]:
+    for match in (match for pattern in language.imports for match in pattern.finditer(line)):
+        parts = match.groupdict(default="")
+        module = _trimmed(
+            _HOLE.sub("*", parts.get("module") or parts.get("folder", "")).replace(language.separator, "/")
+        )
+        inner = [
+            name.split()[0].replace(language.separator, "/")
+            for name in parts.get("names", "").split(",")
+            if name.strip()
+        ]
+        if "folder" in parts:
+            yield Mention("glob", f"{basename(module)}/*")
+        elif is_glob(module):
+            yield Mention("glob", f"{module.rstrip('*')}*")
+        else:
+            for name in filter(None, [module, *(f"{module}/{name}".lstrip("/") for name in inner)]):
+                yield Mention("module", name)
+                yield Mention("exact", f"package:{plain(name if name[0] == '@' else name.partition('/')[0])}")
+
+
+def _paths(line: str, language: Language) -> Iterator[Mention]:
+    filled = _HOLE.sub("*", line)
+    bare_words = language.runs_commands or language.data
+    for token in _TOKEN.findall(filled):
+        path = _trimmed(token)
+        if token.startswith("-") or not re.search(r"[A-Za-z]", path):
+            continue
+        if is_glob(path):
+            if "/" in path or _ENDING.search(path):
+                yield Mention("glob", path)
+        elif _ENDING.search(path):
+            yield Mention("path", path)
+            if language.runs_commands and "/" not in path:  # python -m app.cli, java app.Main
+                yield Mention("module", path.replace(".", "/"))
+        elif "/" in token:
+            yield from (Mention("path", path), Mention("folder", path), Mention("word", path))
+        elif bare_words and len(path) > 1:
+            yield from (Mention("word", path), Mention("folder", path))
+    for word in _QUOTED.findall(filled):
+        yield from (Mention("word", word.strip("/")), Mention("folder", word.strip("/")))
+
+
+def _read_by_commands(line: str, rules: Rules) -> Iterator[Mention]:
+    """The files that a command reads or finds for itself, such as make's Makefile."""
+    words = [word.strip("@\"'();`,") for word in line.split()]
+    for index, word in enumerate(words):
+        program, following = basename(word).rstrip("0123456789."), words[index + 1 :]
+        if rule := rules.commands.get(" ".join([program, *following[:1]])) or rules.commands.get(program):
+            given_files = any(_ENDING.search(word.partition("::")[0]) or re.search(r"\w/", word) for word in following)
+            for pattern in rule.reads + (() if given_files else rule.finds):
+                yield Mention("glob" if is_glob(pattern) else "path", pattern)
+            if rule.language in rules.languages and following:
+                yield Mention("module", _trimmed(following[-1]))
+
+
+def _trimmed(path: str) -> str:
+    """Without the leading parts that say nothing: `./`, `../`, `~/` and `$ROOT/`."""
+    path = re.sub(r"\*+(?:/\*+)+|\*\*+", "*", path.replace("/...", "/"))
+    return re.sub(r"^(?:[.~*]*/|@(?=\w+\.))+", "", path).rstrip("/.")

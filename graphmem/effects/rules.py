@@ -1,0 +1,250 @@
+"""The packs' schema. Loading checks every key and compiles every pattern, so a mistake shows at once."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from graphmem import packs
+from graphmem.effects.paths import basename
+from graphmem.errors import BadInput
+
+
+def _compiled(source: object) -> re.Pattern[str]:
+    try:
+        return re.compile(source, re.MULTILINE)  # type: ignore[call-overload, no-any-return]
+    except (re.error, TypeError) as error:
+        raise ValueError(f"{source!r} is not a regular expression: {error}") from None
+
+
+Pattern = Annotated[re.Pattern[str], BeforeValidator(_compiled)]
+Patterns = tuple[Pattern, ...]
+Words = tuple[str, ...]
+ToolKind = Literal["shell", "read", "search", "delete", "python", "batch", "poll", "delegate", "bookkeeping"]
+Argument = Literal[
+    "command", "path", "content", "old", "new", "every", "edits", "after_line", "part", "patch", "sql", "folder"
+]
+Verb = Literal["read", "probe", "create", "update", "delete"]
+Does = Literal[
+    "run", "wrap", "show", "search", "list", "look", "print", "nothing", "cd", "export", "copy", "move", "delete",
+    "tee", "alter", "format", "patch", "install", "uninstall", "git", "sql", "tool",
+]  # fmt: skip
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+
+class Tools(_Table):
+    names: dict[ToolKind, Words]
+    arguments: dict[Argument, Words]
+
+
+class RecordTool(_Table):
+    does: Verb = "update"
+    id: str | None = None
+    """The argument that names the record."""
+
+
+class Records(_Table):
+    id_values: Patterns
+    id_fields: Patterns
+    opposites: tuple[tuple[str, str], ...]
+    verbs: dict[Verb, Words]
+    tools: dict[str, RecordTool] = {}
+
+
+class Outcomes(_Table):
+    wrappers: Patterns
+    truncated: Patterns
+    refused: Patterns
+    running: Patterns
+    tool_failed: Patterns
+    error_fields: Words
+    failing_values: dict[str, list[Any]]
+    shell_failed: Patterns
+    failed: Patterns
+    passed: Patterns
+    problems: Patterns
+    summaries: Patterns
+    locations: Patterns
+    deepest_last: Patterns
+    gutters: Patterns
+    missing: Patterns
+    environment: Patterns
+
+
+class Projects(_Table):
+    worktrees: Patterns
+    containers: Patterns
+    common_names: Words
+    sandboxes: Words
+    built_folders: Words
+
+
+class English(_Table):
+    cause_follows: Words
+    cause_precedes: Words
+    doubts: Words
+    denials: Words
+    reports: Patterns
+    question_words: frozenset[str]
+    failure_words: frozenset[str]
+    error_words: frozenset[str]
+
+
+class CommandRule(_Table):
+    does: Does = "run"
+    valued: Words = ()
+    """Flags that take a value."""
+    skip: int = 0
+    """Leading operands that are not files, such as chmod's mode."""
+    script: Words = ()
+    """Flags whose value is a program in `language`."""
+    module: str | None = None
+    """The flag whose value is a module to run."""
+    language: str | None = None
+    reads: Words = ()
+    """Files that it reads without being told to."""
+    finds: Words = ()
+    """Files that it works on when it is given none."""
+    writes: Words = ()
+    """Files that it changes without being told to."""
+    output: Words = ()
+    """Flags whose value is a file that it writes."""
+    in_place: Words = ()
+    """Flags with which it rewrites the files that it is given."""
+    harmless_with: Words = ()
+    """Flags with which it changes nothing."""
+    runs_with: Words = ()
+    """Flags with which a command that only looks runs a program."""
+    answers_no: bool = False
+    """Exit code 1 is an answer, not a failure."""
+    reports: Pattern | None = None
+    """Finds, in an installer's output, the packages that it installed."""
+    note: str = ""
+    """What `alter` did, in words."""
+    parser: Literal["head", "tail", "sed", "perl", "printf", "chmod", "diff"] | None = None
+    """The Python function that understands its arguments."""
+
+
+class Language(_Table):
+    files: Words = ()
+    shebangs: Words = ()
+    like: str | None = None
+    """Another language, whose rules fill in those left out here."""
+    comment: Patterns = ()
+    defines: Patterns = ()
+    """A line that opens a named block, which runs on while lines are indented further. Group 1 is the name."""
+    sections: Patterns = ()
+    """The same, for a block that runs to the next section."""
+    tests: Patterns = ()
+    """The same, for a block that is titled in words and always runs."""
+    entries: Patterns = ()
+    """Names of blocks that run without being named."""
+    entry_after: Patterns = ()
+    """A line that makes the next block run without being named."""
+    default: Pattern | None = None
+    """The first block that matches runs, when no other that matches is named."""
+    inert: Patterns = ()
+    """Lines that list names without using them."""
+    imports: Patterns = ()
+    """With groups `module`, `names` (inside it) or `folder`."""
+    separator: str = "/"
+    """Between the parts of a module's name."""
+    index: Words = ()
+    """Names of files that stand for their folder."""
+    siblings: bool = False
+    """Files in one folder see each other without imports."""
+    provides: Literal["table"] | None = None
+    writes: Patterns = ()
+    """Code that writes a file or database."""
+    runs_commands: bool = False
+    data: bool = False
+    excludes: bool = False
+    opaque: bool = False
+    """It refers to nothing, whatever it seems to name."""
+    prose: bool = False
+
+
+class Rules(_Table):
+    """All that the packs say about effects."""
+
+    tools: Tools
+    records: Records
+    outcomes: Outcomes
+    projects: Projects
+    english: English
+    commands: dict[str, CommandRule]
+    languages: dict[str, Language]
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def tool_kind(self, tool: str) -> ToolKind | None:
+        name = tool.lower().rpartition("__")[2]
+        return next((kind for kind, names in self.tools.names.items() if name in names), None)
+
+    def argument(self, args: dict[str, Any], meaning: Argument) -> Any:
+        """A tool's argument by what it means, whichever name this tool has for it."""
+        return next((args[name] for name in self.tools.arguments[meaning] if args.get(name) is not None), None)
+
+    def language_of(self, path: str, first_line: str = "") -> str:
+        """By the most specific file pattern that matches, else by the interpreter that the first line names."""
+        for pattern, name in self._file_patterns:
+            if fnmatchcase("/" + path, f"*/{pattern}") if "/" in pattern else fnmatchcase(basename(path), pattern):
+                return name
+        if first_line.startswith("#!"):
+            for word in re.findall(r"[a-z]+", first_line)[::-1]:
+                named = [name for name, language in self.languages.items() if word in language.shebangs]
+                if known := (named[0] if named else word in self.commands and self.commands[word].language):
+                    return known
+        return "any"
+
+    @cached_property
+    def _file_patterns(self) -> list[tuple[str, str]]:
+        patterns = [(pattern, name) for name, language in self.languages.items() for pattern in language.files]
+        # An ending outranks a beginning: README.py is Python.
+        return sorted(
+            reversed(patterns), key=lambda pair: (pair[0].endswith("*") and "/" not in pair[0], -len(pair[0]))
+        )
+
+
+def first_match(patterns: Patterns, text: str) -> re.Match[str] | None:
+    for pattern in patterns:
+        if match := pattern.search(text):
+            return match
+    return None
+
+
+def matches_whole(patterns: Patterns, text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in patterns)
+
+
+def load_rules(user_folder: Path | None = None) -> Rules:
+    """The shipped packs, merged with those in the user's folder."""
+    files = tuple((file, file.stat().st_mtime_ns) for file in packs.user_files(user_folder))
+    return _load(user_folder if files else None, files)
+
+
+@lru_cache(maxsize=8)
+def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> Rules:
+    tables = {name: packs.section(name, user_folder) for name in Rules.model_fields}
+    try:
+        languages = Rules.model_validate(tables).languages
+        inherited = {name: tables["languages"].get(language.like or "", {}) for name, language in languages.items()}
+        tables["languages"] = {name: inherited[name] | own for name, own in tables["languages"].items()}
+        return Rules.model_validate(tables)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        key = [str(part) for part in error["loc"]]
+        blamed = max((file for file, _ in files), key=lambda file: _depth(packs.read(file), key), default="extractors")
+        raise BadInput(f"{blamed}: {'.'.join(key)}: {error['msg']}") from None
+
+
+def _depth(table: Any, key: list[str]) -> int:
+    """How much of a dotted key a pack file holds."""
+    return 1 + _depth(table[key[0]], key[1:]) if key and isinstance(table, dict) and key[0] in table else 0

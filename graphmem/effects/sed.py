@@ -1,0 +1,167 @@
+"""Runs the part of sed, and of `perl -p`, that agents edit files with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import regex  # for POSIX classes, and a time limit: these patterns come from transcripts
+
+_SECONDS = 0.2
+_ADDRESS = r"(\d+|\$|/(?:[^/\\\n]|\\.)*/)"
+_HEAD = regex.compile(rf"[\s;]*(?:{_ADDRESS}(?:\s*,\s*(?:{_ADDRESS}|\+(\d+)))?)?\s*(!?)\s*([sdaic{{}}])")
+_CLOSING = {"{": "}", "(": ")"}
+
+Lines = list[str | None]  # None is a line that no step has shown
+
+
+class Unsupported(Exception):
+    """The program uses more of the language than is understood here."""
+
+
+@dataclass
+class Instruction:
+    letter: str
+    first: str | None
+    last: str | None
+    negated: bool
+    text: str = ""  # the lines to add, or the replacement
+    pattern: str = ""
+    flags: str = ""
+    block: "list[Instruction] | None" = None
+    open_until: int | None = None  # inside a range: the line at which it ends, or 0 if a pattern ends it
+    started: bool = False
+
+
+def parse(program: str, dialect: str) -> list[Instruction]:
+    stack: list[list[Instruction]] = [[]]
+    rest = program
+    while rest.strip("; \n"):
+        if not (head := _HEAD.match(rest)):
+            raise Unsupported(rest)
+        first, last, more, negated, letter = head.groups()
+        step, rest = Instruction(letter, first, f"+{more}" if more else last, bool(negated)), rest[head.end() :]
+        if letter == "}":
+            stack = stack[:-1] or stack
+            continue
+        stack[-1].append(step)
+        if letter == "{":
+            step.block = []
+            stack.append(step.block)
+        elif letter == "s":
+            rest = _parse_substitution(step, rest, dialect)
+        elif letter in "aic":
+            text = regex.match(r"[ \t]*(?:\\\n|\\(?=.))?((?:[^\\\n]|\\.)*)", rest, regex.S)
+            assert text
+            step.text, rest = _unescape(text[1]), rest[text.end() :]
+    return stack[0]
+
+
+def _parse_substitution(step: Instruction, rest: str, dialect: str) -> str:
+    opening = regex.escape(rest[:1])
+    closing = regex.escape(_CLOSING.get(rest[:1], rest[:1])) if dialect.startswith("perl") else opening
+    part = rf"((?:(?!{closing})[^\\]|\\.)*){closing}"
+    match = regex.match(rf"{opening}{part}{opening if closing != opening else ''}{part}(\w*)", rest, regex.S)
+    if not rest or not match or "e" in match[3]:
+        raise Unsupported(rest)
+    step.pattern = match[1].replace("\\|", "[|]") if rest[0] == "|" else match[1]
+    step.text, step.flags = match[2], match[3]
+    return rest[match.end() :]
+
+
+def run(program: list[Instruction], lines: Lines, dialect: str) -> Lines:
+    """The file after the program. Unknown lines keep their places."""
+    try:
+        if dialect == "perl-slurp":
+            text = "".join(f"{line or ''}\n" for line in lines)
+            for step in program:
+                text = _substitute(step, text, dialect)
+            return list(text.removesuffix("\n").split("\n"))
+        return [out for at in range(len(lines)) for out in _cycle(program, lines, at, dialect)]
+    except (regex.error, TimeoutError, IndexError) as error:
+        raise Unsupported(str(error)) from error
+
+
+def _cycle(program: list[Instruction], lines: Lines, at: int, dialect: str) -> Lines:
+    line, before, after, pending = lines[at], Lines(), Lines(), program[::-1]
+    while pending:
+        step = pending.pop()
+        if _selects(step, line, at + 1, len(lines), dialect) == step.negated:
+            continue
+        if step.block is not None:
+            pending += step.block[::-1]
+        elif step.letter == "s" and line is not None:
+            ending = "\n" if dialect == "perl" else ""  # perl's line still has its line break
+            if not (line := _substitute(step, line + ending, dialect)) and ending:
+                return before + after
+            line = line.removesuffix(ending)
+        elif step.letter in "ai":
+            (after if step.letter == "a" else before).extend(step.text.split("\n"))
+        elif step.letter in "cd":
+            ends_change = step.letter == "c" and step.open_until is None
+            return [*before, *(step.text.split("\n") if ends_change else []), *after]
+    return [*before, *([None] if line is None else line.split("\n")), *after]
+
+
+def _selects(step: Instruction, line: str | None, number: int, length: int, dialect: str) -> bool:
+    def at(address: str) -> bool:
+        if address[0] == "/":
+            return line is not None and bool(regex.search(_pattern(address[1:-1], dialect), line, timeout=_SECONDS))
+        return number == (length if address == "$" else max(int(address), 1))
+
+    if step.first is None:
+        return True
+    if step.open_until is not None and step.last:
+        if number >= step.open_until > 0 or (step.open_until == 0 and at(step.last)):
+            step.open_until = None
+        return True
+    if not at(step.first):
+        return False
+    if step.last and not (step.first == "0" and at(step.last)):
+        end = number + int(step.last) if step.last[0] == "+" else int(step.last) if step.last.isdigit() else 0
+        step.open_until = None if 0 < end <= number else end
+    return True
+
+
+def _substitute(step: Instruction, text: str, dialect: str) -> str:
+    options = "".join(flag for flag in step.flags.lower() if flag in "ims")
+    pattern = (f"(?{options})" if options else "") + _pattern(step.pattern, dialect)
+    replacement = _replacement(step.text, dialect)
+    return regex.sub(pattern, replacement, text, count=0 if "g" in step.flags else 1, timeout=_SECONDS)
+
+
+def _pattern(pattern: str, dialect: str) -> str:
+    r"""In Python's syntax. Basic expressions have `\(` for a group and `(` for itself, and so on."""
+    pattern = regex.sub(r"\\Q(.*?)(?:\\E|$)", lambda match: regex.escape(match[1]), pattern)
+    pattern = regex.sub(r"\\[<>]", r"\\b", pattern)
+    if dialect != "basic":
+        return pattern
+
+    def swap(match: regex.Match[str]) -> str:
+        return match[1] or (f"\\{match[2]}" if match[2] else match[0])
+
+    return regex.sub(r"\[\^?\]?(?:\[:\w+:\]|[^\]])*\]|\\([(){}+?|])|\\.|([(){}+?|]|^\*|\$(?!$|\\[)|]))", swap, pattern)
+
+
+def _replacement(text: str, dialect: str) -> Callable[[regex.Match[str]], str]:
+    reference = r"\$\{?(?P<n>\d)\}?|(?P<all>\$&)" if dialect.startswith("perl") else r"(?P<all>&)"
+
+    def expand(match: regex.Match[str]) -> str:
+        def piece(part: regex.Match[str]) -> str:
+            return match[0] if part["all"] else (match[int(part["n"])] or "") if part["n"] else _unescape(part[0])
+
+        return regex.sub(rf"\\(?P<n>\d)|{reference}|\\.", piece, text, flags=regex.S)
+
+    return expand
+
+
+def _unescape(text: str) -> str:
+    return regex.sub(r"\\(.)", lambda match: {"n": "\n", "t": "\t"}.get(match[1], match[1]), text, flags=regex.S)
+
+
+def as_written(program: list[Instruction]) -> list[tuple[str, str]]:
+    """What the program says that it removes and adds, for a file whose text is not known."""
+    pairs = []
+    for step in program:
+        removed = step.pattern or (step.first or "" if step.letter in "cd" else "").strip("/0123456789")
+        literal = regex.sub(r"^\^|\$$|\.\*|\\[()b<>]", "", removed)
+        pairs += as_written(step.block or []) or [(_unescape(literal), _unescape(regex.sub(r"\\\d", "", step.text)))]
+    return [pair for pair in pairs if any(pair)]

@@ -1,0 +1,33 @@
+"""Which tables SQL statements change."""
+
+import logging
+
+from graphmem.effects.words import shorten
+from graphmem.model.effect import Fields
+
+_LONGEST_SCRIPT = 100_000
+
+
+def table_changes(script: str, dialect: str | None = None) -> list[Fields]:
+    """A table's "fields" are the statements that changed it, so that each is a line with an author.
+
+    >>> [(change.name, *change.fields) for change in table_changes("update Orders set paid = 1; select 1")]
+    [('table:orders', 'UPDATE Orders SET paid = 1')]
+    """
+    import sqlglot  # most of a second, and most histories have no SQL
+    from sqlglot import exp
+
+    logging.getLogger("sqlglot").setLevel(logging.CRITICAL)  # it warns of each statement that it only half knows
+    without_client_commands = "\n".join(line for line in script.split("\n") if not line.startswith((".", "\\")))
+    try:
+        statements = sqlglot.parse(
+            without_client_commands[:_LONGEST_SCRIPT], dialect, error_level=sqlglot.ErrorLevel.IGNORE
+        )
+        changing = (exp.Insert, exp.Update, exp.Delete, exp.Create, exp.Drop, exp.Alter, exp.Merge, exp.TruncateTable)
+        return [
+            Fields("table", f"table:{table.name.lower()}", {shorten(statement.sql(dialect), 400): ""})
+            for statement in statements
+            if isinstance(statement, changing) and (table := statement.find(exp.Table)) and table.name
+        ]
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return []

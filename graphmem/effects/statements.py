@@ -1,0 +1,66 @@
+"""Causes that someone stated in words: "the build fails because I renamed the flag"."""
+
+import importlib.util
+import re
+import threading
+from functools import cache
+from typing import TYPE_CHECKING
+
+from graphmem.effects.rules import English
+from graphmem.model.effect import Statement
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+    from spacy.tokens import Span
+
+TRAINED_PIPELINE = "en_core_web_sm"
+_LONGEST_PARAGRAPH = 2000
+_MOST_PARAGRAPHS = 5
+_lock = threading.Lock()
+
+
+def has_trained_pipeline() -> bool:
+    return importlib.util.find_spec(TRAINED_PIPELINE) is not None
+
+
+@cache
+def pipeline() -> "Language":
+    """A trained pipeline finds sentences better, but a blank one needs no download."""
+    import spacy
+
+    if has_trained_pipeline():
+        return spacy.load(TRAINED_PIPELINE, exclude=["ner", "lemmatizer"])
+    blank = spacy.blank("en")
+    blank.add_pipe("sentencizer")
+    return blank
+
+
+def statements_in(text: str, rules: English) -> list[Statement]:
+    """spaCy takes a second to load, so it sees only the paragraphs that have a cue."""
+    cues = _cues(rules.cause_follows + rules.cause_precedes)
+    paragraphs = [line[:_LONGEST_PARAGRAPH] for line in text.split("\n") if cues.search(line)][:_MOST_PARAGRAPHS]
+    if not paragraphs:
+        return []
+    with _lock:
+        sentences = [sentence for paragraph in pipeline().pipe(paragraphs) for sentence in paragraph.sents]
+    return [statement for sentence in sentences if (statement := _statement(sentence, cues, rules))]
+
+
+def _statement(sentence: "Span", cues: re.Pattern[str], rules: English) -> Statement | None:
+    cue = cues.search(sentence.text)
+    if not cue or any(token.lower_ in rules.doubts for token in sentence):
+        return None
+    leading = [token for token in sentence if token.idx - sentence.start_char < cue.start()]
+    if any(token.lower_ in rules.denials for token in leading[-1:]):  # "not because of", "never caused"
+        return None
+    before, after = sentence.text[: cue.start()].strip(), sentence.text[cue.end() :].strip()
+    if cue[0].lower() in rules.cause_precedes:
+        return Statement(sentence.text.strip(), cause=before, effect=after)
+    if not before and "," in after:  # "Because I renamed it, the build fails"
+        after, _, before = after.partition(",")
+    return Statement(sentence.text.strip(), cause=after, effect=before.strip())
+
+
+@cache
+def _cues(phrases: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(phrases, key=len, reverse=True)))})\b", re.I)

@@ -1,0 +1,66 @@
+"""Ways to cut text into comparable pieces."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+LONGEST_LINE = 400  # patterns see no more of a line than this, which keeps their cost linear in the text
+
+_TOKEN = re.compile(r"\d+(?:\.\d+)+|\w+|[^\w\s]")
+_NAME = re.compile(r"[^\W\d]\w*(?:[-.]\w+)*")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as editors number them: `str.splitlines` also breaks at form feeds."""
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+
+
+def tokens(text: str) -> list[str]:
+    """Words, numbers and single marks.
+
+    >>> tokens("rate=0.25;")
+    ['rate', '=', '0.25', ';']
+    """
+    return _TOKEN.findall(text)
+
+
+def plain(name: str) -> str:
+    """A name without the differences between its spellings in code, config and the environment.
+
+    >>> plain("POOL_SIZE") == plain("poolSize") == plain("pool-size")
+    True
+    """
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+@lru_cache(maxsize=100_000)
+def names(line: str) -> frozenset[str]:
+    """The plain names in a line, with the pieces of compound ones.
+
+    >>> sorted(names("get(db.pool_size)"))
+    ['db', 'dbpoolsize', 'get', 'poolsize']
+    """
+    whole = _NAME.findall(line[:LONGEST_LINE])
+    pieces = (piece for name in whole for piece in (*name.split("."), *re.split(r"[-.]|__", name)))
+    return frozenset(map(plain, (*whole, *pieces))) - {""}
+
+
+def words(text: str) -> set[str]:
+    """Lower-case words, with identifiers taken apart and the commonest endings removed.
+
+    >>> sorted(words("maxRetries failing"))
+    ['fail', 'max', 'retr']
+    """
+    found = (part.lower() for part in _PART.findall(text))
+    return {re.sub(r"(?<=\w{3})(?:ing|ies|ed|es|s|e|y)$", "", word) for word in found if len(word) > 2}
+
+
+def shorten(text: str, length: int = 120) -> str:
+    """One line of at most `length` characters."""
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def quoted(found: Iterable[str]) -> str:
+    return ", ".join(f"`{shorten(name, 40)}`" for name in sorted(found)[:3])

@@ -1,0 +1,135 @@
+"""Matches what texts mention with the resources that are known, whichever of the two is seen first.
+
+It errs towards too many edges. A walk keeps those that the text at the time of the symptom bears out.
+"""
+
+from collections.abc import Callable, Iterable
+
+from graphmem.effects import paths
+from graphmem.effects.references import Mention, mentions, provided
+from graphmem.effects.rules import Rules
+from graphmem.effects.words import plain
+from graphmem.graph.sheet import Sheet
+from graphmem.graph.world import Resource, World
+from graphmem.model.effect import ResourceKind
+
+MEMBER = "member"  # from a set of files to each of them
+REFERRED_BY = "referred to by"  # from a record to one that names it: a rule may be attached from either side
+
+
+class Dependencies:
+    def __init__(
+        self, world: World, rules: Rules, resource: Callable[[str, ResourceKind], Resource], add: Callable[..., None]
+    ) -> None:
+        self._world, self._rules, self._resource, self._add = world, rules, resource, add
+        self._asking, self._answering = world.references.asking, world.references.answering
+        self._by_key = {found.key: found for found in world.resources.values()}
+
+    def ask(self, resource: Resource, sheet: Sheet, lines: Iterable[str]) -> None:
+        """Follow the references in lines that are new to a resource."""
+        language = language_for(resource.name, resource.kind, resource.language, sheet.texts(), self._rules)
+        found = [implied(resource.name, language, self._rules)]
+        for line in lines:
+            found += mentions(line, language_of_line(line, resource.kind, language, sheet.texts()), self._rules)
+            if language in self._rules.languages and (name := provided(line, self._rules.languages[language])):
+                self._meet(resource, [name])
+        for mention in filter(None, dict.fromkeys(found)):
+            asking = self._asking.setdefault(_word(mention), [])
+            if self._is_new(f"{resource.key} {mention}"):
+                asking.append((resource.key, mention))
+                for name in list(self._answering.get(_word(mention), ())):
+                    self._link(resource, mention, self._world.resources[name])
+
+    def answer(self, resource: Resource) -> None:
+        """Let the references that were waiting for a new resource find it."""
+        self._by_key[resource.key] = resource
+        if resource.kind == "file":
+            parts = resource.name.split("/")
+            self._meet(resource, {"*", plain(paths.stem(resource.name)), *map(plain, parts[:-1])})
+        elif resource.kind not in ("files", "command"):
+            self._meet(resource, [resource.name])
+
+    def _meet(self, resource: Resource, words: Iterable[str]) -> None:
+        for word in sorted(words):
+            if self._is_new(f"{word} is {resource.key}"):
+                self._answering.setdefault(word, []).append(resource.name)
+                for key, mention in list(self._asking.get(word, ())):
+                    self._link(self._by_key[key], mention, resource)
+
+    def _link(self, source: Resource, mention: Mention, target: Resource) -> None:
+        if source is target or not self._fits(source, mention, target):
+            return
+        if mention.form in ("glob", "folder"):
+            files = self._resource(mention.target + "/" * (mention.form == "folder"), "files")
+            self._edge(files, target, MEMBER)
+            target = files
+        self._edge(source, target, str(mention))
+        if source.kind == target.kind == "record":
+            self._edge(target, source, REFERRED_BY)
+
+    def _fits(self, source: Resource, mention: Mention, target: Resource) -> bool:
+        form, wanted = mention
+        if form == "exact" or target.kind != "file":
+            return form == "exact" and (target.name == wanted or ":" in wanted)
+        language = self._rules.languages[target.language]
+        if form == "glob":
+            return paths.ends_with(target.name, wanted)
+        if form == "folder":
+            return f"/{wanted}/" in f"/{target.name}"
+        if form == "path":
+            return paths.ends_with(target.name, wanted) or paths.ends_with(wanted, target.name)
+        if language.prose or (form == "word" and not language.data and source.kind != "command"):
+            return False
+        spellings = [_bare(target.name)]
+        if paths.stem(target.name) in language.index:
+            spellings += [_bare(paths.parent(target.name)), _bare(paths.parent(paths.parent(target.name)))]
+        wanted = _bare(wanted)
+        # A scoped package's folder has only the last part of its name.
+        endings = (
+            [wanted, paths.basename(wanted)]
+            if mention.target[0] == "@" or mention.target.endswith((".h", ".hpp"))
+            else [wanted]
+        )
+        return any(
+            paths.ends_with(spelt, ending) or ("/" in spelt and paths.ends_with(ending, spelt))
+            for spelt in spellings
+            for ending in endings
+        )
+
+    def _edge(self, source: Resource, target: Resource, via: str) -> None:
+        if self._is_new(f"{source.key} {target.key} {via}"):
+            self._add("DEPENDS_ON", source.key, target.key, via)
+
+    def _is_new(self, fact: str) -> bool:
+        linked = self._world.references.linked
+        return fact not in linked and not linked.add(fact)  # type: ignore[func-returns-value]
+
+
+def language_for(name: str, kind: str, language: str, texts: list[str], rules: Rules) -> str:
+    """A file with no telling name may say what it is on its first line."""
+    return rules.language_of(name, texts[0]) if kind == "file" and language == "any" and texts else language
+
+
+def language_of_line(line: str, kind: str, language: str, texts: list[str]) -> str:
+    """A command's first line is shell, whatever the language of the script that follows it."""
+    return "shell" if kind == "command" and language != "record" and line == texts[0] else language
+
+
+def implied(name: str, language: str, rules: Rules) -> Mention | None:
+    """The files that one sees without naming them."""
+    if language in rules.languages and rules.languages[language].siblings:
+        return Mention("glob", paths.resolve(paths.parent(name), "*." + name.rpartition(".")[2]).lstrip("/"))
+    return None
+
+
+def _word(mention: Mention) -> str:
+    """The word under which a mention and the resources that may fit it are filed."""
+    if mention.form == "exact":
+        return mention.target
+    if mention.form == "glob":
+        return "*"
+    return plain(paths.basename(mention.target) if mention.form == "folder" else paths.stem(mention.target))
+
+
+def _bare(path: str) -> str:
+    return "/".join(map(plain, [*path.split("/")[:-1], paths.stem(path)]))

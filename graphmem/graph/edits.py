@@ -1,0 +1,146 @@
+"""Carries out an edit on a sheet, however little of the file is known."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import regex
+
+from graphmem.effects import sed
+from graphmem.effects.words import split_lines
+from graphmem.graph.sheet import Hunk, Line, Sheet, rewritten
+from graphmem.model.effect import Fields, Replace, Sed, Write
+
+Edited = tuple[Sheet, list[Hunk]]
+_UNKNOWN = "\0"  # stands for a line that was never shown, while lines are joined
+_FURTHEST_LINE = 100_000
+
+
+def write(sheet: Sheet, edit: Write, author: int) -> Edited:
+    new = [Line(text) for text in split_lines(edit.text)]
+    if edit.after_line is None:
+        return replaced_by(sheet, Sheet(new, whole=True), author)
+    if edit.after_line >= 0:
+        old = _padded(sheet, edit.after_line)
+        return _placed(replace(sheet, lines=old), [*old[: edit.after_line], *new, *old[edit.after_line :]], author)
+    return _placed(sheet, [*sheet.lines, *new], author) if sheet.whole else _loose(sheet, [*sheet.loose, *new], author)
+
+
+def replaced_by(sheet: Sheet, new: Sheet, author: int) -> Edited:
+    """The whole text is replaced. Lines that come with origins of their own keep them."""
+    lines, hunks = rewritten([line for line in sheet.everything() if line.text is not None], new.everything(), author)
+    return Sheet(lines[: len(new.lines)], lines[len(new.lines) :], new.whole), hunks
+
+
+def substitute(sheet: Sheet, edit: Replace, author: int) -> Edited:
+    old, new = edit.old.replace("\r\n", "\n"), edit.new.replace("\r\n", "\n")
+
+    def change(texts: sed.Lines) -> sed.Lines:
+        text = "".join(f"{_UNKNOWN if line is None else line}\n" for line in texts)
+        try:
+            text = (
+                regex.sub(old, new, text, flags=regex.M, timeout=0.2)
+                if edit.regex
+                else text.replace(old, new, -1 if edit.every else 1)
+            )
+        except (regex.error, TimeoutError, IndexError):
+            return texts
+        return [None if line == _UNKNOWN else line for line in split_lines(text)]
+
+    if edited := _wherever_known(sheet, change, author):
+        return edited
+    return (sheet, []) if sheet.whole and not edit.matched else _unseen(sheet, [(old, new)], author)
+
+
+def stream_edit(sheet: Sheet, edit: Sed, author: int, guess: bool) -> Edited:
+    """Raises `sed.Unsupported`. With `guess`, a program that matches no known line is taken at its word."""
+    program = sed.parse(edit.program, edit.dialect)
+    numbers = [int(address) for step in program for address in (step.first, step.last) if address and address.isdigit()]
+    sheet = replace(sheet, lines=_padded(sheet, max(numbers, default=0)))
+
+    def change(texts: sed.Lines) -> sed.Lines:
+        return sed.run(sed.parse(edit.program, edit.dialect), texts, edit.dialect)
+
+    if edited := _wherever_known(sheet, change, author, loose_too=not numbers):
+        return edited
+    return _unseen(sheet, sed.as_written(program), author) if guess and not sheet.whole else (sheet, [])
+
+
+def set_fields(sheet: Sheet, edit: Fields, author: int | None) -> Edited:
+    """A record is a sheet with a line for each field."""
+    fields = {(line.text or "").partition(" = ")[0]: line for line in sheet.lines}
+
+    def lines_with(values: dict[str, str]) -> dict[str, Line]:
+        return {name: Line(f"{name} = {value}" if value else name) for name, value in values.items()}
+
+    # What the result shows for the first time was there before, so the call gets no credit for it.
+    fields = lines_with({name: value for name, value in edit.after.items() if name not in edit.fields}) | fields
+    new = {} if edit.how == "deleted" else fields | lines_with(edit.after | edit.fields)
+    cleared = [line._replace(origins=()) for line in new.values()]
+    return _placed(Sheet(list(fields.values()), whole=True), cleared, author)
+
+
+def redo(sheet: Sheet, hunks: Sequence[Hunk], author: int, first_author: int | None = None) -> Edited:
+    """Apply hunks again where they fit, as git does. The lines that they add count as `first_author`'s too."""
+    done: list[Hunk] = []
+    origins = () if first_author is None else (first_author,)
+    for hunk in hunks:
+        for lines, apply in ((sheet.lines, _placed), (sheet.loose, _loose)):
+            if (start := _find(lines, hunk)) is not None:
+                new = [
+                    *lines[:start],
+                    *(Line(text, origins) for text in hunk.added),
+                    *lines[start + len(hunk.removed) :],
+                ]
+                sheet, made = apply(sheet, new, author)
+                done += made
+                break
+    return sheet, done
+
+
+def inverse(hunks: Sequence[Hunk]) -> list[Hunk]:
+    return [hunk._replace(removed=hunk.added, added=hunk.removed) for hunk in reversed(hunks)]
+
+
+def _find(lines: Sequence[Line], hunk: Hunk) -> int | None:
+    texts = [line.text or "" for line in lines]
+    fits = [at for at in range(len(texts) + 1) if texts[at : at + len(hunk.removed)] == hunk.removed]
+    if not hunk.removed and hunk.line is None:
+        return len(texts)
+    return min(fits, key=lambda at: (texts[at - 1 : at] != [hunk.above], abs(at + 1 - (hunk.line or 1))), default=None)
+
+
+def _wherever_known(
+    sheet: Sheet, change: Callable[[sed.Lines], sed.Lines], author: int, loose_too: bool = True
+) -> Edited | None:
+    for lines, apply in [(sheet.lines, _placed), (sheet.loose, _loose)][: 1 + loose_too]:
+        texts = [line.text for line in lines]
+        if (changed := change(texts)) != texts:
+            return apply(sheet, [Line(text) for text in changed], author)
+    return None
+
+
+def _unseen(sheet: Sheet, pairs: list[tuple[str, str]], author: int) -> Edited:
+    """An edit of text that no step has shown, which is all that is known of that text."""
+    hunks = []
+    for old, new in pairs:
+        lines, made = rewritten(
+            [Line(text) for text in split_lines(old)], [Line(text) for text in split_lines(new)], author
+        )
+        sheet = Sheet(sheet.lines, [*sheet.loose, *lines], whole=False)
+        hunks += [hunk._replace(line=None) for hunk in made]
+    return sheet, hunks
+
+
+def _placed(sheet: Sheet, new: Sequence[Line], author: int | None) -> Edited:
+    lines, hunks = rewritten(sheet.lines, new, author)
+    return replace(sheet, lines=lines), hunks
+
+
+def _loose(sheet: Sheet, new: Sequence[Line], author: int | None) -> Edited:
+    loose, hunks = rewritten(sheet.loose, new, author)
+    return replace(sheet, loose=loose), [hunk._replace(line=None) for hunk in hunks]
+
+
+def _padded(sheet: Sheet, length: int) -> list[Line]:
+    missing = 0 if sheet.whole else min(length, _FURTHEST_LINE) - len(sheet.lines)
+    return [*sheet.lines, *[Line(None)] * missing]

@@ -1,0 +1,149 @@
+"""Links one project's steps, in order of time, into the graph."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from graphmem.effects import patches, paths
+from graphmem.effects.references import mentions
+from graphmem.effects.rules import Rules, first_match
+from graphmem.effects.scripts import script_edits
+from graphmem.effects.words import shorten
+from graphmem.graph import causes, edits, files
+from graphmem.graph.entry import Entry
+from graphmem.graph.git import GitStep
+from graphmem.graph.ledger import Ledger, Store
+from graphmem.graph.sheet import Line, Sheet
+from graphmem.graph.world import How, Thread, World
+from graphmem.model.effect import Alter, Copy, Delete, Effects, Fields, Git, Operation, PatchFrom, Run, Saw
+from graphmem.record import opaque_id
+
+_MOST_FIXERS = 5
+
+
+class Linker:
+    def __init__(self, project: str, world: World, store: Store, rules: Rules, key_of: Callable[[str], int | None]):
+        self.ledger = Ledger(project, world, store, rules)
+        self.world, self.store, self.rules, self.key_of = world, store, rules, key_of
+        self.root = ""
+
+    def link(self, entry: Entry, root: str) -> tuple[int, int | None]:
+        """Returns the step's key, and that of the request behind it."""
+        effects, ledger = entry.effects, self.ledger
+        thread = self.world.threads.setdefault(f"{entry.session} {entry.parent}", Thread())
+        self.root = root
+        self._follow_cd(thread, entry)
+        ledger.step, ledger.changed = self.store.new_key(), []
+        check = self._in_project(effects.check) or (thread.running if effects.activity == "run" else "")
+        thread.running = check if effects.outcome == "unknown" and check else thread.running
+        self.store.add(
+            "Step", ledger.step, entry.id, entry.session, ledger.project, entry.time,
+            entry.role, entry.tool, effects.gist, effects.outcome, check,
+        )  # fmt: skip
+        for operation in effects.operations:
+            self._apply(operation)
+        self._follow_problems(check, effects)
+        causes.link(ledger, thread, entry, self.key_of)
+        if entry.tool:
+            thread.cd = (ledger.step, effects.moved_to) if effects.moved_to else None
+        return ledger.step, thread.request
+
+    def _apply(self, operation: Operation) -> None:
+        ledger = self.ledger
+        match operation:
+            case Fields():
+                self._set(operation)
+            case Run():
+                self._run(operation)
+            case Git():
+                GitStep(ledger, replace(operation, paths=[self._name(path) for path in operation.paths])).apply()
+            case Saw():
+                files.see(ledger, replace(operation, path=self._name(operation.path)))
+            case Alter():
+                files.alter(ledger, replace(operation, path=self._name(operation.path)))
+            case Delete():
+                files.delete(ledger, Delete(self._name(operation.path)))
+            case Copy():
+                files.copy(ledger, Copy(self._name(operation.source), self._name(operation.path), operation.move))
+            case PatchFrom():
+                patch = "\n".join(ledger.sheet(ledger.resource(self._name(operation.path))).texts()) + "\n"
+                for inner in patches.applied(patch, "", operation.reverse):
+                    self._apply(inner)
+            case _:
+                files.edit(ledger, replace(operation, path=self._name(operation.path)))
+
+    def _set(self, fields: Fields) -> None:
+        ledger = self.ledger
+        resource = ledger.resource(fields.name, fields.kind, "sql" if fields.kind == "table" else "record")
+        if fields.how == "seen":
+            ledger.show(resource, edits.set_fields(ledger.sheet(resource), fields, None)[0])
+            ledger.use(resource)
+            return
+        state = self.store.new_key()
+        sheet, hunks = edits.set_fields(ledger.sheet(resource), fields, state)
+        how: How = "edited" if fields.how == "set" else fields.how
+        if hunks or how == "deleted":
+            ledger.change(resource, state, sheet, hunks, how)
+
+    def _run(self, run: Run) -> None:
+        """A command is a resource too: its text names the files that it starts from."""
+        ledger, folder = self.ledger, self._name(run.folder)
+        lines = [self._in_project(line) for line in run.lines]
+        name = f"$ {f'cd {folder} && ' if folder else ''}{lines[0]}{f' #{opaque_id(lines)}' if lines[1:] else ''}"
+        command = ledger.resource(name, "command", run.language)
+        ledger.show(command, Sheet([Line(line) for line in lines], whole=True))
+        ledger.use(command)
+        for form, target in mentions(lines[0], "shell" if run.language != "record" else "record", self.rules):
+            named = self.world.resources.get(target if form == "exact" else paths.resolve(folder, target))
+            if named and form in ("path", "exact") and named.kind in ("file", "record"):
+                ledger.use(named)
+        script = self.world.resources.get(self._name(run.script)) if run.script else None
+        if script and script.scratch:  # written only to be run, so what it does to files can be read from it
+            for edit in script_edits("\n".join(ledger.sheet(script).texts()), "python", run.folder, self.rules):
+                self._apply(edit)
+
+    def _follow_cd(self, thread: Thread, entry: Entry) -> None:
+        """A `cd` is a change only where the shell persists, which the next step's folder shows."""
+        if thread.cd and paths.resolve("", entry.cwd) == thread.cd[1]:
+            self.ledger.step, folder = thread.cd[0], self._name(thread.cd[1])
+            self._set(Fields("directory", f"directory:{entry.session}", {"folder": folder or "."}))
+            thread.cd = None
+
+    def _follow_problems(self, check: str, effects: Effects) -> None:
+        step, world = self.ledger.step, self.world
+        shown = []
+        for problem in effects.problems:
+            signature = self._in_project(problem.signature)
+            if signature not in world.problems:
+                world.problems[signature] = self.store.new_key()
+                self.store.add("Problem", world.problems[signature], shorten(problem.text, 300), self.ledger.project)
+            shown.append(world.problems[signature])
+            self.store.add("SHOWED", step, shown[-1])
+        if check and shown:
+            world.failing[check] = (step, shown)
+        elif effects.outcome == "ok" and check in world.failing:
+            failed_at, problems = world.failing.pop(check)
+            for fixer in [key for key, _ in world.recent_changes if key > failed_at][-_MOST_FIXERS:] or [step]:
+                for problem_key in problems:
+                    self.store.add("FIXED", fixer, problem_key)
+
+    def _name(self, path: str) -> str:
+        """A path relative to the project's root, so that clones and worktrees share resources."""
+        if not paths.is_absolute(path):
+            return path
+        if worktree := first_match(self.rules.projects.worktrees, path):
+            return path[len(worktree["root"]) + 1 :]
+        if not self.root and not self.world.root:
+            self.world.root = self._guess_root(path)
+        root = self.root or self.world.root
+        return path[len(root) + 1 :] if root and (path + "/").startswith(root + "/") else path
+
+    def _guess_root(self, path: str) -> str:
+        """A sandbox's folder, or what stands before the relative path by which a file is already known."""
+        known = (name for name in self.world.resources if not paths.is_absolute(name) and path.endswith("/" + name))
+        sandboxes = (folder for folder in self.rules.projects.sandboxes if (path + "/").startswith(folder + "/"))
+        return next(sandboxes, "") or next((path[: -len(name) - 1] for name in known), "")
+
+    def _in_project(self, text: str) -> str:
+        root = self.root or self.world.root
+        return re.sub(rf"(?<![\w.]){re.escape(root)}/", "", text) if root and root in text else text

@@ -1,0 +1,117 @@
+"""A file on paper: its text as far as steps have shown it, with the changes that wrote each line."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from graphmem.effects.words import tokens
+
+_MOST_ORIGINS = 6
+_TELLING = 4  # shorter fragments match anywhere
+
+
+class Line(NamedTuple):
+    text: str | None  # None if no step has shown it
+    origins: tuple[int, ...] = ()  # the states that wrote it or its forebears, oldest first
+
+
+class Hunk(NamedTuple):
+    line: int | None  # where it starts in the new text, if that is known
+    removed: list[str]
+    added: list[str]
+    above: str = ""  # the line before it, to find the place again
+
+
+@dataclass(frozen=True)
+class Sheet:
+    lines: Sequence[Line] = ()
+    loose: Sequence[Line] = ()  # known to be in the file, but not where
+    whole: bool = False
+
+    def everything(self) -> list[Line]:
+        return [*self.lines, *self.loose]
+
+    def texts(self) -> list[str]:
+        return [line.text or "" for line in self.everything()]
+
+    def origins(self) -> set[int]:
+        return {origin for line in self.everything() for origin in line.origins}
+
+
+def rewritten(old: Sequence[Line], new: Sequence[Line], author: int | None) -> tuple[list[Line], list[Hunk]]:
+    """The new lines with their origins, and the differences. A line that was only altered keeps its history.
+
+    >>> rewritten([Line("size = 2", (1,))], [Line("size = 3")], author=7)
+    ([Line(text='size = 3', origins=(1, 7))], [Hunk(line=1, removed=['size = 2'], added=['size = 3'], above='')])
+    """
+    lines, hunks = list[Line](), []
+    for same, gone, come in _compare(old, new):
+        if same:
+            lines += gone
+            continue
+        above = (lines[-1].text or "") if lines else ""
+        hunks.append(
+            Hunk(len(lines) + 1, [line.text or "" for line in gone], [line.text or "" for line in come], above)
+        )
+        for line in come:
+            history = (*(line.origins or _forebear(line, gone).origins), *([] if author is None else [author]))
+            lines.append(Line(line.text, history[-_MOST_ORIGINS:]))
+    return lines, hunks
+
+
+def glimpsed(sheet: Sheet, numbered: dict[int, str], unplaced: list[str], whole: bool) -> Sheet:
+    """The sheet after a read, in which the lines that were already known keep their origins."""
+    shown = [Line(numbered[number]) for number in sorted(numbered)]
+    at_place = [sheet.lines[number - 1] for number in sorted(numbered) if 0 < number <= len(sheet.lines)]
+    if [line.text for line in at_place] == [line.text for line in shown]:
+        shown = at_place
+    else:
+        shown = rewritten([line for line in sheet.lines if line.text is not None], shown, None)[0]
+    lines = [] if whole else list(sheet.lines)
+    lines += [Line(None)] * (max(numbered, default=0) - len(lines))
+    fragments = [line for line in sheet.loose if line.origins and len((line.text or "").strip()) >= _TELLING]
+    found = set()
+    for number, line in zip(sorted(numbered), shown, strict=True):
+        within = [part for part in fragments if (part.text or "").strip() in (line.text or "")]
+        found.update(within)
+        lines[number - 1] = line._replace(origins=line.origins or (within[0].origins if within else ()))
+    if whole:
+        return Sheet(lines, (), True)
+    known = set(numbered.values())
+    loose = [line for line in sheet.loose if line not in found and line.text not in known]
+    known.update(line.text or "" for line in (*lines, *loose))
+    agrees = all(
+        number <= len(sheet.lines) and sheet.lines[number - 1].text == text for number, text in numbered.items()
+    )
+    extra = [] if sheet.whole and agrees else [Line(text) for text in unplaced if text not in known]
+    return replace(sheet, lines=lines, loose=[*loose, *extra], whole=sheet.whole and agrees)
+
+
+def _compare(old: Sequence[Line], new: Sequence[Line]) -> Iterator[tuple[bool, Sequence[Line], Sequence[Line]]]:
+    """Runs of (same?, old lines, new lines). Most edits are small, so the shared ends are set aside first."""
+    start, end, shortest = 0, 0, min(len(old), len(new))
+    while start < shortest and old[start].text == new[start].text:
+        start += 1
+    while end < shortest - start and old[-1 - end].text == new[-1 - end].text:
+        end += 1
+    yield True, old[:start], ()
+    before, after = old[start : len(old) - end], new[start : len(new) - end]
+    matcher = SequenceMatcher(None, [line.text for line in before], [line.text for line in after])
+    for tag, first, last, new_first, new_last in matcher.get_opcodes():
+        yield tag == "equal", before[first:last], after[new_first:new_last]
+    yield True, old[len(old) - end :], ()
+
+
+def _forebear(line: Line, candidates: Sequence[Line]) -> Line:
+    """The replaced line that this one is an alteration of, if any is like enough."""
+    own = set(tokens(line.text or ""))
+
+    def likeness(other: Line) -> float:
+        theirs = set(tokens(other.text or ""))
+        return len(own & theirs) / max(len(own), len(theirs), 1)
+
+    best = max([other for other in candidates if other.origins][:50], key=likeness, default=None)
+    return (
+        best if best and likeness(best) >= 0.5 and likeness(best) >= max(map(likeness, candidates[:50])) else Line(None)
+    )

@@ -1,0 +1,55 @@
+"""Steps that a running agent reports, one at a time."""
+
+import json
+import os
+from typing import Any
+
+from graphmem.errors import BadInput, NotFound
+from graphmem.journal.checkout import locate
+from graphmem.journal.store import Journal
+from graphmem.record import Record, checked, opaque_id
+
+
+def message(role: str, text: str) -> dict[str, Any]:
+    if not role or text is None:
+        raise BadInput("a message needs a role and a text")
+    return {"role": role, "text": text}
+
+
+def action(
+    tool: str,
+    args: Any,
+    observation: Any,
+    *,
+    error: object = None,
+    cwd: str | os.PathLike[str] | None = None,
+    **rest: Any,
+) -> dict[str, Any]:
+    """A call's fields, from the values that tools really return."""
+    if not tool:
+        raise BadInput("an action needs the name of its tool")
+    if isinstance(observation, bytes):
+        observation = observation.decode(errors="replace")
+    elif not isinstance(observation, str | None):
+        observation = json.dumps(observation, ensure_ascii=False, default=str)
+    return {
+        "tool": tool,
+        "args": {"input": args} if isinstance(args, str) else args or {},
+        "observation": observation,
+        "error": f"{type(error).__name__}: {error}" if isinstance(error, BaseException) else error,
+        **({"cwd": os.fspath(cwd), **locate(os.fspath(cwd))} if cwd else {}),
+        **rest,
+    }
+
+
+def write(journal: Journal, fields: dict[str, Any]) -> Record:
+    """Append one step, and return it as it is stored."""
+    record = checked(fields | {"id": fields.get("id") or opaque_id(os.urandom(12).hex())})
+    causes = record.get("caused_by", [])
+    if causes and (unknown := set(causes) - {step["id"] for step in journal.steps(ids=causes)}):
+        raise NotFound(f"caused_by: no step has the id {min(unknown)!r}")
+    if rejected := journal.append([record]).rejected:
+        raise BadInput(rejected[0])
+    if stored := journal.steps(ids=[record["id"]]):
+        return stored[0]
+    raise BadInput(f"the step {record['id']!r} was forgotten, so its id cannot be used again")

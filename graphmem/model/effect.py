@@ -1,0 +1,162 @@
+"""What one step did, as far as the step alone can tell. Internal: derived data is rebuilt when these change."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from graphmem.model.step import Outcome
+
+ResourceKind = Literal["file", "files", "command", "package", "table", "record", "ref", "variable", "directory"]
+# What a step was for: running something, changing something, looking at something, or none of these.
+Activity = Literal["run", "change", "look", "none"]
+
+
+@dataclass
+class Saw:
+    """The step showed lines of a file."""
+
+    path: str
+    numbered: dict[int, str] = field(default_factory=dict)
+    unplaced: list[str] = field(default_factory=list)  # lines whose numbers were not shown
+    whole: bool = False
+    op: Literal["saw"] = "saw"
+
+
+@dataclass
+class Write:
+    path: str
+    text: str
+    after_line: int | None = None  # None replaces the file, and -1 appends
+    op: Literal["write"] = "write"
+
+
+@dataclass
+class Replace:
+    path: str
+    old: str
+    new: str
+    every: bool = False
+    regex: bool = False
+    matched: bool = True  # False for a script, which says nothing when `old` is not there
+    op: Literal["replace"] = "replace"
+
+
+@dataclass
+class Sed:
+    """A stream editor's program, run on a file in place."""
+
+    path: str
+    program: str
+    dialect: Literal["basic", "extended", "perl", "perl-slurp"] = "basic"
+    op: Literal["sed"] = "sed"
+
+
+@dataclass
+class Copy:
+    source: str
+    path: str
+    move: bool = False
+    op: Literal["copy"] = "copy"
+
+
+@dataclass
+class Delete:
+    path: str
+    op: Literal["delete"] = "delete"
+
+
+@dataclass
+class Alter:
+    """A file changed in a way that the step does not show. The next read will."""
+
+    path: str
+    note: str
+    hints: list[str] = field(default_factory=list)  # the lines of the script that did it
+    how: Literal["edited", "formatted", "generated", "attributes"] = "edited"
+    op: Literal["alter"] = "alter"
+
+
+@dataclass
+class PatchFrom:
+    """A patch was applied from a file, whose text an earlier step may have shown."""
+
+    path: str
+    reverse: bool = False
+    op: Literal["patch"] = "patch"
+
+
+@dataclass
+class Git:
+    action: str  # the subcommand
+    operands: list[str]
+    paths: list[str]  # the same operands, read as paths
+    flags: dict[str, str]
+    printed: str = ""  # the start of what git said, which names a new commit
+    op: Literal["git"] = "git"
+
+
+@dataclass
+class Fields:
+    """Something other than a file was seen to have these fields, or was given them."""
+
+    kind: ResourceKind
+    name: str
+    fields: dict[str, str]
+    how: Literal["seen", "created", "set", "deleted"] = "set"
+    after: dict[str, str] = field(default_factory=dict)  # its other fields, as the result showed them
+    op: Literal["fields"] = "fields"
+
+
+@dataclass
+class Run:
+    """Something ran, and what it names is where a walk starts."""
+
+    lines: list[str]
+    folder: str = ""
+    language: str = "shell"
+    script: str | None = None  # the file that an interpreter was given
+    op: Literal["run"] = "run"
+
+
+Operation = Saw | Write | Replace | Sed | Copy | Delete | Alter | PatchFrom | Git | Fields | Run
+
+
+@dataclass
+class Location:
+    """A place in a file that the output points at."""
+
+    path: str
+    line: int
+    depth: int = 0  # 0 where the error is; 1 for its caller, and so on
+
+
+@dataclass
+class Problem:
+    """One diagnostic."""
+
+    text: str
+    signature: str  # the same for its repeats
+
+
+@dataclass
+class Statement:
+    """A sentence that gives a cause."""
+
+    sentence: str
+    cause: str
+    effect: str
+
+
+@dataclass
+class Effects:
+    outcome: Outcome = "unknown"
+    activity: Activity = "none"
+    gist: str = ""  # the step in one line
+    check: str = ""  # what ran, spelt so that reruns compare equal
+    operations: list[Annotated[Operation, Field(discriminator="op")]] = field(default_factory=list)
+    moved_to: str | None = None  # the folder that a `cd` left the shell in
+    problems: list[Problem] = field(default_factory=list)
+    ids_given: list[str] = field(default_factory=list)
+    ids_returned: list[str] = field(default_factory=list)
+    statements: list[Statement] = field(default_factory=list)

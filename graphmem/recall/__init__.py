@@ -1,0 +1,1 @@
+"""Finding steps by their words and by their meaning."""

@@ -1,0 +1,26 @@
+"""How alike texts are in meaning. A text is embedded when it is first compared, and only then."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphmem.graph.index import Index
+from graphmem.recall.embedders import Embedder
+
+
+def similarities(question: str, texts: Sequence[str], embedder: Embedder | None, index: Index) -> list[float]:
+    """The cosine between the question and each text; all zero without an embedder."""
+    if embedder is None or not texts:
+        return [0.0] * len(texts)
+    query = "SELECT text, vector FROM vectors WHERE model = ? AND text IN (SELECT value FROM json_each(?))"
+    rows = index.db.execute(query, (embedder.name, json.dumps(list(texts))))
+    known = {text: np.frombuffer(vector, np.float32) for text, vector in rows}
+    missing = sorted(set(texts) - known.keys(), key=len)  # texts of one length batch well
+    asked, *vectors = embedder.embed([question, *missing])
+    known.update(zip(missing, vectors, strict=True))
+    with index.db:
+        new = ((embedder.name, text, known[text].tobytes()) for text in missing)
+        index.db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", new)
+    # Rounded, because batching changes the last digits, and must not change an answer.
+    return [round(float(known[text] @ asked), 3) for text in texts]

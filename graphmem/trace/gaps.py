@@ -1,0 +1,60 @@
+"""What the walk could not see, and what would settle the question."""
+
+from collections.abc import Iterator
+
+from graphmem.effects.words import shorten
+from graphmem.graph.derived import Graph
+from graphmem.model import Cause, Verdict
+from graphmem.trace.rank import Suspect
+from graphmem.trace.scene import Scene
+from graphmem.trace.verdict import PLAUSIBLE
+
+
+def blind_spots(graph: Graph, scene: Scene, suspects: list[Suspect]) -> Iterator[str]:
+    symptom = scene.symptom
+    for suspect in [suspect for suspect in suspects if suspect.step is None and suspect.score >= PLAUSIBLE][:2]:
+        if change := suspect.change:
+            lines = " → ".join(
+                shorten(" ".join(side), 80) or "nothing" for side in (change.hunk.removed, change.hunk.added)
+            )
+            yield f"{change.document.name} changed, and no recorded step shows why: {lines}"
+    if scene.unseen:
+        yield f"Never shown whole, so what they refer to is unknown: {_some([found.name for found in scene.unseen])}"
+    elif scene.is_blind:
+        yield "Nothing recorded shows what the symptom depends on."
+    unshown = [
+        suspect.step for suspect in suspects[:12] if suspect.step and suspect.change and suspect.change.is_guessed
+    ]
+    if unshown:
+        yield f"No read shows the result of {_some(unshown)}."
+    since = symptom.last_pass.key if symptom.last_pass else 0
+    rows = graph.database.ask(
+        "unrecorded_work",
+        project=symptom.project,
+        after=since,
+        until=symptom.at.key,
+        tools=list(graph.rules.tools.names["delegate"]),
+    )
+    if rows:
+        yield f"Sub-agents whose steps were not recorded may have changed things: {_some([row['id'] for row in rows])}"
+    if symptom.check and not symptom.last_pass:
+        yield "This check has no recorded pass, so no change is cleared by one."
+
+
+def next_checks(verdict: Verdict, causes: list[Cause], scene: Scene) -> Iterator[str]:
+    command = scene.documents[scene.reach.starts[0].resource] if scene.reach.starts else None
+    rerun = f"rerun `{shorten(command.lines[0], 80)}`" if command and command.kind == "command" else "try again"
+    if verdict == "no_recorded_cause":
+        yield "Look outside the history: the machine, the network, credentials, and changes made by others."
+    elif causes[0].diff is None:
+        yield f"Read {causes[0].step.id}, and check what it says."
+    elif verdict == "explained" or len(causes) == 1:
+        yield f"Undo {causes[0].step.id} and {rerun}."
+    else:
+        yield f"Undo {_some([cause.step.id for cause in causes[:3]])} one at a time, and {rerun}."
+    if scene.unseen and verdict != "explained":
+        yield f"Read {scene.unseen[0].name}, and ask again."
+
+
+def _some(names: list[str], most: int = 4) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

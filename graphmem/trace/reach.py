@@ -1,0 +1,187 @@
+"""Which blocks of which files a command can get to: its path.
+
+A file is reached when text on the path refers to it, and a named block when text on the path also uses its name.
+Some hops are guesses, such as from a folder to a file in it, and each of those adds to a block's doubt.
+"""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import networkx as nx
+
+from graphmem.effects import paths
+from graphmem.effects.references import Mention
+from graphmem.effects.words import plain
+from graphmem.graph.dependencies import MEMBER, REFERRED_BY, implied
+from graphmem.trace.upstream import Document
+
+GUESS = 100  # the cost of a guessed hop; a sure one costs 1
+_MOST_BLOCKS = 20_000
+
+
+class Node(NamedTuple):
+    resource: int
+    block: int = 0  # the top level
+
+
+class Hop(NamedTuple):
+    kind: str  # "refers", "uses", "member" or "inside"
+    line: int | None = None  # in the source
+
+
+class Reach:
+    """The blocks that can be reached from some starts, as a graph whose edges point upstream."""
+
+    def __init__(self, documents: dict[int, Document], starts: Iterable[Node]) -> None:
+        self.documents, self.starts = documents, list(starts)
+        self.graph: nx.DiGraph[Node] = nx.DiGraph()
+        self.cost: dict[Node, int] = {}
+        self.users: dict[str, list[tuple[Node, int]]] = defaultdict(list)  # name → the lines that use it
+        self._definitions: dict[str, list[Node]] = defaultdict(list)
+        self._queue = [(0, documents[start.resource].name, start) for start in self.starts]
+        self._unsettled: list[Node] = []
+        self._typed = {
+            name
+            for start in self.starts
+            if documents[start.resource].lines
+            for name in documents[start.resource].names_used(0)
+            if documents[start.resource].kind == "command"
+        }
+        self.graph.add_nodes_from(self.starts)
+        heapq.heapify(self._queue)
+        while (self._queue or self._unsettled) and len(self.cost) < _MOST_BLOCKS:
+            if not self._queue:
+                self._settle_unnamed()
+                continue
+            cost, _, node = heapq.heappop(self._queue)
+            if node not in self.cost:
+                self.cost[node] = cost
+                self._visit(node)
+
+    def doubt(self, node: Node) -> int | None:
+        """How many guesses it takes to get there; None if it cannot be reached."""
+        return self.cost[node] // GUESS if node in self.cost else None
+
+    def lines(self, most_doubt: int = 0) -> Iterator[tuple[Node, Document, int]]:
+        for node, cost in self.cost.items():
+            document = self.documents[node.resource]
+            if cost // GUESS <= most_doubt:
+                yield from ((node, document, line) for line in document.outline.blocks[node.block].lines)
+
+    def path_to(self, node: Node) -> list[Node]:
+        path: list[Node] = nx.multi_source_dijkstra(self.graph, set(self.starts), node)[1]  # type: ignore[assignment]
+        return path
+
+    def _visit(self, node: Node) -> None:
+        document = self.documents[node.resource]
+        block = document.outline.blocks[node.block]
+        if block.parent is not None:
+            self._hop(node, Node(node.resource, block.parent), Hop("inside"))
+        else:
+            self._follow_unwritten(node, document)
+        for line in block.lines:
+            for mention in document.mentions(line):
+                self._follow(node, line, mention)
+            for name in sorted(document.names_used(line)):
+                self.users[name].append((node, line))
+                for definition in self._definitions.get(name, ()):
+                    self._use(node, line, definition)
+        for index in block.children:
+            child = document.outline.blocks[index]
+            if child.entry:
+                self._hop(node, Node(node.resource, index), Hop("inside"))
+            for name in sorted(child.names(document.language.data)):
+                self._definitions[name].append(Node(node.resource, index))
+                for user, line in self.users.get(name, ())[:20]:
+                    self._use(user, line, Node(node.resource, index))
+        if block.children:
+            self._unsettled.append(node)
+
+    def _use(self, user: Node, line: int, definition: Node) -> None:
+        """A block is no surer than the file or block that it is in."""
+        parent = self.documents[definition.resource].outline.blocks[definition.block].parent or 0
+        surplus = max(self.cost[Node(definition.resource, parent)] - self.cost[user], 0)
+        self._hop(user, definition, Hop("uses", line), 1 + surplus // GUESS * GUESS)
+
+    def _follow(self, node: Node, line: int | None, mention: Mention) -> None:
+        source = self.documents[node.resource]
+        targets = [self.documents[key] for key in source.references.get(str(mention), ())]
+        for target in targets:
+            rivals = [
+                other
+                for other in targets
+                if other.stored_language == target.stored_language and other.name[-2:] == target.name[-2:]
+            ]
+            is_nearest = _nearness(source, target, mention) == max(
+                _nearness(source, other, mention) for other in rivals
+            )
+            foreign = (
+                mention.form == "module"
+                and not source.language.runs_commands
+                and target.language_name not in (source.language_name, "json", "template")
+            )
+            self._hop(node, Node(target.key), Hop("refers", line), 1 + GUESS * (2 * foreign + (not is_nearest)))
+
+    def _follow_unwritten(self, node: Node, document: Document) -> None:
+        """Edges that stand on no line of text."""
+        if sibling := implied(document.name, document.language_name, document.graph.rules):
+            self._follow(node, None, sibling)
+        for key in document.references.get(REFERRED_BY, ()):
+            self._hop(node, Node(key), Hop("refers"), 1 + GUESS)
+        members = [self.documents[key] for key in document.references.get(MEMBER, ())]
+        # `config/$1.ini` is the file that the command line names, if it names one.
+        chosen = [
+            member
+            for member in members
+            if plain(paths.stem(member.name)) in self._typed and not member.language.siblings
+        ]
+        for member in members:
+            only_near = document.name.endswith("/") and not member.language.data and not member.language.provides
+            passed_over = bool(chosen) and member not in chosen
+            self._hop(
+                node, Node(member.key), Hop("member"), 1 + GUESS * (only_near + passed_over + 2 * member.language.prose)
+            )
+
+    def _settle_unnamed(self) -> None:
+        """Keys that nothing names may be read all the same: most likely when none of their neighbours is named."""
+        for node in self._unsettled:
+            document = self.documents[node.resource]
+            children = [Node(node.resource, index) for index in document.outline.blocks[node.block].children]
+            if default := document.language.default:
+                rules = [
+                    child
+                    for child in children
+                    if default.search(document.lines[document.outline.blocks[child.block].start])
+                ]
+                if rules and not any(self._is_named(rule) for rule in rules):
+                    self._hop(node, rules[0], Hop("inside"))
+            elif document.language.data or document.language.provides:
+                guesses = 1 + any(map(self._is_named, children))
+                for child in children:
+                    self._hop(node, child, Hop("inside"), 1 + GUESS * guesses)
+        self._unsettled = []
+
+    def _is_named(self, node: Node) -> bool:
+        return node in self.graph and any(hop.kind == "uses" for *_, hop in self.graph.in_edges(node, data="hop"))
+
+    def _hop(self, source: Node, target: Node, hop: Hop, cost: int = 1) -> None:
+        if source == target or (self.graph.has_edge(source, target) and self.graph[source][target]["weight"] <= cost):
+            return
+        self.graph.add_edge(source, target, hop=hop, weight=cost)
+        if target not in self.cost and self.cost[source] + cost < 4 * GUESS:
+            heapq.heappush(self._queue, (self.cost[source] + cost, self.documents[target.resource].name, target))
+
+
+def _nearness(source: Document, target: Document, mention: Mention) -> tuple[bool, int]:
+    """Of several files that fit a reference, the one that it spells out exactly, else the one in the nearest folder."""
+    folder = (
+        source.name[5:].partition(" && ")[0]
+        if source.name.startswith("$ cd ")
+        else paths.parent(source.name)
+        if source.kind == "file"
+        else ""
+    )
+    exact = target.name in (mention.target, paths.resolve(folder, mention.target))
+    return exact, paths.shared_depth(folder, paths.parent(target.name))

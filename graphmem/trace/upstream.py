@@ -1,0 +1,100 @@
+"""Fetches the part of the graph that lies upstream of some resources, with their text as it was at a step."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from graphmem.effects import paths
+from graphmem.effects.outline import Outline, names_used, outline
+from graphmem.effects.references import Mention, mentions
+from graphmem.effects.rules import Language, Rules
+from graphmem.graph.dependencies import language_for, language_of_line
+from graphmem.graph.derived import Graph
+from graphmem.graph.sheet import Sheet
+
+_PLAIN = Language(data=True)  # records and the like
+
+
+@dataclass
+class Document:
+    """A resource, as the walk reads it. Its text is fetched when it is first needed."""
+
+    key: int
+    name: str
+    kind: str
+    stored_language: str
+    graph: Graph
+    at: int
+    references: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+
+    @cached_property
+    def sheet(self) -> Sheet:
+        """With no text by then, the latest that was seen is better than none."""
+        then = self.graph.index.sheet(self.key, self.at)
+        return then if then.everything() or then.whole else self.graph.index.sheet(self.key)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.sheet.texts()
+
+    @cached_property
+    def language_name(self) -> str:
+        return language_for(self.name, self.kind, self.stored_language, self.lines, self.graph.rules)
+
+    @cached_property
+    def language(self) -> Language:
+        return self.graph.rules.languages.get(self.language_name, _PLAIN)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return outline(self.lines, self.language if self.kind == "file" else _PLAIN)
+
+    def mentions(self, line: int) -> tuple[Mention, ...]:
+        rules: Rules = self.graph.rules
+        return mentions(
+            self.lines[line], language_of_line(self.lines[line], self.kind, self.language_name, self.lines), rules
+        )
+
+    def names_used(self, line: int) -> frozenset[str]:
+        block = self.outline.blocks[self.outline.block_of[line]]
+        return names_used(self.lines[line], self.language, block.title if block.start == line else "")
+
+    def place(self, line: int) -> str:
+        """`file:12`, or the name alone where the line's number is not known."""
+        return f"{self.name}:{line + 1}" if self.kind == "file" and line < len(self.sheet.lines) else self.name
+
+
+class Upstream:
+    def __init__(self, graph: Graph, project: str, at: int) -> None:
+        self._graph, self._at = graph, at
+        self.documents: dict[int, Document] = {}
+        self.known = {row["name"]: row for row in graph.database.ask("resources", project=project)}
+        self._by_basename = defaultdict(list)
+        for name, row in self.known.items():
+            if row["kind"] == "file":
+                self._by_basename[paths.basename(name)].append(name)
+
+    def walk(self, starts: Iterable[int]) -> set[int]:
+        """Everything that the resources may depend on, themselves included."""
+        found = set(starts)
+        if found:
+            found.update(row["key"] for row in self._graph.database.ask("upstream", resources=sorted(found)))
+        self.fetch(found)
+        return found
+
+    def fetch(self, resources: Iterable[int]) -> None:
+        if new := sorted(set(resources) - self.documents.keys()):
+            for row in self._graph.database.ask("dependencies", resources=new):
+                document = Document(row["key"], row["name"], row["kind"], row["language"], self._graph, self._at)
+                document = self.documents.setdefault(document.key, document)
+                if row["via"]:
+                    document.references[row["via"]].append(row["target"])
+
+    def files_called(self, path: str) -> list[int]:
+        """The files that a path in an error may mean. It may be absolute, or relative to any folder."""
+        path = paths.resolve("", path).replace("../", "")
+        alike = self._by_basename.get(paths.basename(path), [])
+        fitting = [name for name in alike if paths.ends_with(name, path) or paths.ends_with(path, name)]
+        longest = max((min(len(name), len(path)) for name in fitting), default=0)
+        return [self.known[name]["key"] for name in fitting if min(len(name), len(path)) == longest]

@@ -1,0 +1,102 @@
+"""The walk, from end to end: symptom, upstream, rank, verdict, explanation."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from graphmem.effects.steps import read_steps
+from graphmem.errors import NotFound
+from graphmem.graph.derived import Graph
+from graphmem.model import Cause, SetAside, Trace
+from graphmem.trace.explain import chain_of, diff_of, uses_of
+from graphmem.trace.gaps import blind_spots, next_checks
+from graphmem.trace.locate import find_pasted, find_symptom
+from graphmem.trace.rank import Suspect, rank
+from graphmem.trace.scene import Scene, set_scene
+from graphmem.trace.symptom import Moment, symptom_at
+from graphmem.trace.verdict import verdict_of
+
+SHORTLIST = 12
+PASTED = "the pasted error"  # the end of a chain, where the symptom is no step
+_WORTH_A_LINE = -1.0  # a missing cause is the worst miss, so even unlikely changes fill the shortlist
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    step: str | None = None
+    session: str | None = None
+    error: str | None = None
+    project: str | None = None
+
+
+def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) -> Trace:
+    if not (found := _locate(graph, question, embedder)):
+        reason = "No recorded failure or report matches the question. Name the step, or paste the error."
+        return Trace(question=question.text, verdict="no_symptom", reason=reason)
+    at, project, is_step = found
+    symptom = symptom_at(graph, at, project, question.text, question.error, is_step)
+    scene = set_scene(graph, symptom, is_step)
+    suspects = rank(scene, graph.database.ask("told_causes", step=at.key) if is_step else [])
+    verdict, reason = verdict_of(suspects, scene)
+    recorded = {suspect.step: suspect for suspect in suspects if suspect.step}
+    listed = [step for step, suspect in recorded.items() if suspect.score > _WORTH_A_LINE][: max(k, SHORTLIST)]
+    requests = graph.index.requests(listed)
+    dated = [moment.id for moment in (at, symptom.last_pass, symptom.first_seen) if moment]
+    steps = read_steps(graph.journal, graph.rules, [*listed, *requests.values(), *dated])
+    causes = [
+        Cause(
+            step=steps[step],
+            request=steps[requests[step]] if requests.get(step, step) != step else None,
+            **_case_against(recorded[step], scene, at.id if is_step else PASTED),
+        )
+        for step in listed
+    ]
+    return Trace(
+        question=question.text,
+        verdict=verdict,
+        reason=reason,
+        symptom=steps[at.id] if is_step else None,
+        error="\n".join(symptom.lines[:5]),
+        last_pass=steps[symptom.last_pass.id] if symptom.last_pass else None,
+        first_seen=steps[symptom.first_seen.id] if symptom.first_seen else None,
+        causes=tuple(causes[:k]),
+        runners_up=tuple(causes[k:]),
+        set_aside=_set_aside({step: suspect for step, suspect in recorded.items() if step not in listed}),
+        blind_spots=tuple(blind_spots(graph, scene, suspects)),
+        next_checks=tuple(next_checks(verdict, causes, scene)),
+    )
+
+
+def _locate(graph: Graph, question: Question, embedder: str | None) -> tuple[Moment, str, bool] | None:
+    """Where the symptom stands, its project, and whether it is a step rather than only a pasted error."""
+    if question.session and not graph.index.positions(question.session):
+        raise NotFound(f"no session is named {question.session!r}")
+    if question.step:
+        key, project = graph.index.whereabouts(question.step, question.project)
+        return Moment(key, question.step), project, True
+    if question.error:
+        return find_pasted(graph, question.text, question.error, question.project, question.session)
+    found = find_symptom(graph, question.text, question.project, question.session, embedder)
+    return (Moment(found.key, found.id), found.project, True) if found else None
+
+
+def _case_against(suspect: Suspect, scene: Scene, end: str) -> dict[str, Any]:
+    change = suspect.change
+    return {
+        "score": suspect.score,
+        "chain": chain_of(suspect, scene, end),
+        "diff": diff_of(change, scene) if change else None,
+        "uses": uses_of(change, scene) if change else (),
+        "evidence": [
+            found.text for found in sorted(suspect.evidence, key=lambda found: -abs(found.points)) if found.text
+        ],
+    }
+
+
+def _set_aside(suspects: dict[str, Suspect]) -> tuple[SetAside, ...]:
+    by_reason = defaultdict(list)
+    for step, suspect in suspects.items():
+        by_reason[suspect.set_aside or "less likely"].append(step)
+    groups = sorted(by_reason.items(), key=lambda group: (-len(group[1]), group[0]))
+    return tuple(SetAside(reason=reason, steps=tuple(steps)) for reason, steps in groups)

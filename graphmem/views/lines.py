@@ -1,0 +1,116 @@
+"""A trace as lines of styled pieces, so that the prompt and the terminal say the same thing."""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Literal, NamedTuple
+
+from graphmem.model import Cause, Diff, Step, Trace
+
+Style = Literal["plain", "id", "name", "quiet", "bad", "good", "unsure"]
+IN_FULL = 3  # suspects
+_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+class Piece(NamedTuple):
+    text: str
+    style: Style = "plain"
+
+
+class Line(NamedTuple):
+    margin: str  # what hangs before the text: a rank, a mark or spaces
+    pieces: list[Piece]
+
+    def __str__(self) -> str:
+        return (self.margin + "".join(piece.text for piece in self.pieces)).rstrip()
+
+
+def inert(text: str) -> str:
+    """Without the characters that could move a cursor, recolour a terminal or reorder a line."""
+    return _CONTROLS.sub("", text)
+
+
+def clip(text: str, length: int) -> str:
+    """Recorded text on one line, so that it cannot pass for a line of ours."""
+    line = " ".join(inert(text[: length * 8]).split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def opening(trace: Trace) -> Iterator[Line]:
+    """The symptom and the verdict."""
+    errors = [clip(line, 240) for line in trace.error.split("\n") if line.strip()]
+    if symptom := trace.symptom:
+        yield Line("✗ ", [Piece(clip(symptom.id, 80), "id"), Piece("  " + clip(symptom.gist, 120), "name")])
+    yield from (Line("  " if trace.symptom else "✗ ", [Piece(line, "bad")]) for line in errors)
+    dates = [
+        f"{label} {clip(step.id, 80)}{_earlier(step, trace.symptom)}"
+        for label, step in (("last passed", trace.last_pass), ("first seen", trace.first_seen))
+        if step
+    ]
+    if dates:
+        yield Line("  ", [Piece("; ".join(dates), "quiet")])
+    style: Style = "good" if trace.verdict in ("explained", "proven") else "unsure"
+    yield Line("", [Piece(trace.verdict.replace("_", " ").capitalize() + ": ", style), Piece(clip(trace.reason, 500))])
+
+
+def in_full(rank: int, cause: Cause) -> Iterator[Line]:
+    """The hunk, the request behind it, the lines that use it, and the chain to the symptom."""
+    margin, diff = "   ", cause.diff
+    yield Line(
+        f"{rank:<3}", [*_heading(cause), Piece("  " + clip(diff.note, 120) if diff and diff.note else "", "quiet")]
+    )
+    if diff:
+        indent = min((len(line) - len(line.lstrip()) for line in diff.removed + diff.added if line.strip()), default=0)
+        for mark, side, style in (("- ", diff.removed[:6], "bad"), ("+ ", diff.added, "good")):
+            yield from (Line(margin, [Piece(mark + inert(line[indent:])[:160].expandtabs(4), style)]) for line in side)  # type: ignore[arg-type]
+        yield _labelled("by", clip(cause.step.gist, 120))
+    if request := cause.request:
+        yield _labelled("asked", f'{clip(request.id, 80)}: "{clip(request.text or "", 140)}"')
+    yield from (_labelled("used at", clip(use, 200)) for use in cause.uses)
+    if route := [link.target for link in cause.chain[:-1]][1:]:
+        yield _labelled("path", " → ".join(clip(name, 60) for name in [cause.chain[0].target, *route]))
+    yield _labelled("why", "; ".join(clip(evidence, 200) for evidence in cause.evidence))
+
+
+def in_brief(rank: int, cause: Cause, width: int = 110) -> Line:
+    change = f"  {_in_one_line(cause.diff, width)}" if cause.diff else ""
+    action = f"  ({clip(cause.step.gist, width // 2)})" if cause.diff else ""
+    return Line(f"{rank:<3}", [*_heading(cause), Piece(change), Piece(action, "quiet")])
+
+
+def closing(trace: Trace) -> Iterator[Line]:
+    if total := sum(len(group.steps) for group in trace.set_aside):
+        reasons = ", ".join(f"{len(group.steps)} {group.reason}" for group in trace.set_aside)
+        yield Line("", [Piece(f"Set aside {total} change{'s' * (total > 1)}: {reasons}.", "quiet")])
+    yield from (Line("Unseen: ", [Piece(clip(gap, 300), "quiet")]) for gap in trace.blind_spots)
+    yield from (Line("Next: ", [Piece(clip(check, 300))]) for check in trace.next_checks)
+
+
+def _heading(cause: Cause) -> list[Piece]:
+    diff = cause.diff
+    place = diff.resource + (f":{diff.line}" if diff.line else "") if diff else cause.step.gist
+    return [Piece(clip(cause.step.id, 80), "id"), Piece("  " + clip(place, 120), "name")]
+
+
+def _labelled(label: str, text: str) -> Line:
+    return Line(f"   {label:<8}", [Piece(text, "quiet" if label in ("by", "why") else "plain")])
+
+
+def _in_one_line(diff: Diff, width: int) -> str:
+    old, new = (" ".join(" ".join(side).split()) for side in (diff.removed, diff.added))
+    if old and new:
+        # Of a long line, start a little before the first difference.
+        same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+        start = old.rfind(" ", 0, same - 12) + 1 if same > width // 3 else 0
+        return f"{'…' * bool(start)}{clip(old[start:], width // 2)} → {clip(new[start:], width * 2 // 3)}"
+    text = f"+ {clip(new, width)}" if new else f"- {clip(old, width)}" if old else ""
+    return f"{clip(diff.note, 60)}: {text}" if diff.note and text else text or clip(diff.note, width)
+
+
+def _earlier(step: Step, symptom: Step | None) -> str:
+    if not (symptom and symptom.time and step.time):
+        return ""
+    for unit, length in (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1))):
+        if (count := (symptom.time - step.time) // length) > 0:
+            return f", {count} {unit}{'s' * (count > 1)} earlier"
+    return ""

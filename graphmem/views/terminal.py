@@ -1,0 +1,49 @@
+"""Answers for a terminal. Text reaches rich only as `Text`, which it never reads as markup."""
+
+from collections.abc import Iterable
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from graphmem.model import Trace
+from graphmem.views.lines import IN_FULL, Line, Style, closing, in_brief, in_full, opening
+
+_STYLES: dict[Style, str] = {
+    "plain": "",
+    "id": "bold cyan",
+    "name": "bold",
+    "quiet": "dim",
+    "bad": "red",
+    "good": "green",
+    "unsure": "yellow",
+}
+
+
+def trace_view(trace: Trace) -> RenderableType:
+    suspects = list(enumerate(trace.causes + trace.runners_up, 1))
+    detailed = 1 if trace.verdict in ("explained", "proven") else IN_FULL
+    parts = [
+        list(opening(trace)),
+        *(list(in_full(rank, cause)) for rank, cause in suspects[:detailed]),
+        [in_brief(rank, cause, width=70) for rank, cause in suspects[detailed:]],
+        list(closing(trace)),
+    ]
+    spaced = [line for part in parts if part for line in (*part, Line("", []))]
+    return lines_view(spaced[:-1])
+
+
+def lines_view(lines: Iterable[Line]) -> RenderableType:
+    """Long lines wrap under their own first word, not under the margin."""
+    return Group(*map(_hanging, lines))
+
+
+def _hanging(line: Line) -> RenderableType:
+    text = Text.assemble(*((piece.text, _STYLES[piece.style]) for piece in line.pieces))
+    if not line.margin:
+        return text
+    grid = Table.grid()
+    grid.add_column(width=len(line.margin), no_wrap=True)
+    grid.add_column(overflow="fold")
+    grid.add_row(Text(line.margin, "bold red" if line.margin[0] == "✗" else "dim"), text)
+    return grid

@@ -1,0 +1,2 @@
+// Removes a project's states, before its steps are linked again in a new order.
+MATCH (state:State)-[:OF]->(:Resource {project: $project}) DETACH DELETE state
