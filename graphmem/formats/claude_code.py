@@ -102,7 +102,7 @@ class ClaudeCode(Reader):
 
     def _result(self, block: Json, details: Any, key: object) -> None:
         content, fields = block_result(block)
-        text = _unwrapped(text_of(content))
+        text = unwrapped(text_of(content))
         if not (call := self.run.take(block.get("tool_use_id"))):
             self.run.say("tool", text, key, call_id=block.get("tool_use_id"))
             return
@@ -141,7 +141,7 @@ def _author(entry: Json) -> str | None:
     return "agent" if any(map(entry.get, flags)) else None
 
 
-def _unwrapped(text: str) -> str:
+def unwrapped(text: str) -> str:
     """A result without the host's reminders, which stand on lines of their own at its ends, and error tags."""
     parts = text.split("\n<system-reminder>")
     while len(parts) > 1 and parts[-1].rstrip().endswith("</system-reminder>"):

@@ -93,7 +93,7 @@ class Codex(Reader):
 
     def _message(self, role: str, text: str) -> None:
         if role == "user" and text.startswith("<user_shell_command>") and (command := element(text, "command")):
-            output, fields, _ = _unwrapped((element(text, "result") or "").strip("\n"))
+            output, fields, _ = unwrapped((element(text, "result") or "").strip("\n"))
             self.run.complete(self.run.call("shell", {"command": command.strip()}, origin="person"), output, **fields)
         elif role == "user" and self.run.context.get("agent"):
             for author, passage in self.hosts.passages(text):
@@ -112,7 +112,7 @@ class Codex(Reader):
 
     def _output(self, call_id: str | None, output: Any) -> None:
         if not (call := self.run.take(call_id)):
-            self.run.say("tool", _unwrapped(output)[0], call_id=call_id)
+            self.run.say("tool", unwrapped(output)[0], call_id=call_id)
             return
         calls = self._scripts.pop(call.id, [call])
         for number in range(1, len(calls)):
@@ -127,7 +127,7 @@ class Codex(Reader):
             self._result(calls[-1], output)
 
     def _result(self, call: Call, output: Any) -> None:
-        text, fields, running = _unwrapped(output)
+        text, fields, running = unwrapped(output)
         if fields.get("exit_code") is None and text == text_of(output) and self.hosts.is_refusal(text):
             fields["refused"] = True
         awaited = {"write_stdin": "session", "wait": "cell"}.get(call.tool)
@@ -146,10 +146,10 @@ def _is_early(line: Json) -> bool:
     return line.get("record_type") == "state" or {"id", "timestamp", "instructions"} <= line.keys()
 
 
-def _unwrapped(output: Any) -> tuple[str, Json, tuple[str | None, str] | None]:
+def unwrapped(output: Any) -> tuple[str, Json, tuple[str | None, str] | None]:
     """A result's own text, what Codex's wrapping says of the outcome, and the handle of what is still running."""
     if isinstance(output, dict) and "content" in output:
-        text, fields, running = _unwrapped(output["content"])
+        text, fields, running = unwrapped(output["content"])
         return text, fields | {"error": output.get("success") is False or None}, running
     text = text_of(output)
     match object_in(text):

@@ -19,6 +19,7 @@ class Hosts:
         self._tags: dict[str, Origin] = {tag: who for who, tags in pack["tags"].items() for tag in tags}
         self._openings: dict[str, Origin] = {text: who for who, texts in pack["openings"].items() for text in texts}
         self._handovers: list[str] = pack["markers"]["person"]
+        self._frames: list[list[str]] = pack["markers"]["task"]
         try:
             self._refusals = [re.compile(pattern) for pattern in pack["markers"]["refused"]]
         except re.error as error:
@@ -30,6 +31,8 @@ class Hosts:
         >>> Hosts().passages("<ide_opened_file>a.py</ide_opened_file> fix it")
         [('host', '<ide_opened_file>a.py</ide_opened_file>'), ('person', 'fix it')]
         """
+        if framed := self.framed_task(text):
+            return framed
         start, opener = self._leading_elements(text)
         end, closer = self._trailing_elements(text, start)
         if not (middle := text[start:end].strip()):
@@ -50,6 +53,19 @@ class Hosts:
 
     def is_refusal(self, result: str) -> bool:
         return any(pattern.match(result) for pattern in self._refusals)
+
+    def framed_task(self, text: str) -> list[Passage]:
+        """A prompt that a host made from a template and a task, in its three parts. Any other has none."""
+        for opening, closing in self._frames:
+            before, _, rest = text.partition(opening)
+            task, closed, after = rest.rpartition(closing)
+            if closed and task.strip():
+                return [
+                    ("host", (before + opening).strip()),
+                    ("person", task.strip()),
+                    ("host", (closed + after).strip()),
+                ]
+        return []
 
     def _leading_elements(self, text: str) -> tuple[int, Origin]:
         author: Origin = "host"

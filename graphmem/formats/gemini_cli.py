@@ -1,0 +1,137 @@
+"""Gemini CLI's chats: one document, or a log of lines in which a message is written again whenever it changes."""
+
+import glob
+import hashlib
+import re
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
+
+from graphmem.formats.content import Json, dig, text_of
+from graphmem.formats.hosts import Hosts
+from graphmem.formats.reader import Reader
+from graphmem.formats.run import Recent
+
+_ATTACHED = "--- Content from referenced files ---"
+_HEADING = re.compile(r"(?:Command: .*?\nDirectory: [^\n]*\n)?(?:Output|Stdout): ", re.DOTALL)
+_TRAILERS = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code", "Error")  # from the last line up
+_PATH = re.compile(r"(?<![\w/.])(?:/|[A-Za-z]:\\)[^\n\"']{1,300}")
+
+
+class GeminiCli(Reader):
+    name = "gemini-cli"
+    rank = 1
+
+    def __init__(self, hosts: Hosts) -> None:
+        super().__init__(hosts)
+        self._project_hash: str | None = None
+        self._seen: Recent[bool] = Recent()  # the first account stands: later ones have old output masked
+
+    @staticmethod
+    def recognises(sample: list[Json]) -> bool:
+        return any(
+            {"sessionId", "projectHash"} <= value.keys()
+            or any(message.get("type") == "gemini" for message in value.get("messages") or [value])
+            for value in sample
+        )
+
+    @staticmethod
+    def files(path: Path) -> list[Path]:
+        """Sub-agents are in a folder named by their parent's id, and the parent's file name ends with its start."""
+        is_main = path.name.startswith("session-")
+        chats, short_id = (path.parent, path.stem[-8:]) if is_main else (path.parent.parent, path.parent.name[:8])
+        mains = sorted(chats.glob(f"session-*-{glob.escape(short_id)}.json*"))
+        agents = sorted(chats.glob(f"{glob.escape(short_id)}-*/*.jsonl"))
+        return [*mains, *agents] if mains and agents and path in mains + agents else [path]
+
+    def read(self, value: Json) -> None:
+        if value.get("sessionId") and not value.get("type"):
+            agent = value["sessionId"] if value.get("kind") == "subagent" else None
+            self.begin((agent and self.run.session) or value["sessionId"], agent=agent)
+            self._project_hash = value.get("projectHash")
+        if value.get("type"):
+            self._message(value)
+        else:
+            self.each("message", (value.get("$set") or value).get("messages"), self._message)
+
+    def _message(self, message: Json) -> None:
+        self.run.context["time"] = message.get("timestamp")
+        key, parts = message.get("id") or self.place, _parts(message.get("content"))
+        text = "".join(_text(part) for part in parts if not dig(part, "thought"))
+        if message.get("thoughts") and self._is_new(key, "thoughts"):
+            for thought in message["thoughts"]:
+                self.run.think(": ".join(filter(None, [thought.get("subject"), thought.get("description")])))
+        if text.strip() and self._is_new(key, "text"):
+            self._say(message["type"], text, key)
+        self.each("call", message.get("toolCalls"), lambda call: self._call(call, key))
+
+    def _say(self, kind: str, text: str, key: str) -> None:
+        if kind != "user":
+            self.run.say("assistant" if kind == "gemini" else "system", text, key)
+            return
+        self._find_root(text)
+        typed, marker, attached = text.partition(_ATTACHED)
+        for number, (author, passage) in enumerate(self.hosts.passages(typed.rstrip())):
+            delegated = author == "person" and self.run.context.get("agent")
+            self.run.say("user", passage, (key, number), origin="agent" if delegated else author)
+        self.run.say("user", marker + attached, (key, "attached"), origin="host")
+
+    def _call(self, entry: Json, key: str) -> None:
+        call_id, status = entry.get("id"), entry.get("status")
+        responses = [found for part in _parts(entry.get("result")) if (found := dig(part, "functionResponse"))]
+        response = dig([found for found in responses if found.get("id") == call_id] or responses, 0, "response")
+        if not self._is_new(key, call_id or self.place, response is None):
+            return
+        for value in (entry.get("args") or {}).values():
+            self._find_root(str(value)[:300])
+        call = self.run.call(entry["name"], entry.get("args"), call_id, key, time=entry.get("timestamp"))
+        if response is None and status not in ("success", "error", "cancelled"):
+            return
+        given = [dig(response, "error"), dig(response, "output"), response, entry.get("result")]
+        text = text_of(next((value for value in given if value is not None), entry.get("resultDisplay")))
+        if text.startswith("<untrusted_context>\n"):
+            text = text.removeprefix("<untrusted_context>\n").replace("\n</untrusted_context>", "", 1)
+        text, fields = _shell_result(text) if entry["name"] == "run_shell_command" else (text, {})
+        if status == "cancelled" or (status == "error" and self.hosts.is_refusal(text)):
+            fields["refused"] = True
+        elif status == "error":
+            fields["error"] = True
+        self.run.complete(call, text, **fields, started=entry.get("agentId"))
+
+    def _find_root(self, text: str) -> None:
+        """The file has only a hash of the project's folder, which some path that it mentions will lie under."""
+        for found in [] if self.run.context.get("cwd") else _PATH.findall(text)[:10]:
+            path = PurePosixPath(found) if found.startswith("/") else PureWindowsPath(found)
+            for folder in map(str, [path, *path.parents]):
+                if hashlib.sha256(folder.encode(errors="replace")).hexdigest() == self._project_hash:
+                    self.run.context["cwd"] = folder
+
+    def _is_new(self, *key: object) -> bool:
+        is_new = (self.run.session, key) not in self._seen
+        self._seen[self.run.session, key] = True
+        return is_new
+
+
+def _parts(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [content]
+
+
+def _text(part: Any) -> str:
+    if not isinstance(part, dict):
+        return text_of(part)
+    return "[file]" if part.get("inlineData") or part.get("fileData") else text_of(part.get("text"))
+
+
+def _shell_result(text: str) -> tuple[str, Json]:
+    if not (heading := _HEADING.match(text)):
+        return text, {}
+    output, told = text[heading.end() :], {}
+    for name in _TRAILERS:
+        rest, _, line = output.rpartition("\n")
+        # Later versions write an error only if there is one, and then it cannot be told from the output's last line.
+        if line.startswith(f"{name}: ") and (name != "Error" or text.startswith("Command: ")):
+            output, told[name] = rest, line.removeprefix(f"{name}: ")
+    said = {name: value for name, value in told.items() if value not in ("(none)", "0")}
+    output = output.removesuffix("\nStderr: (empty)").removeprefix("(empty)")
+    ended = told.get("Exit Code") == "0" or (told and "Exit Code" not in told and "Signal" not in said)
+    error = said.get("Error") or (f"signal {said['Signal']}" if "Signal" in said else None)
+    return output, {"exit_code": said.get("Exit Code", 0 if ended else None), "error": error}

@@ -1,0 +1,18 @@
+"""Keeps unrelated benchmark runs apart, although they all work in the same folder."""
+
+import re
+
+from graphmem.formats.content import Json
+from graphmem.record import opaque_id
+
+_SANDBOX = re.compile(r"/(?:testbed|app|workspace|root|repo)?(?:/|$)")
+
+
+def place(cwd: str | None, instance: object, task: object) -> Json:
+    """A run's `cwd` and `repo`. Outside a person's own folders, the repository is the task's id or a hash of it.
+
+    >>> place("/testbed", "shop-12", "Fix it")["repo"], place("/home/dev/shop", None, "Fix it")["repo"]
+    ('shop-12', None)
+    """
+    unnamed = None if cwd and not _SANDBOX.match(cwd) else f"task-{opaque_id(task)}"
+    return {"cwd": cwd or None, "repo": str(instance) if instance else unnamed}

@@ -1,0 +1,58 @@
+"""What agents wrap around a tool's output, for the formats that carry the runs of many agents."""
+
+import re
+from itertools import pairwise
+from typing import Any
+
+from graphmem.formats.content import Json, element, object_in, text_of
+from graphmem.formats.run import Call, Run
+
+_RETURN_CODE = re.compile(r"(?:<exception>(.*?)</exception>\s*)?<returncode>(-?\d+)</returncode>\s*", re.DOTALL)
+_SCREEN = re.compile(r"^(?:New Terminal Output|Current Terminal Screen):\n+", re.MULTILINE)
+_PROMPT = re.compile(r"[\w.-]+@[\w.-]+:(/[^\s#$]*)[#$] ")
+
+
+def unwrapped(content: Any) -> tuple[str, Json]:
+    """A result's own text, and what mini-swe-agent's tags or JSON, or MCP's envelope, say of the outcome.
+
+    >>> unwrapped("<returncode>2</returncode>\\n<output>\\nno such file\\n</output>")
+    ('no such file\\n', {'exit_code': 2, 'error': None})
+    """
+    text = text_of(content)
+    if heading := _RETURN_CODE.match(text):
+        parts = {tag: element(text, tag) for tag in ("output_head", "elided_chars", "output_tail")}
+        body = text[heading.end() :]
+        whole = body.removeprefix("<output>\n").rstrip().removesuffix("</output>")
+        output = _shortened(parts) if parts["output_head"] and not body.startswith("<output>") else whole
+        return output, {"exit_code": int(heading[2]), "error": heading[1]}
+    match object_in(text):
+        case {"returncode": int(code), **rest} if rest.keys() & {"output", "output_head"}:
+            output = text_of(rest["output"]) if "output" in rest else _shortened(rest)
+            return output, {"exit_code": code, "error": rest.get("exception_info") or None}
+        case {"content": list(blocks), "isError": bool(failed)}:
+            return text_of(blocks), {"error": failed}
+    return text, {}
+
+
+def _shortened(parts: dict[Any, Any]) -> str:
+    count = str(parts.get("elided_chars")).split()[0]
+    return "\n".join(
+        [parts["output_head"].strip("\n"), f"[{count} characters elided]", parts["output_tail"].strip("\n")]
+    )
+
+
+def is_screen(text: str) -> bool:
+    return bool(_SCREEN.search(text))
+
+
+def share_screen(run: Run, calls: list[Call], screen: str) -> None:
+    """Terminus types several commands and gets one screen back. Each gets the part from its echo to the next one."""
+    screen, starts = _SCREEN.split(screen, maxsplit=1)[-1], [0]
+    for call in calls[1:]:
+        typed = str(call.args.get("keystrokes", "")).partition("\n")[0][:40]
+        line_end = screen.find("\n", starts[-1])
+        echo = re.compile(rf"^[^\n]{{0,200}}[#$] {re.escape(typed)}", re.MULTILINE).search(screen, line_end)
+        starts.append(echo.start() if echo and typed and line_end >= 0 else starts[-1])
+    for call, (start, end) in zip(calls, pairwise([*starts, len(screen)]), strict=True):
+        prompt = _PROMPT.match(screen, start, end)
+        run.complete(call, screen[start:end], cwd=prompt and prompt[1])
