@@ -1,0 +1,57 @@
+"""The options that commands share, and the memory that they name."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from graphmem.errors import NotFound
+from graphmem.journal.default_folder import default_folder
+
+if TYPE_CHECKING:
+    from graphmem.memory import Memory
+
+# The headings of `--help`, in order. A command names one as its `rich_help_panel`.
+PANELS = START, READ, KEEP, CONNECT = "Start here", "Look around", "Manage the memory", "Connect an agent"
+
+_WHERE = "Which memory"
+Db = Annotated[
+    str | None,
+    typer.Option(
+        "--db",
+        metavar="DIR",
+        help="The memory's folder. By default GRAPHMEM_DB, then .graphmem at the project's root.",
+        rich_help_panel=_WHERE,
+    ),
+]
+Scope = Annotated[
+    str, typer.Option("--scope", metavar="NAME", help="The tenant, isolated from all others.", rich_help_panel=_WHERE)
+]
+Project = Annotated[
+    str | None, typer.Option("--project", metavar="NAME", help="Keep to this project.", rich_help_panel=_WHERE)
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def folder_of(db: str | None) -> str:
+    return db or str(default_folder())
+
+
+def open_memory(
+    db: str | None,
+    scope: str = "default",
+    project: str | None = None,
+    *,
+    create: bool = False,
+    llm: Callable[[str], str] | None = None,
+) -> "Memory":
+    """Only a command that writes should `create`: a mistyped folder must not pass for an empty memory."""
+    folder = folder_of(db)
+    if not create and not Path(folder, "journal.sqlite").expanduser().is_file():
+        raise NotFound(f"there is no memory in {folder}. Make one with `graphmem ingest`, or name another with --db")
+
+    from graphmem.memory import Memory
+
+    return Memory(folder, scope, project, llm=llm, embedder=os.environ.get("GRAPHMEM_EMBEDDER") or None)

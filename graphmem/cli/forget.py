@@ -1,0 +1,22 @@
+"""`graphmem forget`."""
+
+from typing import Annotated
+
+import typer
+
+from graphmem.cli._options import KEEP, Db, Scope, open_memory
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel=KEEP)
+def forget(
+    session: Annotated[str | None, typer.Option(metavar="NAME", help="The session to erase.")] = None,
+    step: Annotated[str | None, typer.Option(metavar="ID", help="The step to erase.")] = None,
+    db: Db = None,
+    scope: Scope = "default",
+) -> None:
+    """Erase a session or a step for good."""
+    with open_memory(db, scope) as memory:
+        erased = memory.forget(session=session, step=step)
+    print(f"Forgot {erased:,} step{'s' * (erased != 1)}. A later import brings nothing back.")
