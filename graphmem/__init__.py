@@ -9,9 +9,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from graphmem.errors import GraphmemError
     from graphmem.memory import Memory, Session
-    from graphmem.model import Cause, Impact, Link, Report, Step, Trace
+    from graphmem.model import Cause, History, Impact, Link, Report, State, Step, Trace
 
-__all__ = ["Cause", "GraphmemError", "Impact", "Link", "Memory", "Report", "Session", "Step", "Trace"]
+__all__ = [
+    "Cause",
+    "GraphmemError",
+    "History",
+    "Impact",
+    "Link",
+    "Memory",
+    "Report",
+    "Session",
+    "State",
+    "Step",
+    "Trace",
+]
 
 _HOMES = {"GraphmemError": "errors", "Memory": "memory", "Session": "memory"}
 

@@ -2,8 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO
@@ -18,11 +18,12 @@ from graphmem.journal.folding import in_order
 from graphmem.journal.forget import forget
 from graphmem.journal.ingest import extend, ingest
 from graphmem.journal.live import action, message, write
-from graphmem.model import Impact, Report, SessionSummary, Step, Trace
+from graphmem.model import History, Impact, Report, SessionSummary, State, Step, Trace
 from graphmem.record import Record
 
 if TYPE_CHECKING:
     from graphmem.graph.derived import Derived, Graph
+    from graphmem.recall.catalog import Catalog
 
 StrPath = str | os.PathLike[str]
 Time = datetime | str
@@ -100,6 +101,21 @@ class Memory:
             grouped[step.session, step.project].append(step)
         return list(map(summary_of, grouped.values()))
 
+    def state(self, resource: str, at: str | None = None) -> State:
+        """What a thing was like just after the step `at`, or now.
+
+        Args:
+            resource: A file's path or a record's id, a key of the recorded `state`, or whatever steps call the thing.
+        """
+        return self.history(resource, at, k=1).states[0]
+
+    def history(self, resource: str, at: str | None = None, k: int | None = None) -> History:
+        """A thing's states up to the step `at`, oldest first: all of them, or the last `k`."""
+        from graphmem.recall.history import history
+
+        with self._catalog() as catalog:
+            return history(catalog, resource, at, k if k is None else _at_least_one(k))
+
     def trace_cause(
         self, question: str, k: int = 5, step: str | None = None, session: str | None = None, error: str | None = None
     ) -> Trace:
@@ -114,8 +130,7 @@ class Memory:
         """
         from graphmem.trace import judge, why
 
-        if k < 1:
-            raise BadInput(f"k must be at least 1, not {k}")
+        _at_least_one(k)
         with self._graph() as graph:
             trace = why.trace_cause(
                 graph, why.Question(question, step, session, error, self._project), k, self._embedder
@@ -147,11 +162,24 @@ class Memory:
     def _graph(self, progress: Progress | None = None, read_only: bool = False) -> "AbstractContextManager[Graph]":
         return self._derived().open(progress, read_only)
 
+    @contextmanager
+    def _catalog(self) -> "Iterator[Catalog]":
+        from graphmem.recall.catalog import Catalog
+
+        with self._graph() as graph:
+            yield Catalog(graph, self._project)
+
     def _as_steps(self, records: list[Record]) -> list[Step]:
         return as_steps(records, self._journal, load_rules(self._journal.packs))
 
     def _visible(self, records: list[Record]) -> list[Step]:
         return [step for step in self._as_steps(records) if self._project in (None, step.project)]
+
+
+def _at_least_one(k: int) -> int:
+    if k < 1:
+        raise BadInput(f"k must be at least 1, not {k}")
+    return k
 
 
 class Session:

@@ -1,12 +1,14 @@
 """The types that graphmem returns."""
 
 from graphmem.model.report import Report, Skipped
+from graphmem.model.state import History, State
 from graphmem.model.step import Outcome, SessionSummary, Step
 from graphmem.model.trace import Cause, Diff, Impact, Link, SetAside, Trace, Verdict
 
 __all__ = [
     "Cause",
     "Diff",
+    "History",
     "Impact",
     "Link",
     "Outcome",
@@ -14,6 +16,7 @@ __all__ = [
     "SessionSummary",
     "SetAside",
     "Skipped",
+    "State",
     "Step",
     "Trace",
     "Verdict",

@@ -1,0 +1,82 @@
+"""Every step's whole text, and the fields that filters ask about. Caught up by whoever looks next."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from graphmem.effects.steps import origin_of, read_steps
+from graphmem.graph.derived import Graph
+from graphmem.model import Step
+from graphmem.recall import terms
+from graphmem.record import Record
+
+# The text index keeps no copy of the text, so it cannot delete. A completed step takes a new row, and nothing leads
+# to its old one. Marks count as letters: Khmer and Thai write their vowels with them.
+_SCHEMA = """
+DROP TABLE IF EXISTS catalog;
+DROP TABLE IF EXISTS texts;
+DROP VIEW IF EXISTS listed;
+CREATE TABLE catalog (
+    row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, tool TEXT, origin TEXT, time TEXT, has_state INTEGER);
+CREATE VIRTUAL TABLE texts USING fts5 (
+    said, shown, content = '', tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
+CREATE VIEW listed AS
+    SELECT catalog.*, key, session, project, moment, arrival, outcome, gist FROM catalog JOIN steps USING (id);
+"""
+IN_ORDER = "ORDER BY moment, session, arrival"
+_PAGE = 500
+
+
+class Catalog:
+    """The steps that a read may see: those of one project, or all. Query them as the view `visible`."""
+
+    def __init__(self, graph: Graph, project: str | None) -> None:
+        self.graph, self.project = graph, project
+        self._catch_up()
+
+    def rows(self, query: str, **parameters: Any) -> list[Any]:
+        visible = "WITH visible AS NOT MATERIALIZED (SELECT * FROM listed WHERE :home IS NULL OR project = :home) "
+        return self.graph.index.db.execute(visible + query, {"home": self.project, **parameters}).fetchall()
+
+    def records(self, ids: list[str]) -> list[Record]:
+        found = {record["id"]: record for record in self.graph.journal.steps(ids=ids)}
+        return [found[id] for id in ids]
+
+    def steps(self, ids: list[str]) -> list[Step]:
+        found = read_steps(self.graph.journal, self.graph.rules, ids)
+        return [found[id] for id in ids]
+
+    def resources(self) -> list[dict[str, Any]]:
+        """Each with its key, name, kind and project."""
+        projects, ask = self.rows("SELECT DISTINCT project FROM visible"), self.graph.database.ask
+        return [row | {"project": project} for (project,) in projects for row in ask("resources", project=project)]
+
+    def _catch_up(self) -> None:
+        index, journal = self.graph.index, self.graph.journal
+        is_current = index.setting("catalog maker") == _maker()
+        news = journal.since(index.setting("catalog cursor") if is_current else None)
+        if news.start_over:
+            index.db.executescript(f"BEGIN; {_SCHEMA}")  # left open, to commit with the cursor
+        elif not news.steps:
+            return
+        with index.db:
+            ids = sorted(news.steps)
+            for start in range(0, len(ids), _PAGE):
+                for record in journal.steps(ids=ids[start : start + _PAGE]):
+                    self._put(record)
+            index.set("catalog maker", _maker())
+            index.set("catalog cursor", news.cursor)
+
+    def _put(self, record: Record) -> None:
+        db = self.graph.index.db
+        fields = record["id"], record.get("tool"), origin_of(record), record.get("time"), "state" in record
+        row = db.execute("REPLACE INTO catalog VALUES (NULL, ?, ?, ?, ?, ?)", fields).lastrowid
+        texts = terms.spaced(terms.said_by(record)), terms.spaced(terms.shown_to(record))
+        db.execute("INSERT INTO texts (rowid, said, shown) VALUES (?, ?, ?)", (row, *texts))
+
+
+@cache
+def _maker() -> str:
+    """Names the code that fills the tables, so that they are filled again when it changes."""
+    return hashlib.blake2b(Path(__file__).read_bytes() + Path(terms.__file__).read_bytes()).hexdigest()
