@@ -1,0 +1,2 @@
+CREATE TABLE tools (barcode TEXT PRIMARY KEY, name TEXT NOT NULL, value REAL NOT NULL);
+CREATE TABLE loans (barcode TEXT REFERENCES tools, member INTEGER NOT NULL, due TEXT NOT NULL);
