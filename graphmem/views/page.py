@@ -1,0 +1,42 @@
+"""Answers as HTML. There is no script: `<details>` does the selecting and folding, and Jinja the escaping."""
+
+from base64 import b64encode
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from graphmem.model import Trace
+from graphmem.views import canvas, picture, text
+from graphmem.views.cards import trace_board
+
+
+def trace_page(trace: Trace) -> str:
+    """One self-contained page, which loads nothing and runs nothing."""
+    board = trace_board(trace)
+    return render("page.html", trace=trace, layout=board and picture.Layout(board), group="step")
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("graphmem.views"),
+        autoescape=True,
+        finalize=lambda value: text.shown(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    filters = (text.clock, text.counted, text.day, text.excerpt, text.fit, text.place, _data_url)
+    environment.filters |= {function.__name__.lstrip("_"): function for function in filters}
+    environment.globals |= {"WIDTH": canvas.WIDTH, "LEFT": picture.LEFT, "RIGHT": picture.RIGHT}
+    return environment
+
+
+def _data_url(svg: str) -> str:
+    return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
