@@ -2,9 +2,11 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 from rich.console import Console, RenderableType
 
 from graphmem.views.lines import inert
@@ -24,13 +26,19 @@ def show(view: RenderableType) -> None:
 
 def show_json(answer: BaseModel | Sequence[BaseModel]) -> None:
     """In ASCII, which every pipe carries and no terminal acts on."""
-    plain = (
-        [one.model_dump(mode="json") for one in answer]
-        if isinstance(answer, Sequence)
-        else answer.model_dump(mode="json")
-    )
-    print(json.dumps(plain, indent=2))
+    print(json.dumps(to_jsonable_python(answer), indent=2))
 
 
 def warn(message: str) -> None:
     print(*inert(message).splitlines(), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float, float], None]]:
+    """Gives a function to call with how much is done, and of how much. Drawn only on a terminal, and erased after."""
+    from rich.progress import Progress
+
+    terminal = console(stderr=True)
+    with Progress(console=terminal, transient=True, disable=not terminal.is_terminal) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

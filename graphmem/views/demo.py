@@ -29,9 +29,10 @@ def demo_view(steps: Sequence[Step], trace: Trace, embedder: Embedder | None, ke
         Text(f"  {trace.question}", "bold"),
         _heading("Similarity search", method),
         steps_view(alike[:_SHOWN]),
-        _heading("graphmem", f"similarity ranks its first suspect {place} of {len(steps)}"),
+        Text(f"  It puts {first.step.id}, the first suspect below, in place {place} of {len(steps)}.", "dim"),
+        _heading("graphmem"),
         lines_view([*opening(trace), *in_full(1, first)]),
-        lines_view(in_brief(rank, cause, width=40) for rank, cause in enumerate(others, 2)),
+        lines_view(in_brief(rank, cause, width=70) for rank, cause in enumerate(others, 2)),
         _heading("Try next"),
         lines_view(_things_to_try(first.step.id, kept_in)),
     )

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from graphmem.model import Report
+from graphmem.model import Report, Skipped
 from graphmem.views.lines import clip
 from graphmem.views.tables import counted
 
@@ -29,7 +29,7 @@ def tally(counts: Mapping[str, int], noun: str) -> str:
 def skipped_lines(report: Report) -> Iterator[str]:
     """A few of each cause, so that a folder of unrelated files does not bury the one bad line."""
     alike: Counter[str] = Counter()
-    listed = []
+    listed: list[Skipped] = []
     for skipped in report.skipped:
         alike[skipped.reason] += 1
         if alike[skipped.reason] <= _LISTED_ALIKE and len(listed) < _LISTED:

@@ -31,7 +31,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def when(time: datetime | None) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if time else ""
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M}Z" if time else ""
 
 
 def sessions_view(sessions: Sequence[SessionSummary]) -> RenderableType:

@@ -1,0 +1,38 @@
+"""`graphmem demo`."""
+
+from contextlib import nullcontext
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from graphmem.cli._options import START
+from graphmem.errors import BadInput
+from graphmem.packs import shipped
+
+app = typer.Typer()
+
+_QUESTION = "why is the staging deploy failing?"
+_PROJECT = "toolshed"
+
+
+@app.command(rich_help_panel=START)
+def demo(
+    db: Annotated[str | None, typer.Option(metavar="DIR", help="Keep the demo's memory in this folder.")] = None,
+) -> None:
+    """See a failed deploy traced, beside similarity search."""
+    from graphmem.cli._output import progress_bar, show
+    from graphmem.memory import Memory
+    from graphmem.recall.embedders import load_embedder
+    from graphmem.views.demo import demo_view
+
+    with (
+        nullcontext(db) if db else TemporaryDirectory() as folder,
+        Memory(folder) as memory,
+        progress_bar("Tracing (the first run downloads a 90 MB model)"),
+    ):
+        if any(session.project != _PROJECT for session in memory.sessions()):
+            raise BadInput(f"{folder} holds another memory, which the demo would mix with. Name a new folder")
+        memory.ingest(shipped("data") / "demo.jsonl")
+        view = demo_view(memory.steps(), memory.trace_cause(_QUESTION), load_embedder(None), db)
+    show(view)

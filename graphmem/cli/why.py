@@ -1,0 +1,54 @@
+"""`graphmem why`."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from graphmem.cli._llm import ask_command
+from graphmem.cli._options import START, Db, Json, Project, Scope, open_memory
+from graphmem.errors import BadInput
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel=START)
+def why(
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="QUESTION", help='Such as "why is the deploy failing?".')
+    ] = None,
+    step: Annotated[str | None, typer.Option(metavar="ID", help="The symptom, if you know its step.")] = None,
+    session: Annotated[str | None, typer.Option(metavar="NAME", help="Look for the symptom only here.")] = None,
+    error: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="An error that was not recorded. - reads standard input.")
+    ] = None,
+    k: Annotated[int, typer.Option("-k", metavar="N", help="How many suspects the JSON gives as causes.")] = 5,
+    llm: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Pipe the suspects to this shell command, to pick one.")
+    ] = None,
+    llm_timeout: Annotated[int, typer.Option(metavar="SECONDS", min=1, help="How long to wait for it.")] = 120,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the answer as a web page.")] = None,
+    as_json: Json = False,
+    db: Db = None,
+    scope: Scope = "default",
+    project: Project = None,
+) -> None:
+    """Find the change that caused a failure."""
+    from graphmem.cli._output import progress_bar, show, show_json
+    from graphmem.views.terminal import trace_view
+
+    question = " ".join(words or [])
+    if error == "-":
+        error = sys.stdin.buffer.read().decode(errors="replace")
+    if not (question.strip() or step or session or (error or "").strip()):
+        raise BadInput("ask a question, or give --step, --session or --error")
+    judge = partial(ask_command, llm, llm_timeout) if llm else None
+    with open_memory(db, scope, project, llm=judge) as memory, progress_bar("Tracing"):
+        trace = memory.trace_cause(question, k, step, session, error)
+    show_json(trace) if as_json else show(trace_view(trace))
+    if html:
+        from graphmem.views.page import trace_page
+
+        html.expanduser().write_text(trace_page(trace), encoding="utf-8")
