@@ -43,9 +43,10 @@ def redactor(user_packs: Path | None) -> Callable[[Record], Record]:
     def secrets_in(text: str, key: str) -> Iterator[Span]:
         lowered = f"{key}\n{text}".lower()
         for rule in map(rules.__getitem__, {name for word, name in gates if word in lowered}):
+            harmless = [rule.unless, *pack["allow"]]
             for start, end in rule.spans(text, key):
                 found = text[start:end]
-                if found.strip() and not any(re.fullmatch(shape, found) for shape in [rule.unless, *pack["allow"]]):
+                if found.strip() and not any(re.fullmatch(shape, found, re.DOTALL) for shape in harmless):
                     yield start, end
 
     def redacted(value: Any, key: str = "") -> Any:

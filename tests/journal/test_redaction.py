@@ -95,6 +95,8 @@ ORDINARY = [
     "DB_PASSWORD=$DB_PASSWORD",
     'password: "{{ vault_password }}"',
     "token: ${{ secrets.GITHUB_TOKEN }}",
+    'password: "op://shop/db/password"',
+    'secret = "!pass show shop"',
     "API_KEY=your-api-key-here",
     'password = os.environ["DB_PASSWORD"]',
     "password = args.password\n",

@@ -1,0 +1,69 @@
+"""What redaction finds in a folder of transcripts, what it costs, and whether any pattern is worse than linear.
+
+python benchmarks/redaction.py FOLDER
+"""
+
+import json
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from graphmem import packs
+from graphmem.formats.detection import detect, entries
+from graphmem.formats.hosts import Hosts
+from graphmem.formats.reader import Entry
+from graphmem.formats.source import values
+from graphmem.journal.redaction import PLACEHOLDER, redactor
+from graphmem.record import Record
+
+OPENINGS = ["", "=", '="', ": ", "=a", "a:"]
+FILLERS = ["a", "aB1", "a.", " ", "-", "\\", "a&"]
+
+
+def steps_in(folder: Path) -> list[Record]:
+    """Straight from the readers, so not yet redacted."""
+    steps: dict[tuple[Path, str], Record] = {}
+    for file in sorted(folder.rglob("*.json*")):
+        for entry in entries(detect(file), values(file), Hosts()):
+            if isinstance(entry, Entry):
+                steps.setdefault((file, entry.record["id"]), {}).update(entry.record)
+    return list(steps.values())
+
+
+def seconds(work: Callable[[Record], object], record: Record) -> float:
+    start = time.process_time()
+    work(record)
+    return time.process_time() - start
+
+
+def hits_and_cost(records: list[Record]) -> None:
+    first_use = seconds(lambda record: redactor(None)(record), {"text": "ls"})
+    redact = redactor(None)
+    changed = [json.dumps(clean) for record in records if (clean := redact(record)) != record]
+    hits = {match[0]: text[: match.end()][-80:] for text in changed for match in re.finditer(PLACEHOLDER, text)}
+    print(f"{sum(len(json.dumps(record)) for record in records) / 1e6:.0f} MB of steps")
+    print(*hits.values(), sep="\n")
+    print(f"{len(hits)} distinct values in {len(changed)} of {len(records)} steps; set-up {first_use * 1e3:.1f} ms")
+    for name, work in [("redaction", redact), ("json.dumps", json.dumps)]:
+        costs = [seconds(work, record) * 1e3 for record in records]
+        print(f"{name}: median {statistics.median(costs):.3f} ms a step, mean {statistics.mean(costs):.3f} ms")
+
+
+def growth() -> None:
+    """Lines made to hurt each rule, at two lengths. Linear time makes the longer 8 times dearer, quadratic 64."""
+    redact, found = redactor(None), []
+    for rule in packs.section("secrets")["rules"].values():
+        for head in (word + opening for word in [*rule["keywords"][:3], "password"] for opening in OPENINGS):
+            for unit in [head, *FILLERS]:
+                short, long = (seconds(redact, {"text": head + unit * (n // len(unit))}) for n in (1000, 8000))
+                found.append((long, long / short, head, unit))
+    cost, ratio, head, unit = max(found)
+    print(f"dearest of {len(found)} lines, {head!r} then {unit!r}: {cost * 1e3:.0f} ms, {ratio:.0f}× an eighth of it")
+
+
+if __name__ == "__main__":
+    hits_and_cost(steps_in(Path(sys.argv[1])))
+    growth()
