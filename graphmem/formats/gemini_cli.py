@@ -6,11 +6,13 @@ import re
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
+from graphmem.errors import BadInput
 from graphmem.formats.content import Json, dig, text_of
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Reader
 from graphmem.formats.run import Recent
 
+_ROLES = {"user": "user", "gemini": "assistant", "info": "system", "warning": "system", "error": "system"}
 _ATTACHED = "--- Content from referenced files ---"
 _HEADING = re.compile(r"(?:Command: .*?\nDirectory: [^\n]*\n)?(?:Output|Stdout): ", re.DOTALL)
 _TRAILERS = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code", "Error")  # from the last line up
@@ -65,8 +67,10 @@ class GeminiCli(Reader):
         self.each("call", message.get("toolCalls"), lambda call: self._call(call, key))
 
     def _say(self, kind: str, text: str, key: str) -> None:
+        if kind not in _ROLES:
+            raise BadInput(f"a message's type must be one of {', '.join(_ROLES)}")
         if kind != "user":
-            self.run.say("assistant" if kind == "gemini" else "system", text, key)
+            self.run.say(_ROLES[kind], text, key)
             return
         self._find_root(text)
         typed, marker, attached = text.partition(_ATTACHED)
@@ -88,6 +92,8 @@ class GeminiCli(Reader):
             return
         given = [dig(response, "error"), dig(response, "output"), response, entry.get("result")]
         text = text_of(next((value for value in given if value is not None), entry.get("resultDisplay")))
+        if text.endswith("</hook_context>"):  # what hooks added to the result
+            text = text.rpartition("<hook_context>")[0].removesuffix("\n\n")
         if text.startswith("<untrusted_context>\n"):
             text = text.removeprefix("<untrusted_context>\n").replace("\n</untrusted_context>", "", 1)
         text, fields = _shell_result(text) if entry["name"] == "run_shell_command" else (text, {})

@@ -8,6 +8,7 @@ from graphmem.formats.hosts import Hosts
 from graphmem.formats.openai_responses import OpenAIResponses
 from graphmem.formats.sandbox import place
 from graphmem.formats.wrappers import unwrapped
+from graphmem.record import usual_role
 
 _FENCES = [
     (re.compile(r"```mswea_bash_command[ \t\r]*\n"), "\n```"),
@@ -49,7 +50,7 @@ class MiniSweAgent(OpenAIResponses):
         self._has_task = self._awaits_result = self._calls_tools = False
 
     def _entry(self, entry: Json) -> None:
-        role, extra = entry.get("role"), entry.get("extra") or {}
+        role, extra = usual_role(entry.get("role") or ""), entry.get("extra") or {}
         text = text_of(entry.get("output") if entry.get("call_id") else entry.get("content"))
         self.run.context["time"] = extra.get("timestamp") or entry.get("timestamp")
         self._calls_tools |= bool(entry.get("tool_calls") or entry.get("output"))

@@ -9,6 +9,7 @@ from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Reader
 from graphmem.formats.run import Call, Recent
 from graphmem.formats.sandbox import place
+from graphmem.record import checked
 
 _EVENT_FILE = re.compile(r"(?:event-)?(\d+)(?:-[\w-]+)?\.json")
 _LISTS = ("history", "events", "trajectory", "items")
@@ -56,7 +57,7 @@ class OpenHands(Reader):
 
     def _event(self, event: Json) -> None:
         self.run.context["time"] = event.get("timestamp") or self.run.context.get("time")
-        self._first_time = self._first_time or event.get("timestamp")
+        self._first_time = self._first_time or checked({"time": event.get("timestamp")}).get("time")
         if event.get("kind"):
             self._sdk_event(event)
         elif event.get("action"):
@@ -128,6 +129,7 @@ class OpenHands(Reader):
     def _result(self, call: Call, text: str, details: Json, **fields: Any) -> None:
         shell = details.get("metadata") or {}
         code = shell.get("exit_code") if details.get("exit_code") is None else details["exit_code"]
+        code = None if code is None else int(code)
         fields["exit_code"] = None if code == _STILL_RUNNING else code
         fields["file_before"] = details.get("old_content") if details.get("prev_exist") else None
         if "is NOT executed" in (shell.get("suffix") or ""):  # the earlier command still has the terminal

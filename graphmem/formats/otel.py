@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from graphmem.errors import BadInput
 from graphmem.formats.content import Json, dig, literal_in, text_of
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Reader
@@ -65,13 +66,16 @@ class OpenTelemetry(Reader):
             tools = list(filter(_is_tool, ordered))
             following = {} if tools else _next_with_results(ordered)
             callers = _callers(spans, tools)
+            has_models = any(_messages(span, "input") for span in ordered if not _is_agent(span))
             for span in ordered:
                 with self.at(f"span {span.id}"):
                     self.run.context = {"time": span.start, "parent": _parent(span, spans, callers)}
                     if _is_tool(span):
                         self._tool(span)
-                    else:
+                    elif not (has_models and _is_agent(span)):  # an agent's span repeats its model's
                         self._conversation(span, following.get(span.id))
+        if self._traces and not self.found:
+            raise BadInput("no span records a tool call or a message, by the GenAI or OpenInference conventions")
 
     def _tool(self, span: Span) -> None:
         name, given = span.get(*_NAME) or span.name.removeprefix("execute_tool "), span.get(*_ARGUMENTS)
@@ -92,7 +96,9 @@ class OpenTelemetry(Reader):
                 origin = "agent" if is_delegated and message.role == "user" else None
                 self.run.say(message.role, message.text, (message.role, message.text), origin=origin)
         for reply in _messages(span, "output"):
-            self.run.say("assistant", reply.text, ("assistant", reply.text))
+            self.run.say(
+                "assistant", reply.text, ("assistant", reply.text), time=(_is_agent(span) and span.end) or None
+            )
             self._has_called |= bool(reply.calls)
             if following:
                 self._recover(span, reply.calls, following)
@@ -114,7 +120,8 @@ def _results(span: Span) -> dict[str | None, Any]:
 
 
 def _next_with_results(ordered: list[Span]) -> dict[str, Span | None]:
-    found, following = {}, None
+    found: dict[str, Span | None] = {}
+    following = None
     for span in reversed(ordered):
         found[span.id] = following
         following = span if _results(span) else following
@@ -124,7 +131,7 @@ def _next_with_results(ordered: list[Span]) -> dict[str, Span | None]:
 def _callers(spans: dict[str, Span], tools: list[Span]) -> dict[str, str]:
     """Some SDKs put a sub-agent's span beside the tool that ran it. That tool is the shortest to outlast it."""
     found = {}
-    for agent in (span for span in spans.values() if str(span.get(*_KIND)).lower() in ("agent", "invoke_agent")):
+    for agent in filter(_is_agent, spans.values()):
         if around := [tool for tool in tools if tool.start < agent.start and "" < agent.end <= tool.end]:
             found[agent.id] = min(around, key=lambda tool: tool.end).id
     return found
@@ -149,6 +156,10 @@ def _is_tool(span: Span) -> bool:
     return any(kind in _TOOL_KINDS for kind in kinds) if kinds else bool(span.get("gen_ai.tool.name"))
 
 
+def _is_agent(span: Span) -> bool:
+    return str(span.get(*_KIND)).lower() in ("agent", "invoke_agent")
+
+
 def _news(span: Span) -> list[Message]:
     """The input since the model last spoke."""
     return list(takewhile(lambda message: message.role != "assistant", reversed(_messages(span, "input"))))[::-1]
@@ -158,7 +169,7 @@ def _messages(span: Span, side: str) -> list[Message]:
     kind = span.get("openinference.span.kind")
     if kind == "AGENT" and not _parsed(text := span.get(f"{side}.value")) and text:
         return [Message("user", text, [], {})] if side == "input" else []
-    if kind not in (None, "LLM") or span.get("gen_ai.operation.name") == "invoke_agent":
+    if kind not in (None, "LLM"):
         return []
     if listed := _parsed(span.get(f"gen_ai.{side}.messages")):
         return [_from_parts(message) for message in listed]

@@ -82,7 +82,7 @@ def _hex(given: int | str) -> str:
     if isinstance(given, int):
         return f"{given:016x}"
     is_base64 = re.fullmatch(r"[\w+/]{11}=|[\w+/]{22}==", given)  # as Protocol Buffers' JSON writes bytes
-    return base64.b64decode(given).hex() if is_base64 else given.removeprefix("0x")
+    return base64.b64decode(given).hex() if is_base64 else given.lower().removeprefix("0x")
 
 
 def _attributes(given: Any) -> Json:

@@ -13,7 +13,7 @@ _PROMPT = re.compile(r"[\w.-]+@[\w.-]+:(/[^\s#$]*)[#$] ")
 
 
 def unwrapped(content: Any) -> tuple[str, Json]:
-    """A result's own text, and what mini-swe-agent's tags or JSON, or MCP's envelope, say of the outcome.
+    """A result's own text, and what the wrapping of mini-swe-agent, MCP or LangChain says of the outcome.
 
     >>> unwrapped("<returncode>2</returncode>\\n<output>\\nno such file\\n</output>")
     ('no such file\\n', {'exit_code': 2, 'error': None})
@@ -31,6 +31,8 @@ def unwrapped(content: Any) -> tuple[str, Json]:
             return output, {"exit_code": code, "error": rest.get("exception_info") or None}
         case {"content": list(blocks), "isError": bool(failed)}:
             return text_of(blocks), {"error": failed}
+        case {"content": said, "tool_call_id": _, **rest} | {"type": "tool", "data": {"content": said, **rest}}:
+            return text_of(said), {"error": rest.get("status") == "error" or None}
     return text, {}
 
 

@@ -59,6 +59,17 @@ def test_a_gemini_sub_agent_joins_its_parent(journal, save):
     assert view([prompt], "session", "parent", "origin") == [("0a1b2c3d-main", start["id"], "agent")]
 
 
+def test_a_gemini_message_of_no_known_type_is_reported(journal, save):
+    [skipped] = ingest(journal, save([gemini_header(), gemini("g", 0, "hi", type="model")])).skipped
+    assert (skipped.place, "type must be one of" in skipped.reason) == ("line 2", True)
+
+
+def test_openhands_times_and_codes_may_be_spelt_otherwise(read):
+    clean = json.dumps(samples.OPENHANDS)
+    other = clean.replace(".000Z", "+00:00").replace('"exit_code": -1', '"exit_code": "-1"')
+    assert read(other) == read(clean)
+
+
 def test_swe_agent(read):
     steps = read([samples.SWE_AGENT])
     assert [step["text"] for step in steps if step.get("origin") == "person"] == ["Fix it"]

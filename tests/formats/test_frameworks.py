@@ -97,6 +97,18 @@ def test_with_no_tool_spans_calls_come_from_the_models(read):
     assert view(actions(read([samples.OTEL[0], samples.SECOND_TURN])), "tool", "observation") == [("ask", "none")]
 
 
+def test_an_agents_span_speaks_where_no_models_does(read):
+    agent = samples.model_span("a", None, 0, [samples.PROMPT], {"type": "text", "content": "0"})
+    agent["attributes"]["gen_ai.operation.name"], agent["end_time"] = "invoke_agent", clock(9)
+    tool = samples.tool_span("ask", "a", 1, 2, json.dumps({"content": "none", "tool_call_id": "c"}))
+    assert view(read([tool, agent]), "text", "observation") == [("Count them", None), (None, "none"), ("0", None)]
+
+
+def test_a_trace_of_something_else_is_reported(memory, save):
+    [skipped] = memory.ingest(save(samples.OTEL[-1:])).skipped
+    assert skipped.reason.startswith("no span records")
+
+
 def test_flattened_messages(read):
     def model(id, second, **sides):
         flat = {f"llm.{side}_messages.0.message.{k}": v for side, fields in sides.items() for k, v in fields.items()}
