@@ -19,11 +19,15 @@ from graphmem.journal.forget import forget
 from graphmem.journal.ingest import extend, ingest
 from graphmem.journal.live import action, message, write
 from graphmem.model import History, Impact, Report, SessionSummary, State, Step, Trace
+from graphmem.model.step import Timeline
 from graphmem.record import Record
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from graphmem.graph.derived import Derived, Graph
     from graphmem.recall.catalog import Catalog
+    from graphmem.views.frames import Rows
 
 StrPath = str | os.PathLike[str]
 Time = datetime | str
@@ -60,6 +64,12 @@ class Memory:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __repr__(self) -> str:
+        return f"Memory(scope={self._journal.scope!r}, project={self._project!r})"
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        return self.timeline()._repr_mimebundle_()
 
     def close(self) -> None:
         self._journal.close()
@@ -148,6 +158,21 @@ class Memory:
         """Run Cypher, or the query of that name, on the scope's whole graph. It cannot change the graph."""
         with self._graph(read_only=True) as graph:
             return graph.database.cypher(query, parameters)
+
+    def timeline(self, session: str | None = None) -> Timeline:
+        """The changes, passes, failures and fixes of one session or of all: the latest 1,000 steps."""
+        from graphmem.views.timeline import timeline_of
+
+        with self._graph() as graph:
+            return timeline_of(graph, session, self._project)
+
+    def to_dataframe(self, source: "str | Rows | None" = None, /, **parameters: Any) -> "pd.DataFrame":
+        """A pandas DataFrame of every step, of a Cypher query's rows, or of any list that a memory returned."""
+        from graphmem.views.frames import data_frame
+
+        if source is None:
+            return data_frame(self.steps(), Step.model_fields)
+        return data_frame(self.cypher(source, **parameters) if isinstance(source, str) else source)
 
     def catch_up(self, progress: Progress | None = None) -> None:
         """Derive the graph now. Otherwise the next read does it."""

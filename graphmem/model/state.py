@@ -2,16 +2,12 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
-from graphmem.model.step import Step
+from graphmem.model.step import Displayed, Step, Summary
 from graphmem.model.trace import Diff
 
 
-class State(BaseModel):
+class State(Displayed):
     """One version of a file, a record, a part of a recorded `state`, or a thing that steps speak of."""
-
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
     resource: str
     step: Step
@@ -27,13 +23,18 @@ class State(BaseModel):
     diff: tuple[Diff, ...] = ()
     """From the version before."""
 
+    def __repr_args__(self) -> Summary:
+        text = self.text if len(self.text) <= 80 else self.text[:79] + "…"
+        return [("resource", self.resource), ("how", self.how), ("step", self.step.id), ("text", text)]
 
-class History(BaseModel):
+
+class History(Displayed):
     """A thing's states, oldest first."""
-
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
     resource: str
     states: tuple[State, ...]
     earlier: int = 0
     """How many states before these were left out."""
+
+    def __repr_args__(self) -> Summary:
+        return [("resource", self.resource), ("states", len(self.states))]

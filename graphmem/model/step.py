@@ -1,5 +1,6 @@
 """A step, and a session of them."""
 
+from collections import Counter
 from datetime import datetime
 from typing import Any, Literal
 
@@ -8,12 +9,23 @@ from pydantic import BaseModel, ConfigDict
 from graphmem.record import Origin
 
 Outcome = Literal["ok", "failed", "refused", "unknown"]
+EventKind = Literal["changed", "passed", "failed", "fixed", "asked", "other"]
+Summary = list[tuple[str, Any]]  # what a `repr` shows
 
 
-class Step(BaseModel):
-    """A message (`role` and `text`), or an action with what came back (`tool`, `args` and `observation`)."""
+class Displayed(BaseModel):
+    """Draws itself in a notebook. Its `repr` is a summary; `model_dump` gives every field."""
 
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        from graphmem.views.notebook import bundle
+
+        return bundle(self)
+
+
+class Step(Displayed):
+    """A message (`role` and `text`), or an action with what came back (`tool`, `args` and `observation`)."""
 
     id: str
     session: str
@@ -44,6 +56,33 @@ class Step(BaseModel):
     """The step that started the sub-agent which took this one."""
     cwd: str | None = None
     branch: str | None = None
+
+    def __repr_args__(self) -> Summary:
+        return [("id", self.id), ("role", self.role) if self.role else ("outcome", self.outcome), ("gist", self.gist)]
+
+
+class Event(BaseModel):
+    """A step, and what it amounted to."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    step: Step
+    kind: EventKind
+    changed: tuple[str, ...] = ()
+    """The resources that it changed."""
+    fixed: tuple[str, ...] = ()
+    """The problems that were gone when their check next ran."""
+
+
+class Timeline(Displayed):
+    """Changes, passes, failures and fixes, in order of time."""
+
+    events: tuple[Event, ...]
+    whole: bool = True
+    """False if earlier steps were left out."""
+
+    def __repr_args__(self) -> Summary:
+        return [("steps", len(self.events)), *Counter(event.kind for event in self.events).items()]
 
 
 class SessionSummary(BaseModel):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from graphmem.model.step import Step
+from graphmem.model.step import Displayed, Step, Summary
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -62,7 +62,7 @@ class SetAside(_Answer):
     steps: tuple[str, ...]
 
 
-class Trace(_Answer):
+class Trace(Displayed):
     """The answer to "why?"."""
 
     question: str
@@ -86,6 +86,22 @@ class Trace(_Answer):
     chosen_by: Literal["walk", "model"] = "walk"
     """Who put the first cause first."""
 
+    def __repr_args__(self) -> Summary:
+        causes = [cause.step.id for cause in self.causes]
+        return [("verdict", self.verdict), ("symptom", self.symptom), ("causes", causes)]
+
+    def to_html(self) -> str:
+        """One self-contained page, to attach to a bug report."""
+        from graphmem.views.page import trace_page
+
+        return trace_page(self)
+
+    def to_mermaid(self) -> str:
+        """A flowchart, to put in a `mermaid` code block of a pull request."""
+        from graphmem.views.mermaid import trace_mermaid
+
+        return trace_mermaid(self)
+
     def to_prompt(self, budget: int = 2000) -> str:
         """Text for an LLM, within `budget` tokens (four bytes each): up to a dozen suspects, by id."""
         from graphmem.views.prompt import trace_prompt
@@ -108,7 +124,7 @@ class Affected(_Answer):
     """From the source to this step."""
 
 
-class Impact(_Answer):
+class Impact(Displayed):
     """The answer to "what did this go on to affect?"."""
 
     source: str
@@ -118,6 +134,10 @@ class Impact(_Answer):
     """The resources that the step changed."""
     effects: tuple[Affected, ...] = ()
     """In order of time."""
+
+    def __repr_args__(self) -> Summary:
+        failed = sum(effect.step.outcome == "failed" for effect in self.effects)
+        return [("source", self.source), ("effects", len(self.effects)), ("failed", failed)]
 
     def to_prompt(self, budget: int = 2000) -> str:
         """Text for an LLM, within `budget` tokens (four bytes each), failures first."""

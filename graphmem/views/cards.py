@@ -6,7 +6,6 @@ from typing import Literal
 
 from graphmem.model import Cause, Impact, Link, Step, Trace
 from graphmem.model.trace import Affected
-from graphmem.views.lines import IN_FULL
 from graphmem.views.text import changed_lines, place
 
 Tone = Literal["cause", "failed", "passed", "plain"]
@@ -72,12 +71,13 @@ def impact_board(impact: Impact) -> Board:
 
 
 def _suspect(trace: Trace, rank: int, cause: Cause) -> Card:
-    """A suspect is given as much room as the verdict gives it weight."""
+    """Only the first suspect has colour, so that the eye finds it."""
     label = _FIRST_SUSPECT.get(trace.verdict) if rank == 1 else None
-    is_rival = trace.verdict == "uncertain" and rank <= IN_FULL
-    lines = []
-    if cause.diff and (label or is_rival):
-        lines = changed_lines(cause.diff, 2 if label else 1, COLUMNS - 2) or [("", cause.diff.note)]
+    lines = changed_lines(cause.diff, 2 if label else 1, COLUMNS - 2) if cause.diff else []
+    if not label:
+        lines = [("", f"{sign} {text}") for sign, text in lines[-1:]]
+    if cause.diff and cause.diff.note and not lines:
+        lines = [("", cause.diff.note)]
     title = place(cause.diff) if cause.diff else cause.step.gist
     tone: Tone = "cause" if label else "plain"
     return Card(label or f"suspect {rank}", tone, title, cause.step, tuple(lines), cause, cause.chain)

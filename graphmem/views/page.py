@@ -1,6 +1,7 @@
 """Answers as HTML. There is no script: `<details>` does the selecting and folding, and Jinja the escaping."""
 
 from base64 import b64encode
+from collections.abc import Sized
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,8 @@ from markupsafe import Markup
 from graphmem.model import Trace
 from graphmem.views import canvas, picture, text
 from graphmem.views.cards import trace_board
+
+_CHARACTERS_IN_A_LIST = 400_000
 
 
 def trace_page(trace: Trace) -> str:
@@ -32,10 +35,15 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (text.clock, text.counted, text.day, text.excerpt, text.fit, text.place, _data_url)
+    filters = (text.clock, text.counted, text.day, text.excerpt, text.fit, text.place, _room, _data_url)
     environment.filters |= {function.__name__.lstrip("_"): function for function in filters}
     environment.globals |= {"WIDTH": canvas.WIDTH, "LEFT": picture.LEFT, "RIGHT": picture.RIGHT}
     return environment
+
+
+def _room(rows: Sized) -> int:
+    """How many characters of each text a list can afford, so that a long list stays a light page."""
+    return min(max(_CHARACTERS_IN_A_LIST // len(rows), 400), 4000)
 
 
 def _data_url(svg: str) -> str:

@@ -18,8 +18,9 @@ from graphmem.views.text import clock, day, fit, fit_name, shown
 LEFT, RIGHT = 108, 524  # of a card
 _GAP, _INSET, _ROW = 6, 12, 18
 _ELBOW, _RAIL, _NAMES = 616, 634, 648  # where an edge turns, where a chain runs, and where its text starts
-_HOP = 58
-_MOST_LINKS = 9
+_HOP = 72  # the least distance between two nodes of a chain
+_EVIDENCE_COLUMNS = 46
+_MOST_LINKS = 7
 _LINE_LOOKS = {"-": "gm-removed", "+": "gm-added", "!": "gm-error", "": "gm-quiet"}
 
 
@@ -40,7 +41,7 @@ class Layout:
 
     @staticmethod
     def height_of(card: Card) -> int:
-        return 44 + (_ROW * len(card.lines) + 4 if card.lines else 0)
+        return 42 + _ROW * len(card.lines) + 6 * (card.tone == "cause")
 
     def whole(self) -> Picture:
         """With the leading card's chain."""
@@ -64,7 +65,7 @@ class Layout:
             stamp = f"{fit_name(step.id, 28)}  {clock(step.time)}".rstrip()
             shapes.append(code(stamp, RIGHT - _INSET, top + 17, "gm-quiet", size=11, text_anchor="end"))
         for row, (sign, text) in enumerate(card.lines):
-            y, look = top + 41 + row * _ROW, _LINE_LOOKS[sign]
+            y, look = top + 38 + 3 * (card.tone == "cause") + row * _ROW, _LINE_LOOKS[sign]
             if sign in ("-", "+"):
                 shapes.append(box(left - 4, y, RIGHT - left - _INSET + 8, _ROW, look, radius=0))
                 text = f"{sign} {text}"
@@ -98,8 +99,7 @@ class Layout:
             yield words(links[-1].kind, RIGHT + 16, end - 6, "gm-kind")
         else:
             yield line(RIGHT, start, _RAIL, start, _RAIL, end, RIGHT + 2, end, look="gm-edge")
-            for row, text in enumerate(wrap(shown(links[0].evidence), 46, max_lines=3, placeholder="…")):
-                yield code(fit(text, 46), _NAMES, start + 12 + row * 16, "gm-quiet", size=11)
+            yield from _evidence(links[0], start + 12, rows=3)
         yield line(RIGHT + 8, end - 5, RIGHT + 2, end, RIGHT + 8, end + 5, look="gm-edge")
         for link, y in zip(links, stops, strict=False):
             yield draw.Circle(_RAIL, y, 4.5, fill="none", stroke="gray", class_="gm-edge")
@@ -116,11 +116,16 @@ def _band(cards: list[Card], top: int, height: int) -> Iterator[Any]:
 
 
 def _hop(link: Link, top: int, bottom: int) -> Iterator[Any]:
-    middle = (top + bottom) // 2
+    middle = (top + bottom) // 2 - 7
     yield line(_RAIL, top + 5, _RAIL, bottom - 7, look="gm-edge")
     yield line(_RAIL - 4, bottom - 12, _RAIL, bottom - 7, _RAIL + 4, bottom - 12, look="gm-edge")
     yield words(link.kind, _NAMES, middle - 4, "gm-kind")
-    yield code(fit(link.evidence, 46), _NAMES, middle + 10, "gm-quiet", size=11)
+    yield from _evidence(link, middle + 10, rows=2)
+
+
+def _evidence(link: Link, y: int, rows: int) -> Iterator[Any]:
+    for row, text in enumerate(wrap(shown(link.evidence), _EVIDENCE_COLUMNS, max_lines=rows, placeholder="…")):
+        yield code(fit(text, _EVIDENCE_COLUMNS), _NAMES, y + row * 14, "gm-quiet", size=11)
 
 
 def _folded(chain: tuple[Link, ...]) -> tuple[Link, ...]:

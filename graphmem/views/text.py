@@ -68,5 +68,5 @@ def clock(time: datetime | None) -> str:
     return f"{time:%H:%M}" if time else ""
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

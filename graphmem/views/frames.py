@@ -1,0 +1,28 @@
+"""Rows as a pandas DataFrame."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from graphmem.errors import BadInput, GraphmemError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Rows = Iterable[BaseModel | Mapping[str, Any]]
+
+
+def data_frame(rows: Rows, columns: Iterable[str] | None = None) -> "pd.DataFrame":
+    """With `columns`, a frame of no rows still has them."""
+    try:
+        import pandas as pd
+    except ImportError:
+        raise GraphmemError("a DataFrame needs pandas: run `pip install pandas`, or add graphmem's extra") from None
+    return pd.DataFrame(list(map(_fields, rows)), columns=list(columns) if columns else None)
+
+
+def _fields(row: object) -> dict[str, Any]:
+    if not isinstance(row, BaseModel | Mapping):
+        raise BadInput("a DataFrame is made from a list, such as memory.steps() or trace.causes, or from a query")
+    return dict(row)
