@@ -1,0 +1,67 @@
+import json
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+import pytest
+
+from graphmem import Memory
+from graphmem.cli import main
+
+
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """An empty checkout to work in, on a machine with no transcripts."""
+    for variable in ("GRAPHMEM_DB", "GRAPHMEM_EMBEDDER", "GRAPHMEM_PACKS", "FORCE_COLOR", "NO_COLOR"):
+        monkeypatch.delenv(variable, raising=False)
+    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path / "hosts"))
+    monkeypatch.setenv("COLUMNS", "120")
+    (tmp_path / "app/.git").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "app")
+    return tmp_path / "app"
+
+
+@pytest.fixture
+def graphmem(capfd):
+    """Runs a command line in this process."""
+    return lambda *argv: Done(main(list(map(str, argv))), *capfd.readouterr())
+
+
+@pytest.fixture
+def process():
+    """Runs a command line in a process of its own."""
+
+    def run(*argv, stdin=b"", **variables):
+        command = [sys.executable, "-m", "graphmem", *argv]
+        done = subprocess.run(command, input=stdin, env=os.environ | variables, capture_output=True)
+        return Done(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    return run
+
+
+@pytest.fixture
+def history(project):
+    """In the project's memory, `port` breaks a check that passed, and `retries` is innocent."""
+    with Memory(project / ".graphmem") as memory:
+        monday, friday = memory.session("monday"), memory.session("friday")
+        monday.say("user", "move the service to a free port", id="request")
+        monday.record("write_file", {"path": "app.env", "content": "PORT=8080\nRETRIES=3\n"}, "ok", id="create")
+        script = ". ./app.env\nprobe --port $PORT --retries $RETRIES\n"
+        monday.record("write_file", {"path": "check.sh", "content": script}, "ok", id="script")
+        monday.record("bash", {"command": "sh check.sh"}, "healthy", exit_code=0, id="pass")
+        monday.record("edit_file", {"path": "app.env", "old": "PORT=8080", "new": "PORT=9417"}, "ok", id="port")
+        monday.record("edit_file", {"path": "app.env", "old": "RETRIES=3", "new": "RETRIES=5"}, "ok", id="retries")
+        friday.record("bash", {"command": "sh check.sh"}, "error: port 9417 refused", exit_code=1, id="failure")
