@@ -24,7 +24,7 @@ class Card:
     lines: tuple[tuple[str, str], ...] = ()  # each after its sign: "-", "+", "!" for an error, or none
     cause: Cause | None = None
     chain: tuple[Link, ...] = ()
-    text: str = ""  # what its panel shows if it is no step
+    problem: str = ""
 
 
 @dataclass
@@ -49,7 +49,7 @@ def trace_board(trace: Trace) -> Board | None:
         return None
     errors = tuple(("!", line.strip()) for line in trace.error.split("\n") if line.strip())
     title = trace.symptom.gist if trace.symptom else "the pasted error"
-    symptom = Card("symptom", "failed", title, trace.symptom, errors[:2], text=trace.error)
+    symptom = Card("symptom", "failed", title, trace.symptom, errors[:2], problem=trace.error)
     suspects = [_suspect(trace, rank, cause) for rank, cause in enumerate(trace.causes + trace.runners_up, 1)]
     drawn = min(len(trace.causes), _MOST_SUSPECTS)
     cards = suspects[:drawn]

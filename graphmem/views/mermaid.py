@@ -28,7 +28,7 @@ def trace_mermaid(trace: Trace) -> str:
     lines = sessions.pop(None, [])
     for number, (session, members) in enumerate(sessions.items()):
         lines += [f"subgraph session{number}[{_label(f'session {session}')}]", *(f"  {m}" for m in members), "end"]
-    edges = {}
+    edges: dict[tuple[str, str], str] = {}
     for cause in causes:
         for link in cause.chain:
             for name in (link.source, link.target):

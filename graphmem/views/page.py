@@ -35,7 +35,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (text.clock, text.counted, text.day, text.excerpt, text.fit, text.place, _room, _data_url)
+    filters = (text.clock, text.counted, text.day, text.excerpt, text.fit, text.parted, text.place, _room, _data_url)
     environment.filters |= {function.__name__.lstrip("_"): function for function in filters}
     environment.globals |= {"WIDTH": canvas.WIDTH, "LEFT": picture.LEFT, "RIGHT": picture.RIGHT}
     return environment

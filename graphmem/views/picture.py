@@ -28,12 +28,14 @@ class Layout:
     def __init__(self, board: Board) -> None:
         self.board = board
         self.tops: dict[Card, int] = {}
+        self._days: dict[Card, str] = {}  # the date on each card's band
         self._bands: list[tuple[list[Card], int, int]] = []
         y = 0
         for _, grouped in groupby(board.cards, key=lambda card: card.step and card.step.session):
             cards, top = list(grouped), y
             for card in cards:
                 self.tops[card] = y + _GAP
+                self._days[card] = day(cards[0].step.time if cards[0].step else None)
                 y += _GAP + self.height_of(card)
             self._bands.append((cards, top, y + _GAP - top))
             y += 2 * _GAP
@@ -62,7 +64,8 @@ class Layout:
             code(fit_name(card.title, COLUMNS), left, top + 34, "gm-title"),
         ]
         if step := card.step:
-            stamp = f"{fit_name(step.id, 28)}  {clock(step.time)}".rstrip()
+            date = "" if day(step.time) == self._days[card] else f"{day(step.time)} "
+            stamp = f"{fit_name(step.id, 34 - len(date))}  {date}{clock(step.time)}".rstrip()
             shapes.append(code(stamp, RIGHT - _INSET, top + 17, "gm-quiet", size=11, text_anchor="end"))
         for row, (sign, text) in enumerate(card.lines):
             y, look = top + 38 + 3 * (card.tone == "cause") + row * _ROW, _LINE_LOOKS[sign]
@@ -97,6 +100,8 @@ class Layout:
             beside = (_RAIL - 5, stops[-1], _ELBOW, stops[-1], _ELBOW, end)
             yield line(*(below if end > stops[-1] + _ROW else beside), RIGHT + 2, end, look="gm-edge")
             yield words(links[-1].kind, RIGHT + 16, end - 6, "gm-kind")
+            if end - stops[-1] > 2 * _ROW:
+                yield from _evidence(links[-1], end - 14, rows=2)
         else:
             yield line(RIGHT, start, _RAIL, start, _RAIL, end, RIGHT + 2, end, look="gm-edge")
             yield from _evidence(links[0], start + 12, rows=3)

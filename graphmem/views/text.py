@@ -46,6 +46,14 @@ def excerpt(value: Any, length: int) -> str:
     return f"{text[:half]}\n… {len(text) - 2 * half:,} characters left out …\n{text[-half:]}"
 
 
+def parted(text: str) -> tuple[str, str, str]:
+    """A head, a middle to fold away, and a longer tail, since that is where an output says how it ended."""
+    lines = text.rstrip("\n").splitlines(keepends=True)
+    head, tail, whole = "".join(lines[:5])[:600], "".join(lines[-10:])[-1200:], "".join(lines)
+    middle = whole[len(head) : len(whole) - len(tail)]
+    return (head, middle, tail) if middle.count("\n") > 4 or len(middle) > 500 else (whole, "", "")
+
+
 def place(diff: Diff) -> str:
     return diff.resource + (f":{diff.line}" if diff.line else "")
 
@@ -54,7 +62,7 @@ def changed_lines(diff: Diff, each: int, columns: int) -> list[tuple[str, str]]:
     """A few signed lines of each side. Long ones start near where the sides part."""
     old, new = ([line for line in side if line.strip()][:each] for side in (diff.removed, diff.added))
     lines = dedent("\n".join(old + new)).split("\n")
-    same = commonprefix(lines) if old and new else ""
+    same = commonprefix(lines) if old and new else ""  # noqa: RUF071 (these are not paths)
     if len(same) > _CONTEXT and max(map(cell_len, lines)) > columns:
         lines = ["…" + line[len(same) - _CONTEXT :] for line in lines]
     return list(zip("-" * len(old) + "+" * len(new), lines, strict=False))

@@ -61,8 +61,9 @@ def _event(step: Step, row: dict[str, Any]) -> Event:
         "passed": row["is_check"] and step.outcome == "ok",
         "asked": step.role and step.origin == "person",
     }
-    kind = next((kind for kind in holds if holds[kind]), "other")
-    return Event(step=step, kind=kind, changed=sorted(row["changed"] or ()), fixed=sorted(row["fixed"] or ()))
+    kind: EventKind = next((kind for kind in holds if holds[kind]), "other")
+    changed, fixed = (tuple(sorted(row[column] or ())) for column in ("changed", "fixed"))
+    return Event(step=step, kind=kind, changed=changed, fixed=fixed)
 
 
 def _legend() -> Iterator[Any]:

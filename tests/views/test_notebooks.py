@@ -1,0 +1,49 @@
+import json
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from graphmem import Memory
+
+ROOT = Path(__file__).parents[2]
+REFUNDS = ROOT / "data" / "refunds"
+each_notebook = pytest.mark.parametrize("file", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda file: file.stem)
+
+
+def forms(notebook):
+    """The kinds of output that each code cell has."""
+    cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+    return [{form for output in cell["outputs"] for form in output.get("data", ["stream"])} for cell in cells]
+
+
+@each_notebook
+def test_it_runs_and_is_stored_with_its_outputs(file):
+    pytest.importorskip("nbclient")
+    pytest.importorskip("ipykernel")
+    fresh = runpy.run_path(str(ROOT / "notebooks" / "refresh.py"))["executed"](file)
+    assert forms(fresh) == forms(json.loads(file.read_bytes()))
+    assert {"text/html", "image/svg+xml", "text/plain"} in forms(fresh)
+
+
+@each_notebook
+def test_stored_outputs_name_no_local_folder(file):
+    assert not re.search(r"/(tmp|home|root|Users|var/folders)/|site-packages", file.read_text(encoding="utf-8"))
+
+
+def test_the_pack_is_what_finds_the_misplaced_refund(tmp_path):
+    def suspects(packs):
+        with Memory(tmp_path, packs=packs) as memory:
+            memory.ingest(REFUNDS / "history.jsonl")
+            return [cause.step.id for cause in memory.trace_cause("why was the refund declined?", k=12).causes]
+
+    assert "tue:2" not in suspects(None)
+    assert suspects(REFUNDS / "packs")[0] == "tue:2"
+
+
+def test_the_shop_history_is_what_its_simulator_records(tmp_path):
+    subprocess.run([sys.executable, REFUNDS / "record.py", tmp_path / "again.jsonl"], check=True)
+    assert (tmp_path / "again.jsonl").read_text() == (REFUNDS / "history.jsonl").read_text()
