@@ -27,7 +27,7 @@ def run(argv: list[str]) -> int:
         return int(done.code or 0)
     except BrokenPipeError:  # the reader has all that it wants, as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (GraphmemError, OSError) as error:
+    except (GraphmemError, OSError, UnicodeError) as error:
         from graphmem.cli._output import warn
 
         named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"

@@ -1,5 +1,6 @@
 """`graphmem why`."""
 
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -39,9 +40,9 @@ def why(
     from graphmem.cli._output import progress_bar, show, show_json
     from graphmem.views.terminal import trace_view
 
-    question = " ".join(words or [])
-    if error == "-":
-        error = sys.stdin.buffer.read().decode(errors="replace")
+    question = os.fsencode(" ".join(words or [])).decode(errors="replace")
+    if error:  # a program's output, which may be in any encoding
+        error = (sys.stdin.buffer.read() if error == "-" else os.fsencode(error)).decode(errors="replace")
     if not (question.strip() or step or session or (error or "").strip()):
         raise BadInput("ask a question, or give --step, --session or --error")
     judge = partial(ask_command, llm, llm_timeout) if llm else None

@@ -52,7 +52,7 @@ def test_reading_where_there_is_no_memory_says_so_and_creates_nothing(graphmem, 
         (["forget"], "either a session or a step"),
         (["export", "no/folder.jsonl"], "no/folder.jsonl: No such file"),
         (["ingest", "--all", "--project", "one"], "takes no PATH or --project"),
-        (["show", "caf\udce9"], "not valid"),
+        (["sessions", "caf\udce9"], "udce9"),
     ],
 )
 def test_an_error_is_one_line(graphmem, history, command, message):

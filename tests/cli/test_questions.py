@@ -32,6 +32,11 @@ def test_an_error_can_be_piped_in(process):
     assert trace["causes"][0]["step"]["id"] == "port"
 
 
+def test_bytes_that_are_not_text_do_not_spoil_a_question(graphmem):
+    assert graphmem("why", "is the port refused, caf\udce9?", "--json").json["symptom"]["id"] == "failure"
+    assert graphmem("why", "--error", "caf\udce9 error: port 9417 refused", "--json").json["causes"]
+
+
 def test_html_is_written_beside_the_answer(graphmem, project):
     assert "PORT=9417" in graphmem("why", "--step", "failure", "--html", "why.html").out
     assert "9417" in (project / "why.html").read_text(encoding="utf-8")

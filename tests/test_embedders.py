@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from graphmem import GraphmemError, Memory
+from graphmem.recall.embedders import load_embedder
+
+ORIGINAL = "sentence-transformers/all-MiniLM-L6-v2"
+QUESTION = "why does the payment check fail?"
+needs_the_extra = pytest.mark.skipif(
+    not find_spec("sentence_transformers"), reason="the sentence-transformers extra is not installed"
+)
+
+
+@pytest.fixture
+def default():
+    return load_embedder(None) or pytest.skip("the embedding model could not be downloaded")
+
+
+def record_two_failures(memory):
+    """Both share the same word with `QUESTION`, so only its meaning points to the older one."""
+    session = memory.session("monday")
+    session.record("bash", {"command": "./check invoices"}, "error: credit card declined", exit_code=1, id="billing")
+    session.record("bash", {"command": "./check avatars"}, "error: image too blurry", exit_code=1, id="pictures")
+    for number in range(10):  # after which neither is much the more recent
+        session.record("bash", {"command": f"./resize {number}"}, "done", exit_code=0)
+
+
+@needs_the_extra
+def test_both_embedders_give_the_same_vectors(default):
+    texts = ["", "why is the deploy failing?", "KeyError: 'barcode'", "Größe überschritten 容量", "long line " * 400]
+    texts += [f"step {number} " * number for number in range(40)]  # more than one batch, of uneven lengths
+    np.testing.assert_allclose(default.embed(texts), load_embedder(ORIGINAL).embed(texts), atol=1e-4)
+
+
+@pytest.mark.parametrize("embedder", [None, pytest.param(ORIGINAL, marks=needs_the_extra)])
+def test_a_symptom_is_found_by_its_meaning(default, tmp_path, embedder):
+    with Memory(tmp_path, embedder=embedder) as memory:
+        record_two_failures(memory)
+        assert memory.trace_cause(QUESTION).symptom.id == "billing"
+
+
+def test_a_named_embedder_that_cannot_be_loaded_is_an_error(tmp_path):
+    with Memory(tmp_path, embedder=str(tmp_path / "no/model")) as memory:
+        record_two_failures(memory)
+        with pytest.raises(GraphmemError, match="no/model"):
+            memory.trace_cause(QUESTION)
+
+
+def test_offline_questions_are_matched_by_words_with_one_warning(tmp_path):
+    with Memory(tmp_path / "memory") as memory:
+        record_two_failures(memory)
+    script = """
+import sys
+from graphmem import Memory
+for question in sys.argv[1:]:
+    print(Memory("memory").trace_cause(question).symptom.id)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script, "why was the card declined?", "why is the image blurry?", QUESTION],
+        cwd=tmp_path,
+        env=os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.split() == ["billing", "pictures", "pictures"], done.stderr
+    assert done.stderr.count("matched by their words alone") == 1
