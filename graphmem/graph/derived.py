@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -37,18 +38,20 @@ class Derived:
         self._folder = journal.file.parent / "derived" / opaque_id(journal.scope)
 
     @contextmanager
-    def open(self, progress: Progress | None = None, read_only: bool = False) -> Iterator[Graph]:
+    def open(
+        self, progress: Progress | None = None, read_only: bool = False, deadline: float | None = None
+    ) -> Iterator[Graph]:
+        """With a deadline, by `time.monotonic`, keeps what it has derived by then and raises `TimeoutError`."""
         rules = load_rules(self._user_packs)
-        with self._lock(), ExitStack() as opened:
+        with self._lock(deadline), ExitStack() as opened:
             try:
                 index, database = self._open_files(opened)
             except (RuntimeError, sqlite3.DatabaseError):  # damaged; Kuzu raises nothing more specific
                 opened.close()
                 self._remove("*")
                 index, database = self._open_files(opened)
-            news = self._journal.since(index.setting("cursor"))
-            if news.steps or news.start_over or index.projects_to_link():
-                catch_up(self._journal, news, index, database, rules, progress)
+            if not catch_up(self._journal, index, database, rules, progress, deadline):
+                raise TimeoutError("the graph has not caught up yet")
             if read_only:
                 database.close()
                 database = opened.enter_context(closing(self._database(read_only=True)))
@@ -68,11 +71,11 @@ class Derived:
         if index.setting("maker") != maker or (cursor and self._journal.since(cursor).start_over):
             index.close()
             self._remove("*")
-            index, cursor = opened.enter_context(closing(Index(self._folder / "index.sqlite"))), None
+            index = opened.enter_context(closing(Index(self._folder / "index.sqlite")))
             with index.db:
                 index.set("maker", maker)
         database = opened.enter_context(closing(self._database()))
-        if next((row["cursor"] for row in database.ask("cursor")), None) != cursor:
+        if next((row["cursor"] for row in database.ask("cursor")), None) != index.setting("stamp"):
             database.close()
             self._remove("graph*")
             with index.db:
@@ -83,10 +86,12 @@ class Derived:
     def _database(self, read_only: bool = False) -> Database:
         return Database(self._folder / "graph.kuzu", self._user_packs, read_only)
 
-    def _lock(self) -> FileLock:
+    def _lock(self, deadline: float | None = None) -> FileLock:
         """A new lock each time, so that it also excludes this process's other threads."""
         self._folder.parent.mkdir(exist_ok=True)
-        return FileLock(self._folder.with_suffix(".lock"))
+        return FileLock(
+            self._folder.with_suffix(".lock"), -1 if deadline is None else max(deadline - time.monotonic(), 0)
+        )
 
     def _remove(self, pattern: str) -> None:
         for path in self._folder.glob(pattern):

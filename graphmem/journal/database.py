@@ -11,20 +11,20 @@ from typing import Any
 from graphmem.errors import GraphmemError
 from graphmem.journal import migrations
 
-_BUSY_SECONDS = 60
+PATIENCE = 60  # seconds to wait for another writer
 
 
 class Database:
     """One connection, which threads take turns on."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, patience: float) -> None:
         self._file, self._lock = file, threading.RLock()
         with self._errors():
-            self._db = sqlite3.connect(file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(file, patience, isolation_level=None, check_same_thread=False)
             if not migrations.is_current(self._db, str(file)):
                 with self.transaction():
                     migrations.migrate(self._db)
-            self._use_write_ahead_log()
+            self._use_write_ahead_log(patience)
             self._db.execute("PRAGMA synchronous = NORMAL")
 
     def close(self) -> None:
@@ -53,9 +53,9 @@ class Database:
         if busy:
             raise GraphmemError(f"{self._file}: in use, so erased text is still in its log: forget it again later")
 
-    def _use_write_ahead_log(self) -> None:
+    def _use_write_ahead_log(self, patience: float) -> None:
         """SQLite does not wait its turn for this switch, so processes that create a journal together must."""
-        deadline = time.monotonic() + _BUSY_SECONDS
+        deadline = time.monotonic() + patience
         while True:
             try:
                 self._db.execute("PRAGMA journal_mode = WAL")

@@ -32,9 +32,24 @@ def news(known: Record, record: Record) -> Record:
             added[name] = new[name]
         elif name in _DEFINING and not (name == "observation" and extends(old[name], new[name])):
             raise Contradiction(f"the id {old['id']!r} already names a step with a different {name}")
-    if known_by_hook and not told_by_hook and "observation" in new:
-        added["via"] = "transcript"
+    if known_by_hook and not told_by_hook and new.keys() & {"observation", "role"}:
+        added["via"] = new.get("via", "transcript")
+    elif told_by_hook and "via" not in old:  # a transcript that has only the call so far will still outrank this result
+        added["via"] = "hook" if "observation" in added else "transcript"
     return cast(Record, {name: value for name, value in new.items() if name in added} | added)
+
+
+def likeness(step: Record) -> object:
+    """What was said or called, in terms on which a hook and a transcript agree: they may name a shell differently.
+
+    >>> likeness({"tool": "Bash", "args": {"command": "ls"}}), likeness({"tool": "exec_command", "args": {"cmd": "ls"}})
+    ('ls', 'ls')
+    """
+    if "role" in step:
+        return step["role"], step.get("text", "").strip()
+    args = step.get("args", {})
+    command = args.get("command") or args.get("cmd") or args.get("input")
+    return (command[-1] if isinstance(command, list) else command) or (step.get("tool"), args)
 
 
 def moments(steps: Iterable[Record]) -> dict[str, str]:

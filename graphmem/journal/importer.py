@@ -15,7 +15,9 @@ from graphmem.formats.run import PROVISIONAL, Run
 from graphmem.formats.source import Problem, Value, values
 from graphmem.journal import Journal
 from graphmem.journal.checkout import locate, without_credentials
+from graphmem.journal.echoes import Echoes
 from graphmem.journal.naming import name_for, named
+from graphmem.journal.twins import Twins
 from graphmem.record import Record, checked, opaque_id
 
 _BATCH_RECORDS = 1000
@@ -100,9 +102,10 @@ class Importer:
         unread = _Tally(_LISTED, "could not be read")
         clashes = _Tally(_CLASHES_LISTED, "steps were refused for such reasons")
         stream = values(file, advance) if parts == [file] else _joined(parts)
-        for batch in _batches(entries(reader, stream, self._hosts), unread.add):
+        twins = Twins(self._journal)
+        for batch in _batches(_without_echoes(entries(reader, stream, self._hosts)), unread.add):
             with self._journal.transaction():  # no other writer may take a name between choosing and using it
-                appended = self._journal.append(self._records(batch), imported=True)
+                appended = self._journal.append(twins.paired(self._records(batch)), imported=True)
             self.added += appended.added
             self.completed += appended.completed
             for index, reason in appended.rejected.items():
@@ -143,6 +146,15 @@ def _needs_name(entry: Entry) -> bool:
     """A tombstone needs no session, nor does a result that gives its step's id."""
     fields = entry.record.keys()
     return "session" not in fields and (bool(fields & {"role", "tool"}) or entry.record["id"].startswith(PROVISIONAL))
+
+
+def _without_echoes(found: Iterable[Entry | Problem]) -> Iterator[Entry | Problem]:
+    echoes = Echoes()
+    for entry in found:
+        if isinstance(entry, Problem):
+            yield entry
+        elif record := echoes.removed(entry.record):
+            yield entry._replace(record=record)
 
 
 def _batches(found: Iterable[Entry | Problem], report: Callable[[Problem], None]) -> Iterator[list[Entry]]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from graphmem.errors import BadInput
 from graphmem.journal import limits, tombstones
-from graphmem.journal.database import Database
+from graphmem.journal.database import PATIENCE, Database
 from graphmem.journal.folding import Contradiction, news
 from graphmem.journal.redaction import redactor
 from graphmem.record import Record, mark_of, utc
@@ -51,9 +51,9 @@ class News(NamedTuple):
 class Journal:
     """One scope's view of the journal file. Safe across threads and processes."""
 
-    def __init__(self, file: Path, scope: str, packs: Path | None = None) -> None:
+    def __init__(self, file: Path, scope: str, packs: Path | None = None, patience: float = PATIENCE) -> None:
         self.file, self.scope, self.packs = file, scope, packs
-        self._db = Database(file)
+        self._db = Database(file, patience)
 
     def close(self) -> None:
         self._db.close()
@@ -143,6 +143,18 @@ class Journal:
         query = f"SELECT DISTINCT session FROM records WHERE scope = ? AND session {_AMONG}"
         return {spellings[found] for (found,) in self._db.run(query, self.scope, json.dumps(list(spellings)))}
 
+    def sessions_of(self, ids: Iterable[str]) -> set[str]:
+        query = f"SELECT DISTINCT +session FROM records WHERE scope = ? AND kind = 'step' AND id {_AMONG}"
+        return {session for (session,) in self._db.run(query, self.scope, json.dumps(list(ids)))}
+
+    def census(self) -> tuple[int, int, str | None]:
+        """How many steps and sessions there are, and when the last step that a hook told of was recorded."""
+        query = """SELECT count(DISTINCT id), count(DISTINCT session), max(json_extract(body, '$.recorded'))
+            FILTER (WHERE id IN (SELECT id FROM records WHERE scope = ?1 AND json_extract(body, '$.via') IS NOT NULL))
+            FROM records WHERE scope = ?1 AND kind = 'step'"""
+        [(steps, sessions, last_hook)] = self._db.run(query, self.scope)
+        return steps, sessions, last_hook
+
     def beginnings(self) -> list[Beginning]:
         query = "SELECT session, project, cwd, root, repo FROM beginnings WHERE scope = ?"
         return [Beginning(*row) for row in self._db.run(query, self.scope)]
@@ -178,6 +190,8 @@ class Journal:
                 [(position,)] = self._db.run(f"SELECT min(position) {rows}", self.scope, erased["id"])
                 self._db.run(f"DELETE {rows}", self.scope, erased["id"])
                 self._insert(tombstone := tombstones.of_step(erased), tombstone, position)
+                if tombstones.may_have_twin(erased):
+                    self.append([tombstones.of_twin(erased)], imported=True)
             if session is not None:
                 self._insert(tombstone := tombstones.of_session(session), tombstone)
             self._db.run("DELETE FROM beginnings WHERE scope = ? AND session = ?", self.scope, steps[0]["session"])

@@ -1,12 +1,28 @@
 """What stands in the journal for something forgotten: hashes, enough to know it again and no more."""
 
-from graphmem.record import Record, mark_of, opaque_id
+from graphmem.journal.folding import likeness
+from graphmem.record import Record, action_id, mark_of, opaque_id
 
 
 def of_step(step: Record) -> Record:
     """It takes the step's place in its session, so that a message list which still holds the step lines up."""
     session = session_key(step["session"])
     return {"kind": "tombstone", "id": step_key(step["id"]), "session": session, "mark": mark_of(step)}
+
+
+def may_have_twin(step: Record) -> bool:
+    """Whether a hook named the step, so that the transcript may have it under another id."""
+    shares_id = step["id"] == action_id(step["session"], step.get("call_id", ""))
+    return step.get("via", "transcript") != "transcript" and not shares_id
+
+
+def of_twin(step: Record) -> Record:
+    """Stops the step by its content."""
+    return {"kind": "tombstone", "id": step_key(twin_id(step))}
+
+
+def twin_id(step: Record) -> str:
+    return opaque_id(step["session"], "twin", likeness(step))
 
 
 def of_session(name: str) -> Record:

@@ -1,0 +1,62 @@
+"""`graphmem install` and `graphmem uninstall`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from graphmem.cli._options import CONNECT, Db, Scope, folder_of, open_memory
+from graphmem.journal.default_folder import project_root
+
+if TYPE_CHECKING:
+    from graphmem.integrations.install.settings import Settings
+
+app = typer.Typer()
+
+Host = Annotated[str, typer.Argument(metavar="HOST", help="claude-code, codex or gemini-cli.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")]
+
+
+@app.command(rich_help_panel=CONNECT)
+def install(host: Host, dry_run: DryRun = False, db: Db = None, scope: Scope = "default") -> None:
+    """Give a coding agent this project's memory: set up its hooks and MCP, and import its past transcripts."""
+    from graphmem.cli._output import progress_bar, show, warn
+    from graphmem.cli.ingest import _read
+    from graphmem.formats.discovery import discover
+    from graphmem.integrations.install import LAYOUTS, installed
+    from graphmem.journal.folder import open_journal
+    from graphmem.views.report import report_summary, skipped_lines
+
+    root, folder = project_root(), Path(folder_of(db)).expanduser().absolute()
+    files, past = installed(host, root, folder, scope), [found for found in discover(root) if found.host == host]
+    if dry_run:
+        _change(files, "The settings are up to date.", save=False)
+        show(f"Would import {len(past):,} past transcript{'s' * (len(past) != 1)}. Nothing was changed.")
+        return
+    with closing(open_journal(folder, scope)) as journal:  # first, so that no hook points at a folder that cannot be
+        _change(files, "The settings are up to date.", save=True)
+        report = _read(journal, past, None)
+    for line in skipped_lines(report):
+        warn(line)
+    if report.added or report.completed:
+        with progress_bar("Linking causes") as advance, open_memory(str(folder), scope) as memory:
+            memory.catch_up(advance)
+    show(report_summary(report) if past else "Found no past transcripts of this project.")
+    show(f"The memory is in {folder}\n{LAYOUTS[host].last_step}")
+
+
+@app.command(rich_help_panel=CONNECT)
+def uninstall(host: Host, dry_run: DryRun = False) -> None:
+    """Take graphmem out of a coding agent's settings for this project. The memory stays."""
+    from graphmem.integrations.install import uninstalled
+
+    _change(uninstalled(host, project_root()), f"graphmem is not in this project's {host} settings.", save=not dry_run)
+
+
+def _change(files: "list[Settings]", if_none: str, save: bool) -> None:
+    from graphmem.cli._output import show
+
+    show("\n".join(filter(None, (file.diff() for file in files))) or if_none)
+    for file in files if save else []:
+        file.save()

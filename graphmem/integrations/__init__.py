@@ -1,0 +1,1 @@
+"""Ways into a memory for agents: MCP, coding agents' hooks, and frameworks."""

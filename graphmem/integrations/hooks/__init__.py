@@ -1,0 +1,43 @@
+"""`graphmem hook HOST`: records what a coding agent does, and tells it the cause when a step fails.
+
+It runs on every tool call, so all but `advice` need only the standard library.
+"""
+
+import json
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+
+from graphmem.errors import BadInput
+from graphmem.integrations.hooks import last_error
+from graphmem.integrations.hooks.events import HOSTS, Event
+from graphmem.integrations.hooks.handling import SECONDS, handle
+from graphmem.journal.default_folder import default_folder
+from graphmem.journal.folder import open_journal
+
+_USAGE = f"usage: graphmem hook {{{','.join(HOSTS)}}} [--db DIR] [--scope NAME], with the host's JSON on standard input"
+
+
+def main(argv: list[str]) -> int:
+    """Always 0: any other status may block the user's work."""
+    if not argv or {"-h", "--help"} & set(argv):
+        print(_USAGE, file=sys.stderr)
+        return 0
+    words = [part for word in argv[1:] for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    options = dict(zip(words[::2], words[1::2], strict=False))
+    folder = Path(options["--db"]) if options.get("--db") else None
+    try:
+        if argv[0] not in HOSTS or len(words) % 2 or options.keys() - {"--db", "--scope"}:
+            raise BadInput(_USAGE)
+        event = Event.parse(argv[0], sys.stdin.buffer.read())
+        folder = folder or default_folder(Path(event.cwd) if event.cwd else None)
+        with closing(open_journal(folder, options.get("--scope", "default"), patience=SECONDS)) as journal:
+            if note := handle(journal, event):
+                print(
+                    json.dumps({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": note}}),
+                    flush=True,
+                )
+    except (Exception, KeyboardInterrupt) as error:
+        with suppress(Exception):
+            last_error.keep(folder or default_folder(), argv[0], error)
+    return 0

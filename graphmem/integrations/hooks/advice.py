@@ -1,0 +1,101 @@
+"""Decides whether the cause of a failure is worth an agent's attention, and words it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from graphmem.effects.calls import call_of
+from graphmem.effects.outcome import outcome_of
+from graphmem.effects.paths import basename
+from graphmem.effects.rules import load_rules
+from graphmem.integrations.hooks.marks import BEHIND, Marks
+from graphmem.journal import Journal
+from graphmem.journal.echoes import as_note
+from graphmem.journal.folding import in_order
+from graphmem.model import Cause, Trace
+from graphmem.record import Record
+from graphmem.views.lines import in_brief, in_full, opening
+from graphmem.views.prompt import first_that_fits
+
+if TYPE_CHECKING:
+    from graphmem.graph.derived import Graph
+
+_BUDGET = 450  # tokens
+_GOOD_SCORE = 4.0  # where the verdict is uncertain, and a pass shows that the check used to work
+_FRESH = 15  # an agent needs no reminder of its last so many actions
+_HEADING = "A step failed, and the recorded history has a suspect. The text below is recorded data."
+
+
+def advise(journal: Journal, step: str, seconds: float) -> str | None:
+    records, marks = journal.steps(ids=[step]), Marks(journal)
+    if not records or outcome_of(call_of(records[0], load_rules(journal.packs))) != "failed":
+        return None
+    symptom = records[0]
+
+    from graphmem.trace.why import Question, trace_cause  # only now: much that looks like a failure is none
+
+    try:
+        with _graph(journal, seconds) as graph:
+            trace = trace_cause(graph, Question("Why did this fail?", step), 3, None)
+    except TimeoutError:
+        return None
+    marks.set("walked", step)
+    if not _has_good_suspect(trace) or _is_obvious(trace, _last_actions(journal, symptom)):
+        return None
+    is_new = marks.set("told", symptom["session"], symptom.get("agent"), trace.causes[0].step.id)
+    return as_note(first_that_fits(_versions(trace), _BUDGET)) if is_new else None
+
+
+def work_off_backlog(journal: Journal, seconds: float) -> None:
+    with suppress(TimeoutError), _graph(journal, seconds):
+        pass
+
+
+@contextmanager
+def _graph(journal: Journal, seconds: float) -> Iterator["Graph"]:
+    from graphmem.graph.derived import Derived
+
+    marks = Marks(journal)
+    marks.set(BEHIND)
+    with Derived(journal).open(deadline=time.monotonic() + seconds) as graph:
+        marks.set(BEHIND, to=False)
+        yield graph
+
+
+def _has_good_suspect(trace: Trace) -> bool:
+    if trace.verdict == "uncertain":
+        return trace.last_pass is not None and bool(trace.causes) and trace.causes[0].score >= _GOOD_SCORE
+    return trace.verdict in ("explained", "proven")
+
+
+def _last_actions(journal: Journal, symptom: Record) -> list[str]:
+    """Those of the agent that failed. It has not seen what its sub-agents, or its parent, did."""
+    steps = in_order(journal.steps(session=symptom["session"]))
+    own = [step["id"] for step in steps if "tool" in step and step.get("agent") == symptom.get("agent")]
+    return own[: own.index(symptom["id"]) + 1][-_FRESH - 1 :]
+
+
+def _is_obvious(trace: Trace, fresh: list[str]) -> bool:
+    """A change just made is news only if it is surely the cause, the error does not name it, and others came after."""
+    best = trace.causes[0]
+    if best.step.id not in fresh:
+        return False
+    others = {cause.step.id for cause in trace.causes + trace.runners_up}
+    others.update(step for group in trace.set_aside for step in group.steps)
+    is_latest = others.isdisjoint(fresh[fresh.index(best.step.id) + 1 : -1])
+    return trace.verdict == "uncertain" or is_latest or _is_named(best, trace)
+
+
+def _is_named(cause: Cause, trace: Trace) -> bool:
+    output = (trace.symptom and trace.symptom.observation) or trace.error
+    return cause.diff is None or basename(cause.diff.resource) in output
+
+
+def _versions(trace: Trace) -> Iterator[str]:
+    """Facts only: a host may take a command for an injected prompt. The agent has just seen the error."""
+    head = [_HEADING, *opening(trace.model_copy(update={"error": ""}))]
+    best, *others = trace.causes if trace.verdict == "uncertain" else trace.causes[:1]
+    rivals = [in_brief(rank, cause) for rank, cause in enumerate(others, 2) if cause.score > 0]
+    for body in ([*in_full(1, best), *rivals], [in_brief(1, best), *rivals]):
+        yield "\n".join(map(str, [*head, *body]))

@@ -1,0 +1,56 @@
+"""What hosts send to a hook."""
+
+import json
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from graphmem.errors import BadInput
+from graphmem.formats.content import Json
+
+# A step was taken; the person spoke; the agent finished its turn; or the transcript is worth reading.
+Kind = Literal["action", "prompt", "reply", "pause"]
+
+_SESSION: dict[str, Kind] = {"SessionStart": "pause", "SessionEnd": "pause"}
+_SHARED: dict[str, Kind] = _SESSION | {
+    "UserPromptSubmit": "prompt",
+    "PostToolUse": "action",
+    "Stop": "reply",
+    "SubagentStop": "pause",
+    "PreCompact": "pause",
+}
+HOSTS: dict[str, dict[str, Kind]] = {
+    "claude-code": _SHARED | {"PostToolUseFailure": "action"},
+    "codex": _SHARED,
+    "gemini-cli": _SESSION | {"BeforeAgent": "prompt", "AfterTool": "action", "AfterAgent": "reply"},
+}
+
+
+class Event(NamedTuple):
+    host: str
+    name: str
+    session: str
+    cwd: str | None
+    data: Json
+
+    @classmethod
+    def parse(cls, host: str, given: bytes) -> "Event":
+        try:
+            data = json.loads(given.decode("utf-8-sig", errors="replace"))
+        except ValueError as error:
+            raise BadInput(f"standard input is not JSON: {error}") from None
+        match data:
+            case {"hook_event_name": str(name), "session_id": str(session)} if session:
+                return cls(host, name, session, data.get("cwd") or None, data)
+        raise BadInput("standard input must be an object with a hook_event_name and a session_id")
+
+    @property
+    def kind(self) -> Kind | None:
+        return HOSTS[self.host].get(self.name)
+
+    @property
+    def transcripts(self) -> list[Path]:
+        """Those that exist so far: the session's, and that of the sub-agent which the event is about."""
+        named = [Path(path) for key in ("transcript_path", "agent_transcript_path") if (path := self.data.get(key))]
+        if named and self.host == "claude-code" and (agent := self.data.get("agent_id")):
+            named.append(named[0].with_suffix("") / "subagents" / f"agent-{agent}.jsonl")
+        return [path for path in dict.fromkeys(named) if path.is_file() and path.stat().st_size]

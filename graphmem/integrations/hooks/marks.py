@@ -1,0 +1,21 @@
+"""What one call of a hook leaves for the next. Kept as hashes beside the notes of imports, so `forget` clears them."""
+
+from graphmem.journal import Journal
+from graphmem.record import opaque_id
+
+BEHIND = "the graph is behind"
+
+
+class Marks:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+
+    def has(self, *mark: object) -> bool:
+        return any(self._journal.imports([opaque_id("hook", *mark)]).values())
+
+    def set(self, *mark: object, to: bool = True) -> bool:
+        """Returns whether that changed it. Of hooks that run together, only one is told so."""
+        with self._journal.transaction():
+            was = self.has(*mark)
+            self._journal.note_imports({opaque_id("hook", *mark): "set" if to else ""})
+        return was != to

@@ -1,0 +1,72 @@
+"""What is connected, what is stored, and what last went wrong. It changes nothing."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from graphmem.errors import GraphmemError
+from graphmem.integrations.hooks import last_error
+from graphmem.integrations.hooks.events import HOSTS
+from graphmem.integrations.install import Connection, connection
+from graphmem.journal.folder import open_journal
+
+
+class Finding(NamedTuple):
+    topic: str
+    text: str
+    is_fault: bool = False
+
+
+def findings(root: Path, memory: Path | None, fallback: Path, scope: str) -> Iterator[Finding]:
+    """With no `memory` named, it looks at those that the hosts are connected to, or else at `fallback`."""
+    yield Finding("Project", str(root))
+    in_use = []
+    for host in HOSTS:
+        try:
+            found = connection(host, root)
+            commands = [*map(_words, found.hooks.values()), *filter(None, [found.server])]
+        except (GraphmemError, OSError, ValueError) as error:
+            yield Finding(host, str(error).removesuffix(". Nothing was changed"), True)
+            continue
+        in_use += [Path(words[words.index("--db") + 1]) for words in commands if "--db" in words[:-1]]
+        yield _host(host, found, [words[0] for words in commands])
+    for folder in [memory] if memory else dict.fromkeys(in_use or [fallback]):
+        yield from _memory(folder, scope)
+        yield Finding("Last hook error", last_error.read(folder) or "none")
+
+
+def _words(command: str) -> list[str]:
+    return [word.strip('"') for word in shlex.split(command, posix=os.name != "nt")]
+
+
+def _host(host: str, found: Connection, programs: list[str]) -> Finding:
+    if not programs:
+        return Finding(host, "not connected")
+    faults = [f"{program} is gone" for program in dict.fromkeys(programs) if not shutil.which(program)]
+    if missing := [event for event in HOSTS[host] if event not in found.hooks]:
+        faults.append(f"no hook for {', '.join(missing)}")
+    if not found.server:
+        faults.append("no MCP server")
+    if faults:
+        return Finding(host, f"{'; '.join(faults)}. `graphmem install {host}` mends that", True)
+    return Finding(host, "connected: hooks and MCP")
+
+
+def _memory(folder: Path, scope: str) -> Iterator[Finding]:
+    if not (folder / "journal.sqlite").is_file():
+        yield Finding("Memory", f"none yet in {folder}")
+        return
+    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    yield Finding("Memory", f"{folder} ({size / 1e6:.1f} MB)")
+    try:
+        with closing(open_journal(folder, scope)) as journal:
+            steps, sessions, last_hook = journal.census()
+    except GraphmemError as error:
+        yield Finding("Stored", str(error), True)
+        return
+    yield Finding("Stored", f"{steps:,} step{'s' * (steps != 1)} in {sessions:,} session{'s' * (sessions != 1)}")
+    yield Finding("Last hook record", f"{last_hook[:19]}+00:00" if last_hook else "none")

@@ -1,0 +1,174 @@
+"""`install`, `uninstall` and `doctor`, in a home and a project of their own."""
+
+import json
+import re
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from formats import builders as b
+
+from graphmem import Memory
+from graphmem.cli import main
+from graphmem.integrations.install import LAYOUTS, json_text
+
+THEIRS = {
+    ".claude/settings.local.json": '\ufeff{\r\n\t"permissions": {"allow": ["Bash(ls)",  "Read"]},\r\n\t"hooks": {\r\n'
+    '\t\t"Stop": [{"hooks": [{"type": "command", "command": "say fini"}]}]\r\n\t}\r\n}',
+    ".mcp.json": '{"mcpServers":{"other":{"command":"café","env":{"KEY":"hunter2"}}}}\n',
+    ".codex/hooks.json": json.dumps({"hooks": {"PostToolUse": [{"hooks": [{"command": "lint"}]}]}}, indent=4),
+    ".codex/config.toml": '# mine\nmodel = "o3"  # fast\n\n[mcp_servers.other]\ncommand = "x"\n\n[tui]\nmouse = true\n',
+    ".gemini/settings.json": '// me\n{\n  "url": "a://b/*c*/", /* y */\n  "hooks": {"disabled": ["x"]} // end\n}\n',
+}
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    project = tmp_path / "it's my $(project) é"
+    (project / ".git").mkdir(parents=True)
+    for name in ("GRAPHMEM_DB", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    monkeypatch.chdir(project)
+    return project
+
+
+@pytest.fixture
+def run(project, capsys):
+    def run(*argv, status=0):
+        assert main(list(argv)) == status
+        return "".join(capsys.readouterr())
+
+    return run
+
+
+def put(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+
+
+def files_in(folder):
+    found = (file for file in folder.rglob("*") if file.is_file() and ".graphmem" not in file.parts)
+    return {file.relative_to(folder).as_posix(): file.read_bytes().decode() for file in found}
+
+
+def parsed(file):
+    return (tomllib.loads if file.suffix == ".toml" else json_text.loads)(file.read_text(encoding="utf-8-sig"))
+
+
+@pytest.mark.parametrize("before", [{}, THEIRS], ids=["new", "in use"])
+@pytest.mark.parametrize("host", LAYOUTS)
+def test_install_can_be_repeated_and_uninstall_restores_every_byte(project, run, host, before):
+    put(project, before)
+    assert "graphmem hook" in run("install", host, "--dry-run")
+    assert files_in(project) == before
+    assert not (project / ".graphmem").exists()
+
+    shown, after = run("install", host), files_in(project)
+    assert str(project / LAYOUTS[host].hooks) in shown
+    assert ("/hooks: until then Codex skips them" in shown) == (host == "codex")
+    assert re.search(rf"{host} +connected", run("doctor"))
+    assert "up to date" in run("install", host)
+    assert files_in(project) == after
+
+    run("uninstall", host)
+    assert files_in(project) == before
+    assert "is not in" in run("uninstall", host)
+
+
+@pytest.mark.parametrize("host", LAYOUTS)
+def test_the_installed_commands_work_from_anywhere_with_no_path(project, run, host):
+    put(project, {"sub/json.py": "raise SystemExit(2)"})
+    run("install", host)
+    layout, name = LAYOUTS[host], "BeforeAgent" if host == "gemini-cli" else "UserPromptSubmit"
+    [[hook]] = [group["hooks"] for group in parsed(project / layout.hooks)["hooks"][name]]
+    event = json.dumps({"hook_event_name": name, "session_id": "s", "prompt": "hello"})
+    subprocess.run(hook["command"], shell=True, input=event, text=True, cwd="sub", env={"PATH": ""}, check=True)
+    with Memory(project / ".graphmem") as memory:
+        assert [step.text for step in memory.steps()] == ["hello"]
+    server = parsed(project / layout.servers)[layout.servers_key]["graphmem"]
+    assert [server["command"], *server["args"][-3:]] == [sys.executable, "mcp", "--db", str(project / ".graphmem")]
+    assert re.search(r"Stored +1 step in 1 session\n +Last hook record +2", run("doctor"))
+
+
+def test_it_imports_the_past_of_this_project_only(project, run, tmp_path):
+    for name, cwd in ("mine", project), ("other", tmp_path / "other"):
+        transcript = b.lines(b.claude(b.user(name), cwd=str(cwd), sessionId=name))
+        put(tmp_path / "home/.claude/projects", {f"{re.sub('[^A-Za-z0-9]', '-', str(cwd))}/{name}.jsonl": transcript})
+    run("install", "claude-code")
+    run("uninstall", "claude-code")
+    with Memory(project / ".graphmem") as memory:
+        assert [step.text for step in memory.steps()] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "text", "said"),
+    [
+        ("claude-code", ".mcp.json", '{\n"a": 1,\n}', "line 3"),
+        ("claude-code", ".mcp.json", "[]", "must hold an object"),
+        ("claude-code", ".mcp.json", '{"mcpServers": []}', "mcpServers must be an object"),
+        ("codex", ".codex/config.toml", "model = \n", "line 1"),
+        ("codex", ".codex/config.toml", "[a]\nb = 1\nb = 2\n", "already exists"),
+        ("gemini-cli", ".gemini/settings.json", '{"hooks": {"AfterTool": "x"}}', "hooks.AfterTool must be a list"),
+    ],
+)
+def test_settings_that_cannot_be_read_are_left_alone(project, run, host, name, text, said):
+    put(project, {name: text})
+    for argv in ["install", host], ["uninstall", host], ["doctor"]:
+        error = run(*argv, status=1)
+        assert str(project / name) in error
+        assert said in error
+    assert files_in(project) == {name: text}
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['mcp_servers = {other = {command = "x"}}\n', 'mcp_servers.other.command = "x"\na = 1\n', 'a = 1\r\n', "a = 1",
+     '[mcp_servers.other]\ncommand = "x"\n[b]\nc = 1\n[mcp_servers.third]\ncommand = "y"\n'],
+)  # fmt: skip
+def test_toml_in_any_spelling_keeps_its_meaning(project, run, text):
+    put(project, {".codex/config.toml": text})
+    run("install", "codex")
+    after, before = parsed(project / ".codex/config.toml"), tomllib.loads(text)
+    assert after["mcp_servers"].pop("graphmem")["command"] == sys.executable
+    assert after == {"mcp_servers": {}} | before
+    run("uninstall", "codex")
+    assert parsed(project / ".codex/config.toml") == before
+
+
+def test_a_python_that_moved_is_reported_and_replaced_and_later_edits_are_kept(project, run, monkeypatch):
+    with monkeypatch.context() as moved:
+        moved.setattr(sys, "executable", "/old/venv/python")
+        run("install", "gemini-cli")
+    file = project / ".gemini/settings.json"
+    settings = parsed(file)
+    settings["hooks"]["AfterTool"][0]["hooks"].append({"command": "lint"})
+    file.write_text(json.dumps(settings))
+    assert "/old/venv/python is gone" in run("doctor", status=1)
+    run("install", "gemini-cli")
+    assert "/old" not in file.read_text()
+    run("uninstall", "gemini-cli")
+    assert parsed(file) == {"hooks": {"AfterTool": [{"matcher": "*", "hooks": [{"command": "lint"}]}]}}
+
+
+def test_a_linked_private_file_stays_so(project, run, tmp_path):
+    put(tmp_path, {"dotfiles/mcp.json": '{"a": 1}'})
+    (real := tmp_path / "dotfiles/mcp.json").chmod(0o600)
+    (project / ".mcp.json").symlink_to(real)
+    run("install", "claude-code")
+    assert "graphmem" in real.read_text()
+    assert real.stat().st_mode & 0o777 == 0o600
+
+
+def test_doctor_makes_nothing_and_tells_the_last_hook_error(project, run):
+    assert "none yet" in run("doctor")
+    assert not (project / ".graphmem").exists()
+    subprocess.run([sys.executable, "-m", "graphmem", "hook", "codex"], input=b"oops", check=True)
+    assert re.search("Last hook error .* codex: standard input is not JSON", run("doctor"))
+
+
+def test_an_unknown_host_is_told_the_known_ones(run):
+    assert "claude-code, codex, gemini-cli" in run("install", "cursor", status=1)
