@@ -9,7 +9,7 @@ from graphmem.effects.output import Output
 from graphmem.effects.paths import basename, resolve
 from graphmem.effects.rules import Rules
 from graphmem.effects.scripts import script_edits
-from graphmem.effects.shell import UNKNOWN, Command, unescape
+from graphmem.effects.shell import UNKNOWN, UNNAMED, Command, unescape
 from graphmem.effects.words import plain, shorten, split_lines
 from graphmem.model.effect import Alter, Copy, Delete, Fields, Git, Operation, PatchFrom, Run, Sed, Write
 
@@ -39,10 +39,14 @@ class Shell:
         for index, command in enumerate(self.commands):
             if culprit is not None and index > culprit and command.guarded:
                 break
-            if index != culprit:
-                operations += self._changes(command)
-                operations += self._reads(command)
-            if index == culprit or runs(command) or command.rule.reads:
+            changes = [] if index == culprit else [*self._changes(command), *self._reads(command)]
+            only_edits = changes and command.rule.language and not command.output
+            is_hooked = command.rule.reads and self.output.text.count("\n") > 8  # a commit that ran checks
+            operations += changes
+            may_have_failed = index == culprit or (
+                culprit is not None and command.rule.does == "git" and not any(map(runs, self.commands))
+            )
+            if may_have_failed or (runs(command) and not only_edits) or is_hooked:
                 operations.append(self._run(command))
         return operations
 
@@ -63,7 +67,16 @@ class Shell:
         if command.piped_from and not runs(command.piped_from):  # as in `cat query.sql | psql`
             line = f"{shorten(' '.join(command.piped_from.words), 200)} | {line}"
         language = "sql" if command.rule.does == "sql" else command.rule.language if script else None
-        given = command.files()[0] if command.rule.language == "python" and command.operands and not script else None
+        interpreted = [
+            file
+            for file in command.files()[:1]
+            if command.rule.language and not script and self.rules.language_of(file) == command.rule.language
+        ]
+        given = (
+            command.path(command.words[0])
+            if "/" in command.words[0] and command.rule is UNNAMED
+            else next(iter(interpreted), None)
+        )
         return Run([shorten(line, 400), *split_lines(script or "")[:300]], command.folder, language or "shell", given)
 
     def _script(self, command: Command) -> str | None:
@@ -100,9 +113,13 @@ class Shell:
         if command.output:
             yield self._redirection(command, command.output)
         for path in command.values(*rule.output):
-            yield Alter(command.path(path), f"written by {command.name}", how="generated")
+            yield Alter(
+                command.path(path), f"written by {command.name}", how="generated" if runs(command) else "edited"
+            )
         if rule.parser in ("sed", "perl") and _edits_in_place(command):
             yield from _stream_edits(command)
+        elif command.values(*rule.in_place) and rule.language:  # as in `ruby -i -pe`
+            yield from (Alter(path, "rewritten by a script", [self._script(command) or ""]) for path in files)
         elif script := self._script(command):
             language = rule.language or "any"
             if rule.does == "sql":

@@ -103,8 +103,10 @@ def _activity(call: Call, operations: list[Operation]) -> Activity:
     if call.kind in ("delegate", "bookkeeping"):
         return "none"
     changes = any(not isinstance(operation, Saw | Run) for operation in operations)
-    only_edits = any(isinstance(operation, Replace | Write) for operation in operations) and len(call.commands) == 1
-    if call.kind in ("python", "sql", "poll") or (any(map(runs, call.commands)) and not only_edits):
+    if call.kind == "poll" or (
+        (any(map(runs, call.commands)) or not call.commands)
+        and any(isinstance(operation, Run) for operation in operations)
+    ):
         return "run"
     if any(command.rule.does in ("git", "install") for command in call.commands):
         return "run" if not any(isinstance(operation, Git | Fields) for operation in operations) else "change"
@@ -117,7 +119,7 @@ def _check(call: Call, operations: list[Operation]) -> str:
     for run in (operation for operation in operations if isinstance(operation, Run)):
         if call.kind == "record":
             return (
-                " ".join([call.record["tool"], *records.ids_in(call.args, call.rules.records)])
+                " ".join([call.record["tool"], *records.named_by(call.args, call.rules.records)])
                 if call.args
                 else run.lines[0]
             )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from graphmem.effects.rules import Language, first_match, matches_whole
+from graphmem.effects.rules import Language, Patterns, first_match, matches_whole
 from graphmem.effects.words import LONGEST_LINE, names, plain
 
 _CLOSES = re.compile(r"\s*(?:[)\]}{]|end\b|done\b|fi\b)")
@@ -16,17 +16,19 @@ class Block:
     parent: int | None
     start: int  # the index of its first line
     entry: bool = False  # it runs without being named
+    branch: bool = False  # it runs unless the command line picks another
     lines: list[int] = field(default_factory=list)  # its own, not those of the blocks inside it
     children: list[int] = field(default_factory=list)
 
     def names(self, in_data: bool) -> set[str]:
         """The names by which other text may use it. Programs often read `APP_DB_PORT` as `port` or `db_port`."""
-        parts = re.split(r"[._]+" if in_data and (self.title.isupper() or "." in self.title) else r"\s", self.title)
-        return {
-            plain(self.title),
-            *(plain("".join(parts[start:])) for start in range(len(parts))),
-            plain(parts[0]) if " " in self.title else "",
-        } - {""}
+        if "%" in self.title and "." in self.title:  # a rule for any file of a kind
+            return {"*." + self.title.rpartition(".")[2]}
+        if in_data and (self.title.isupper() or "." in self.title):
+            parts = re.split(r"[._]+", self.title)
+            return {plain("".join(parts[start:])) for start in range(len(parts))} - {""}
+        paths_or_words = self.title.split() if not in_data else []
+        return {plain(name.rpartition("/")[2]) for name in (self.title, *paths_or_words)} - {""}
 
 
 @dataclass
@@ -35,7 +37,7 @@ class Outline:
     block_of: list[int]  # for each line
 
 
-def outline(lines: Sequence[str], language: Language) -> Outline:
+def outline(lines: Sequence[str], language: Language, branches: Patterns = ()) -> Outline:
     """
     >>> from graphmem.effects.rules import load_rules
     >>> found = outline(["import a", "def f():", "    g()", "f()"], load_rules().languages["python"])
@@ -47,19 +49,18 @@ def outline(lines: Sequence[str], language: Language) -> Outline:
     for index, whole_line in enumerate(lines):
         line = whole_line[:LONGEST_LINE]
         if line.strip() and not first_match(language.comment, line):
-            section = first_match(language.sections, line)
+            section, branch = first_match(language.sections, line), first_match(branches, line)
             indent = -1 if section else len(line) - len(line.lstrip()) + line.lstrip().startswith("- ")
-            while open_blocks[-1][0] >= indent + bool(_CLOSES.match(line)):
+            while open_blocks[-1][0] >= indent + bool(_CLOSES.match(line) and not branch):
                 open_blocks.pop()
             test = first_match(language.tests, line)
-            if match := section or test or first_match(language.defines, line):
+            if match := section or test or branch or first_match(language.defines, line):
                 title, parent = match[1].strip(), open_blocks[-1][1]
                 marked = index > 0 and first_match(language.entry_after, lines[index - 1][:LONGEST_LINE])
                 blocks[parent].children.append(len(blocks))
                 open_blocks.append((indent, len(blocks)))
-                blocks.append(
-                    Block(title, parent, index, bool(test or marked) or matches_whole(language.entries, title))
-                )
+                is_entry = bool(test or marked) or matches_whole(language.entries, title)
+                blocks.append(Block(title, parent, index, is_entry, bool(branch)))
         block_of.append(open_blocks[-1][1])
         blocks[block_of[-1]].lines.append(index)
     return Outline(blocks, block_of)
@@ -70,4 +71,6 @@ def names_used(line: str, language: Language, defining: str = "") -> frozenset[s
     line = line[:LONGEST_LINE]
     if language.opaque or first_match(language.comment + language.inert, line):
         return frozenset()
-    return names(line.replace(defining, " ", 1) if defining else line)
+    line = line.replace(defining, " ", 1) if defining else line
+    kinds_of_file = re.findall(r"(?<=[\w%=])\.\w+\b", line) if language.default else []
+    return names(line).union(f"*{ending}" for ending in kinds_of_file)

@@ -39,7 +39,7 @@ def record_operations(tool: str, args: dict[str, Any], output: Output, failed: b
     verb, subject = verb_of(tool, rules), _subject(tool, args, rules)
     result = output.json if output.json is not None else output.text
     shown = list(_records_in(result, subject, rules))
-    named = dict.fromkeys([*([subject] if subject else []), *ids_in(args, rules), *ids_in(result, rules)[:10]])
+    named = dict.fromkeys([*([subject] if subject else []), *named_by(args, rules), *ids_in(result, rules)[:10]])
     run = Run([" ".join([tool, *named])], language="record")
     if failed:
         return [run]
@@ -65,6 +65,12 @@ def _changed(tool: str, verb: Verb, given: dict[str, str], rules: Records) -> di
     if verb != "update" or not given:
         return {" ".join([tool, *given.values()]): ""}
     return {f"{first[1]}.{name}": value for name, value in rest} if qualified and rest else given
+
+
+def named_by(args: dict[str, Any], rules: Records) -> list[str]:
+    """The ids in a call's arguments, and its one-word arguments, any of which may be a record's name."""
+    single = [value for value in args.values() if isinstance(value, str) and re.fullmatch(r"\S{2,80}", value)]
+    return list(dict.fromkeys([*single, *ids_in(args, rules)]))
 
 
 def _parts(tool: str) -> list[str]:

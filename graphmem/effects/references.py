@@ -41,7 +41,7 @@ def mentions(line: str, language_name: str, rules: Rules) -> tuple[Mention, ...]
     if language_name == "record":
         return tuple(Mention("exact", word) for word in dict.fromkeys(re.findall(r"#?\w[\w@/:.-]*\w|\w[\w-]+", line)))
     language = rules.languages.get(language_name, rules.languages["any"])
-    if language.opaque or language.excludes or first_match(language.comment, line):
+    if language.opaque or language.excludes or first_match(language.comment + language.inert, line):
         return ()
     found = [*_imports(line, language), *_paths(line, language)]
     if language.runs_commands:
@@ -82,7 +82,7 @@ def _paths(line: str, language: Language) -> Iterator[Mention]:
     filled = _HOLE.sub("*", line)
     bare_words = language.runs_commands or language.data
     for token in _TOKEN.findall(filled):
-        path = _trimmed(token)
+        path = _trimmed(token.removeprefix("@"))
         if token.startswith("-") or not re.search(r"[A-Za-z]", path):
             continue
         if is_glob(path):
@@ -116,4 +116,4 @@ def _read_by_commands(line: str, rules: Rules) -> Iterator[Mention]:
 def _trimmed(path: str) -> str:
     """Without the leading parts that say nothing: `./`, `../`, `~/` and `$ROOT/`."""
     path = re.sub(r"\*+(?:/\*+)+|\*\*+", "*", path.replace("/...", "/"))
-    return re.sub(r"^(?:[.~*]*/|@(?=\w+\.))+", "", path).rstrip("/.")
+    return re.sub(r"^(?:[.~*]*/)+", "", path).rstrip("/.")

@@ -75,6 +75,10 @@ class Outcomes(_Table):
     gutters: Patterns
     missing: Patterns
     environment: Patterns
+    missing_path: Patterns
+    permissions: Patterns
+    libraries: Patterns
+    comparisons: Patterns
 
 
 class Projects(_Table):
@@ -82,7 +86,13 @@ class Projects(_Table):
     containers: Patterns
     common_names: Words
     sandboxes: Words
-    built_folders: Words
+
+
+class Builds(_Table):
+    wrote: Patterns
+    destinations: Patterns
+    folders: Words
+    databases: Words
 
 
 class English(_Table):
@@ -94,6 +104,8 @@ class English(_Table):
     question_words: frozenset[str]
     failure_words: frozenset[str]
     error_words: frozenset[str]
+    labels: Patterns
+    switched_off: Patterns
 
 
 class CommandRule(_Table):
@@ -137,6 +149,11 @@ class Language(_Table):
     like: str | None = None
     """Another language, whose rules fill in those left out here."""
     comment: Patterns = ()
+    remarks: Patterns = ()
+    logs: Patterns = ()
+    branches: Patterns = ()
+    drops: Patterns = ()
+    ordered: Patterns = ()
     defines: Patterns = ()
     """A line that opens a named block, which runs on while lines are indented further. Group 1 is the name."""
     sections: Patterns = ()
@@ -177,6 +194,7 @@ class Rules(_Table):
     records: Records
     outcomes: Outcomes
     projects: Projects
+    builds: Builds
     english: English
     commands: dict[str, CommandRule]
     languages: dict[str, Language]

@@ -14,7 +14,7 @@ from graphmem.effects import paths
 from graphmem.effects.rules import CommandRule, Rules
 
 UNKNOWN = "*"  # stands for a word that only the shell knew, such as the output of $(…)
-_UNNAMED = CommandRule()
+UNNAMED = CommandRule()
 _MOST_COMMANDS = 200
 
 
@@ -25,7 +25,7 @@ class Command:
     words: list[str]
     folder: str
     name: str = ""  # its key in the packs, such as "git commit"; else the program
-    rule: CommandRule = _UNNAMED
+    rule: CommandRule = UNNAMED
     flags: list[tuple[str, str]] = field(default_factory=list)
     operands: list[str] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)  # NAME=value, set for this command alone
@@ -223,7 +223,7 @@ def _understood(command: Command, rules: Rules) -> Command:
         return command
     program = paths.basename(command.words[0])
     program = program if program in rules.commands else program.rstrip("0123456789.") or program  # python3.12
-    rule, rest = rules.commands.get(program, _UNNAMED), command.words[1:]
+    rule, rest = rules.commands.get(program, UNNAMED), command.words[1:]
     while rest and rest[0] in rule.valued and program == "git":  # options that come before the subcommand
         command.folder, rest = command.path(rest[1]) if rest[:1] == ["-C"] and rest[1:] else command.folder, rest[2:]
     command.name = program

@@ -25,9 +25,10 @@ def write(sheet: Sheet, edit: Write, author: int) -> Edited:
     return _placed(sheet, [*sheet.lines, *new], author) if sheet.whole else _loose(sheet, [*sheet.loose, *new], author)
 
 
-def replaced_by(sheet: Sheet, new: Sheet, author: int) -> Edited:
+def replaced_by(sheet: Sheet, new: Sheet, author: int | None) -> Edited:
     """The whole text is replaced. Lines that come with origins of their own keep them."""
-    lines, hunks = rewritten([line for line in sheet.everything() if line.text is not None], new.everything(), author)
+    old = [line for line in sheet.everything() if line.text is not None or not new.whole]
+    lines, hunks = rewritten(old, new.everything(), author)
     return Sheet(lines[: len(new.lines)], lines[len(new.lines) :], new.whole), hunks
 
 
@@ -85,7 +86,7 @@ def redo(sheet: Sheet, hunks: Sequence[Hunk], author: int, first_author: int | N
     origins = () if first_author is None else (first_author,)
     for hunk in hunks:
         for lines, apply in ((sheet.lines, _placed), (sheet.loose, _loose)):
-            if (start := _find(lines, hunk)) is not None:
+            if not hunk.guessed and (start := _find(lines, hunk)) is not None:
                 new = [
                     *lines[:start],
                     *(Line(text, origins) for text in hunk.added),

@@ -15,7 +15,7 @@ _LONGEST_FILE = 200_000  # lines
 
 
 def see(ledger: Ledger, saw: Saw) -> None:
-    if paths.is_glob(saw.path) or max(saw.numbered, default=0) > _LONGEST_FILE:
+    if not saw.path or paths.is_glob(saw.path) or max(saw.numbered, default=0) > _LONGEST_FILE:
         return
     resource = ledger.resource(saw.path)
     before = ledger.sheet(resource)
@@ -62,7 +62,9 @@ def edit(ledger: Ledger, operation: Write | Replace | Sed) -> None:
 def alter(ledger: Ledger, operation: Alter) -> None:
     for resource in _targets(ledger, operation.path):
         state = ledger.store.new_key()
-        hints = [Hunk(None, [], operation.hints)] if operation.hints else []
+        hints = (
+            [Hunk(None, [], operation.hints, guessed=True)] if operation.hints and operation.how != "attributes" else []
+        )
         ledger.change(resource, state, ledger.sheet(resource), hints, operation.how, operation.note)
         if operation.how != "attributes":
             resource.unshown = Unshown(ledger.step, state, operation.how)
@@ -86,6 +88,7 @@ def copy(ledger: Ledger, operation: Copy) -> None:
             )
         else:
             path = operation.path
+        path = path or paths.basename(source.name)
         _copy_file(ledger, source, ledger.resource(path), "moved" if operation.move else "copied")
         if operation.move:
             delete(ledger, Delete(source.name), f"moved to {path}")
@@ -95,9 +98,20 @@ def _copy_file(ledger: Ledger, source: Resource, target: Resource, verb: str) ->
     ledger.use(source)
     state, before, text = ledger.store.new_key(), ledger.sheet(target), ledger.sheet(source)
     note = f"{verb} from {source.name}"
+    if source.unshown and source.unshown.step == ledger.step:  # rewritten through a temporary file
+        hints = [line for made in ledger.changed if made[0] is source for hunk in made[1] for line in hunk.added]
+        alter(
+            ledger,
+            Alter(
+                target.name, f"rewritten, {note}", hints, "generated" if source.unshown.how == "generated" else "edited"
+            ),
+        )
+        return
     carries = [source.unshown.state] if source.unshown else []
     if text.everything():
-        sheet, hunks = edits.replaced_by(before, text, state)
+        sheet, hunks = edits.replaced_by(
+            before, text, state if before.everything() else None
+        )  # a backup writes no lines
         if hunks or carries:
             ledger.change(
                 target, state, sheet, hunks, "edited" if before.everything() else "created", note, carries=carries

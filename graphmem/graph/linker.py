@@ -15,7 +15,21 @@ from graphmem.graph.git import GitStep
 from graphmem.graph.ledger import Ledger, Store
 from graphmem.graph.sheet import Line, Sheet
 from graphmem.graph.world import How, Thread, World
-from graphmem.model.effect import Alter, Copy, Delete, Effects, Fields, Git, Operation, PatchFrom, Run, Saw
+from graphmem.model.effect import (
+    Alter,
+    Copy,
+    Delete,
+    Effects,
+    Fields,
+    Git,
+    Operation,
+    PatchFrom,
+    Replace,
+    Run,
+    Saw,
+    Sed,
+    Write,
+)
 from graphmem.record import opaque_id
 
 _MOST_FIXERS = 5
@@ -44,8 +58,8 @@ class Linker:
             self._apply(operation)
         self._follow_problems(check, effects)
         causes.link(ledger, thread, entry, self.key_of)
-        if entry.tool:
-            thread.cd = (ledger.step, effects.moved_to) if effects.moved_to else None
+        if effects.moved_to:
+            thread.cd = (ledger.step, effects.moved_to)
         return ledger.step, thread.request
 
     def _apply(self, operation: Operation) -> None:
@@ -65,11 +79,11 @@ class Linker:
                 files.delete(ledger, Delete(self._name(operation.path)))
             case Copy():
                 files.copy(ledger, Copy(self._name(operation.source), self._name(operation.path), operation.move))
-            case PatchFrom():
+            case PatchFrom() if self._name(operation.path):
                 patch = "\n".join(ledger.sheet(ledger.resource(self._name(operation.path))).texts()) + "\n"
                 for inner in patches.applied(patch, "", operation.reverse):
                     self._apply(inner)
-            case _:
+            case Write() | Replace() | Sed():
                 files.edit(ledger, replace(operation, path=self._name(operation.path)))
 
     def _set(self, fields: Fields) -> None:
@@ -93,17 +107,21 @@ class Linker:
         command = ledger.resource(name, "command", run.language)
         ledger.show(command, Sheet([Line(line) for line in lines], whole=True))
         ledger.use(command)
+        if run.script and not paths.is_absolute(self._name(run.script)) and not paths.is_glob(run.script):
+            ledger.resource(self._name(run.script))  # it exists, even if no step ever shows it
         for form, target in mentions(lines[0], "shell" if run.language != "record" else "record", self.rules):
             named = self.world.resources.get(target if form == "exact" else paths.resolve(folder, target))
             if named and form in ("path", "exact") and named.kind in ("file", "record"):
                 ledger.use(named)
         script = self.world.resources.get(self._name(run.script)) if run.script else None
-        if script and script.scratch:  # written only to be run, so what it does to files can be read from it
+        if (
+            script and script.scratch and script.language == "python"
+        ):  # written only to be run, so what it does to files can be read from it
             for edit in script_edits("\n".join(ledger.sheet(script).texts()), "python", run.folder, self.rules):
                 self._apply(edit)
 
     def _follow_cd(self, thread: Thread, entry: Entry) -> None:
-        """A `cd` is a change only where the shell persists, which the next step's folder shows."""
+        """A `cd` is a change only where the shell persists, which a later step's folder shows."""
         if thread.cd and paths.resolve("", entry.cwd) == thread.cd[1]:
             self.ledger.step, folder = thread.cd[0], self._name(thread.cd[1])
             self._set(Fields("directory", f"directory:{entry.session}", {"folder": folder or "."}))

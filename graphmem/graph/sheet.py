@@ -21,6 +21,7 @@ class Hunk(NamedTuple):
     removed: list[str]
     added: list[str]
     above: str = ""  # the line before it, to find the place again
+    guessed: bool = False  # `added` is the script that made the change, which itself was never shown
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def rewritten(old: Sequence[Line], new: Sequence[Line], author: int | None) -> t
     """The new lines with their origins, and the differences. A line that was only altered keeps its history.
 
     >>> rewritten([Line("size = 2", (1,))], [Line("size = 3")], author=7)
-    ([Line(text='size = 3', origins=(1, 7))], [Hunk(line=1, removed=['size = 2'], added=['size = 3'], above='')])
+    ([Line(text='size = 3', origins=(1, 7))], [Hunk(line=1, removed=['size = 2'], added=['size = 3'], above='', guessed=False)])
     """
     lines, hunks = list[Line](), []
     for same, gone, come in _compare(old, new):

@@ -75,7 +75,7 @@ class Thread:
     request: int | None = None
     failure: int | None = None  # its latest failed step
     running: str = ""  # the check that it last started, whose result may come later
-    cd: tuple[int, str] | None = None  # the last action, if it tried to change folder, and where to
+    cd: tuple[int, str] | None = None  # the last step that tried to change folder, and where to
 
 
 @dataclass

@@ -115,7 +115,7 @@ class Run:
     lines: list[str]
     folder: str = ""
     language: str = "shell"
-    script: str | None = None  # the file that an interpreter was given
+    script: str | None = None  # the file that was run
     op: Literal["run"] = "run"
 
 

@@ -2,14 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from graphmem.effects import paths
 from graphmem.effects.rules import Rules, first_match
+from graphmem.effects.words import LONGEST_LINE, split_lines
 from graphmem.trace.reach import Node, Reach
 from graphmem.trace.symptom import PastRun
 from graphmem.trace.upstream import Document
 
-_PRINTED_PATH = re.compile(r"[\w.-]+(?:/[\w.-]*)+|[\w-]+\.[a-z]\w{0,7}\b")
+_STRING = re.compile(r"""["'`]([^"'`]*)["'`]""")
 
 
 @dataclass
@@ -19,9 +21,38 @@ class Check:
     runs: list[PastRun]  # oldest first
     reach: Reach
     printed: str  # by its last run
+    rules: Rules
 
     def first_run_after(self, step: int) -> PastRun | None:
-        return next((run for run in self.runs if run.key >= step), None)
+        return next((run for run in self.runs if run.key >= step and run.outcome != "failed"), None)
+
+    def makes(self, path: str) -> bool:
+        return _is_among(path, self.products)
+
+    @cached_property
+    def products(self) -> set[str]:
+        """What it says that it wrote, what its text names as a destination, and what it seems to write."""
+        said = (match for line in split_lines(self.printed)[-40:] for match in _each(self.rules.builds.wrote, line))
+        return {match["path"].strip("./") for match in said} | destinations(self.reach) | self._inferred()
+
+    def _inferred(self) -> set[str]:
+        """Code seldom writes and names a file on one line. So where a path writes at all, what it names and no
+        step has edited or read is taken to be its product."""
+        lines = [(document, line) for _, document, line in self.reach.lines()]
+        writers = {document.key for document, line in lines if _writes(document, line)}
+        made = set()
+        for document, line in lines if writers else ():
+            for target in _targets(document, line):
+                known = [file for file in self.reach.files() if paths.ends_with(file.name, target)]
+                if (
+                    _writes(document, line)
+                    and not document.language.runs_commands
+                    and "read" not in document.lines[line].lower()
+                ):
+                    made.update([target] if not any(file.sheet.origins() for file in known) else [])
+                elif document.key in writers or document.language.data or _is_database(target, self.rules):
+                    made.update([target] if not any(file.lines or not file.language.data for file in known) else [])
+        return made
 
 
 @dataclass
@@ -34,99 +65,78 @@ class Builder:
 
 def find_builders(own: Reach, checks: list[Check], rules: Rules) -> list[Builder]:
     """Those that feed the symptom's path, then those that feed theirs."""
-    waiting = [(check, made) for check in checks if (made := products(check, rules))]
+    waiting = [check for check in checks if check.products]
     builders: list[Builder] = []
     consumers: list[Builder | None] = [None]
     for consumer in consumers:
-        needs = _needs(consumer.check.reach if consumer else own, rules)
-        for check, made in list(waiting):
-            if used := next((need for need in needs if any(_is_part(need, product) for product in made)), None):
-                waiting.remove((check, made))
+        reach = consumer.check.reach if consumer else own
+        made_anew = destinations(reach)
+        needs = {need: node for need, node in _needs(reach).items() if not _is_among(need, made_anew)}
+        for check in list(waiting):
+            if used := next((need for need in needs if _is_among(need, check.products)), None):
+                waiting.remove(check)
                 builders.append(Builder(check, used, needs[used], consumer))
-                consumers += [] if consumer else builders[-1:]
+                consumers += [] if consumer or _is_database(used, rules) else builders[-1:]
     return builders
 
 
-def products(check: Check, rules: Rules) -> set[str]:
-    """What a command may write. Code seldom says so on one line, so what it names and nobody has read counts too."""
-    lines = list(check.reach.lines())
-    writing = [(document, line) for _, document, line in lines if _writes(document, line)]
-    printed = {path.strip("./") for path in _PRINTED_PATH.findall(check.printed[-2000:])}
-    if not writing and not any(document.kind == "file" and not document.lines for document in _documents(check.reach)):
-        return set()
-    written = {target for document, line in writing for target in _targets(document, line, rules)}
-    named = {
-        target
-        for _, document, line in lines
-        for target in _targets(document, line, rules)
-        if writing and not _is_read_by_people(document, target, check.reach)
+def destinations(reach: Reach) -> set[str]:
+    """The files that commands on a path redirect to, copy to or name as their output."""
+    return {
+        mention.target
+        for _, document, line in reach.lines()
+        if document.language.runs_commands or (document.kind == "command" and line == 0)
+        for match in _each(document.graph.rules.builds.destinations, document.lines[line])
+        for mention in document.mentions(line)
+        if mention.form in ("path", "glob", "folder") and mention.target.strip("*") in match["path"]
     }
-    own_code = {
-        document.name
-        for document in _documents(check.reach)
-        if document.kind == "file" and _is_program(document, check.reach)
-    }
-    return {made for made in written | named | printed if not any(paths.ends_with(name, made) for name in own_code)}
 
 
-def _documents(reach: Reach) -> list[Document]:
-    return [reach.documents[node.resource] for node in reach.cost if node.block == 0 and reach.doubt(node) == 0]
-
-
-def _is_program(document: Document, reach: Reach) -> bool:
-    """The script that the command line names."""
-    return (
-        any(reach.graph.has_edge(start, Node(document.key)) for start in reach.starts)
-        and not document.language.data
-        and bool(document.lines)
-    )
+def _each(patterns: tuple[re.Pattern[str], ...], line: str) -> list[re.Match[str]]:
+    return [match for pattern in patterns for match in pattern.finditer(line[:LONGEST_LINE])]
 
 
 def _writes(document: Document, line: int) -> bool:
-    patterns = (
-        document.graph.rules.languages["shell"].writes
-        if document.kind == "command" and line == 0
-        else document.language.writes
-    )
-    return bool(first_match(patterns, document.lines[line][:400]))
+    return bool(first_match(document.language.writes, document.lines[line][:LONGEST_LINE]))
 
 
-def _targets(document: Document, line: int, rules: Rules) -> list[str]:
-    """The files and build folders that a line names. In code, only a string can name one."""
-    text = document.lines[line]
-    strings = (
-        text
-        if document.language.runs_commands or document.language.data or document.kind == "command"
-        else " ".join(re.findall(r"""["'`][^"'`]*["'`]""", text[:400]))
-    )
+def _targets(document: Document, line: int) -> list[str]:
+    """The files and build folders that a line names. In code, only a string can name one, and an import does not."""
+    text, language = document.lines[line][:LONGEST_LINE], document.language
+    if first_match(language.imports, text):
+        return []
+    strings = text if language.data or document.language_name in ("shell", "make") else " ".join(_STRING.findall(text))
+    built = document.graph.rules.builds.folders
     return [
         target
         for form, target in document.mentions(line)
         if (form in ("path", "glob") and target.strip("*") in strings)
-        or (form == "folder" and paths.basename(target) in rules.projects.built_folders)
+        or (form == "folder" and paths.basename(target) in built)
     ]
 
 
-def _is_read_by_people(document: Document, target: str, reach: Reach) -> bool:
-    keys = [key for form in ("path", "glob") for key in document.references.get(f"{form} {target}", ())]
-    return any(reach.documents[key].lines or reach.documents[key].kind == "files" for key in keys)
+def _is_database(path: str, rules: Rules) -> bool:
+    return path.endswith(rules.builds.databases)
 
 
-def _needs(reach: Reach, rules: Rules) -> dict[str, Node]:
+def _needs(reach: Reach) -> dict[str, Node]:
     """The files on a path, and those that it names whether or not any step has shown them."""
-    needs = {document.name: Node(document.key) for document in _documents(reach) if document.kind == "file"}
+    files = (reach.documents[node.resource] for node in reach.cost if node.block == 0 and reach.doubt(node) in (0, 1))
+    needs = {document.name: Node(document.key) for document in files if document.kind == "file"}
     for node, document, line in reach.lines():
         imported = [target for form, target in document.mentions(line) if form == "module" and "/" in target]
-        for target in _targets(document, line, rules) + imported:
+        for target in _targets(document, line) + imported:
             needs.setdefault(target, node)
     return needs
 
 
-def _is_part(need: str, product: str) -> bool:
-    if len(product.strip("*.")) < 3 or (paths.is_glob(product) and "/" not in product):
-        return False
-    return (
-        paths.ends_with(need, product)
-        or ("/" in product and paths.ends_with(product, need))
-        or f"/{product}/" in f"/{need}"
-    )
+def _is_among(need: str, products: set[str]) -> bool:
+    def fits(product: str) -> bool:
+        if len(product.strip("*.")) < 3 or (paths.is_glob(product) and "/" not in product):
+            return False
+        spellings = (product, product.rpartition(".")[0] or product)  # an import leaves the ending out
+        return f"/{product.removesuffix('/*')}/" in f"/{need}/" or any(
+            paths.ends_with(need, made) or paths.ends_with(made, need) for made in spellings
+        )
+
+    return any(map(fits, products))

@@ -23,7 +23,7 @@ def diff_of(change: Change, scene: Scene) -> Diff:
     pointed = [
         document.lines[line]
         for document, line in change.spots
-        if any(place.line == line + 1 for place in scene.pointed_at.get(document.key, ()))
+        if any(place.line == line + 1 for place in scene.sites.lines.get(document.key, ()))
     ]
     focus = next((index for index, line in enumerate(hunk.added) if line in pointed), 0)
     start = max(min(focus - _MOST_LINES // 2, len(hunk.added) - _MOST_LINES), 0)
@@ -41,10 +41,10 @@ def diff_of(change: Change, scene: Scene) -> Diff:
 def uses_of(change: Change, scene: Scene) -> tuple[str, ...]:
     """The lines on the path that use the block which changed, nearest to the error first."""
     position = scene.position(change)
-    reach = position.builder.check.reach if position and position.builder else scene.reach
+    reach = scene.reach_to(position)
     node = position.node if position else change.nodes[0]
     document = scene.documents[node.resource]
-    names = document.outline.blocks[node.block].names(document.language.data) | set(map(plain, change.defined_before))
+    names = document.outline.blocks[node.block].names(document.language.data) | set(map(plain, change.undefined))
     users = {(user, line) for name in names for user, line in reach.users.get(name, ()) if user != node}
     ordered = sorted(
         users,

@@ -19,11 +19,11 @@ def blind_spots(graph: Graph, scene: Scene, suspects: list[Suspect]) -> Iterator
             )
             yield f"{change.document.name} changed, and no recorded step shows why: {lines}"
     if scene.unseen:
-        yield f"Never shown whole, so what they refer to is unknown: {_some([found.name for found in scene.unseen])}"
+        yield f"Never shown whole, so what they refer to is unknown: {_some(scene.unseen)}"
     elif scene.is_blind:
         yield "Nothing recorded shows what the symptom depends on."
     unshown = [
-        suspect.step for suspect in suspects[:12] if suspect.step and suspect.change and suspect.change.is_guessed
+        suspect.step for suspect in suspects[:12] if suspect.step and suspect.change and suspect.change.hunk.guessed
     ]
     if unshown:
         yield f"No read shows the result of {_some(unshown)}."
@@ -53,7 +53,7 @@ def next_checks(verdict: Verdict, causes: list[Cause], scene: Scene) -> Iterator
     else:
         yield f"Undo {_some([cause.step.id for cause in causes[:3]])} one at a time, and {rerun}."
     if scene.unseen and verdict != "explained":
-        yield f"Read {scene.unseen[0].name}, and ask again."
+        yield f"Read {scene.unseen[0]}, and ask again."
 
 
 def _some(names: list[str], most: int = 4) -> str:

@@ -42,7 +42,7 @@ def find_symptom(
     later = _later_actions(graph, candidates, session)
     matched = {candidate.key: _share_of_words(candidate, hits) for candidate in candidates}
     scores = {
-        candidate: _WORDS * matched[candidate.key] + _RECENCY / (1 + later[candidate.key] / 4) + _standing(candidate)
+        candidate: _WORDS * matched[candidate.key] + _RECENCY / (1 + later[candidate.key] / 2) + _standing(candidate)
         for candidate in candidates
     }
     finalists = sorted(candidates, key=lambda found: (scores[found], found.moment, found.id))[-_FINALISTS:]
@@ -86,7 +86,8 @@ def _share_of_words(candidate: Candidate, hits: list[WordHits]) -> float:
 
     # A word that no step has says little about which step is meant.
     total = sum(word.weight if word.said or word.shown else word.weight / 4 for word in hits)
-    return sum(word.weight * presence(word) for word in hits) / total if hits else 0.0
+    share = sum(word.weight * presence(word) for word in hits) / total if hits else 0.0
+    return share * (0.6 if candidate.kind == "report" else 1)  # people's words are always more like a question
 
 
 def _candidates(graph: Graph, hits: list[WordHits], project: str | None, session: str | None) -> list[Candidate]:

@@ -27,7 +27,10 @@ class Suspect:
 
     @property
     def is_direct(self) -> bool:
-        return any(evidence.direct for evidence in self.evidence)
+        """Something ties it to the error, and nothing weighty speaks against it."""
+        return any(evidence.direct for evidence in self.evidence) and all(
+            evidence.points > -2 for evidence in self.evidence
+        )
 
     @property
     def set_aside(self) -> str:

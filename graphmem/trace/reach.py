@@ -34,13 +34,14 @@ class Hop(NamedTuple):
 class Reach:
     """The blocks that can be reached from some starts, as a graph whose edges point upstream."""
 
-    def __init__(self, documents: dict[int, Document], starts: Iterable[Node]) -> None:
-        self.documents, self.starts = documents, list(starts)
+    def __init__(self, documents: dict[int, Document], starts: Iterable[Node], guessed: Iterable[Node] = ()) -> None:
+        self.documents, self.starts, self.guessed = documents, list(starts), list(guessed)
         self.graph: nx.DiGraph[Node] = nx.DiGraph()
         self.cost: dict[Node, int] = {}
         self.users: dict[str, list[tuple[Node, int]]] = defaultdict(list)  # name → the lines that use it
-        self._definitions: dict[str, list[Node]] = defaultdict(list)
+        self.definitions: dict[str, list[Node]] = defaultdict(list)
         self._queue = [(0, documents[start.resource].name, start) for start in self.starts]
+        self._queue += [(GUESS, documents[start.resource].name, start) for start in self.guessed]
         self._unsettled: list[Node] = []
         self._typed = {
             name
@@ -49,7 +50,7 @@ class Reach:
             for name in documents[start.resource].names_used(0)
             if documents[start.resource].kind == "command"
         }
-        self.graph.add_nodes_from(self.starts)
+        self.graph.add_nodes_from(self.starts + self.guessed)
         heapq.heapify(self._queue)
         while (self._queue or self._unsettled) and len(self.cost) < _MOST_BLOCKS:
             if not self._queue:
@@ -70,8 +71,20 @@ class Reach:
             if cost // GUESS <= most_doubt:
                 yield from ((node, document, line) for line in document.outline.blocks[node.block].lines)
 
+    def files(self) -> list[Document]:
+        """Those that are surely on the path."""
+        reached = (self.documents[node.resource] for node, cost in self.cost.items() if not node.block and cost < GUESS)
+        return [document for document in reached if document.kind == "file"]
+
+    def starts_from(self, file: Document) -> bool:
+        """Whether the command line names the file."""
+        return any(self.graph.has_edge(start, Node(file.key)) for start in self.starts)
+
     def path_to(self, node: Node) -> list[Node]:
-        path: list[Node] = nx.multi_source_dijkstra(self.graph, set(self.starts), node)[1]  # type: ignore[assignment]
+        is_led_to = any(nx.has_path(self.graph, start, node) for start in self.starts)
+        path: list[Node] = nx.multi_source_dijkstra(self.graph, set(self.starts if is_led_to else self.guessed), node)[
+            1
+        ]  # type: ignore[assignment]
         return path
 
     def _visit(self, node: Node) -> None:
@@ -86,14 +99,24 @@ class Reach:
                 self._follow(node, line, mention)
             for name in sorted(document.names_used(line)):
                 self.users[name].append((node, line))
-                for definition in self._definitions.get(name, ()):
+                for definition in self.definitions.get(name, ()):
                     self._use(node, line, definition)
-        for index in block.children:
-            child = document.outline.blocks[index]
+        self._enter(node, document)
+
+    def _enter(self, node: Node, document: Document) -> None:
+        """Of the blocks inside a block, some run with it, and the rest wait to be named."""
+        block = document.outline.blocks[node.block]
+        children = {index: document.outline.blocks[index] for index in block.children}
+        picked = [index for index, child in children.items() if child.branch and plain(child.title) in self._typed]
+        for index, child in children.items():
+            if child.branch:
+                if index in picked or not picked:
+                    self._hop(node, Node(node.resource, index), Hop("inside"))
+                continue
             if child.entry:
                 self._hop(node, Node(node.resource, index), Hop("inside"))
             for name in sorted(child.names(document.language.data)):
-                self._definitions[name].append(Node(node.resource, index))
+                self.definitions[name].append(Node(node.resource, index))
                 for user, line in self.users.get(name, ())[:20]:
                     self._use(user, line, Node(node.resource, index))
         if block.children:
@@ -101,7 +124,11 @@ class Reach:
 
     def _use(self, user: Node, line: int, definition: Node) -> None:
         """A block is no surer than the file or block that it is in."""
-        parent = self.documents[definition.resource].outline.blocks[definition.block].parent or 0
+        source, target = self.documents[user.resource], self.documents[definition.resource]
+        block = target.outline.blocks[definition.block]
+        if not _can_name(source, target, block.title):
+            return
+        parent = block.parent or 0
         surplus = max(self.cost[Node(definition.resource, parent)] - self.cost[user], 0)
         self._hop(user, definition, Hop("uses", line), 1 + surplus // GUESS * GUESS)
 
@@ -155,16 +182,17 @@ class Reach:
                     for child in children
                     if default.search(document.lines[document.outline.blocks[child.block].start])
                 ]
-                if rules and not any(self._is_named(rule) for rule in rules):
+                if rules and document.sheet.whole and not any(self._is_named(rule) for rule in rules):
                     self._hop(node, rules[0], Hop("inside"))
             elif document.language.data or document.language.provides:
                 guesses = 1 + any(map(self._is_named, children))
-                for child in children:
+                for child in (child for child in children if not document.outline.blocks[child.block].branch):
                     self._hop(node, child, Hop("inside"), 1 + GUESS * guesses)
         self._unsettled = []
 
     def _is_named(self, node: Node) -> bool:
-        return node in self.graph and any(hop.kind == "uses" for *_, hop in self.graph.in_edges(node, data="hop"))
+        sources = self.graph.pred[node] if node in self.graph else {}
+        return any(edge["hop"].kind == "uses" for edge in sources.values())
 
     def _hop(self, source: Node, target: Node, hop: Hop, cost: int = 1) -> None:
         if source == target or (self.graph.has_edge(source, target) and self.graph[source][target]["weight"] <= cost):
@@ -172,6 +200,15 @@ class Reach:
         self.graph.add_edge(source, target, hop=hop, weight=cost)
         if target not in self.cost and self.cost[source] + cost < 4 * GUESS:
             heapq.heappush(self._queue, (self.cost[source] + cost, self.documents[target.resource].name, target))
+
+
+def _can_name(user: Document, owner: Document, title: str) -> bool:
+    """Settings and variables are for anyone. Code is named from its own language, a command line or a setting."""
+    if owner.language.data or owner.language.provides or user.language_name == owner.language_name:
+        return True
+    if owner.language.runs_commands:
+        return title.isupper() or user.kind == "command" or user.language.runs_commands
+    return user.kind == "command" or user.language.data
 
 
 def _nearness(source: Document, target: Document, mention: Mention) -> tuple[bool, int]:

@@ -1,19 +1,23 @@
 """What is wrong: the error's words and places, when it began, and when things were last well."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from graphmem.effects import paths
 from graphmem.effects.calls import call_of
-from graphmem.effects.output import Output
+from graphmem.effects.output import Output, signature
 from graphmem.effects.rules import first_match
-from graphmem.effects.words import tokens, words
+from graphmem.effects.words import split_lines, tokens, words
 from graphmem.graph.derived import Graph
 from graphmem.model.effect import Location
 from graphmem.record import Record
 
 _RUNS_COMPARED = 20
+_CONTEXT = 3  # lines
+_QUOTED = re.compile(r"""['"`‘“]([^'"`’”\n]{1,80})['"`’”]""")
 
 
 class Moment(NamedTuple):
@@ -46,11 +50,19 @@ class Symptom:
     passing_output: str = ""
     pass_is_certain: bool = True  # False if all that is known is that the output was different then
     first_seen: Moment | None = None
-    earlier_outputs: list[tuple[int, Output]] = field(default_factory=list)
+    last_clear: Moment | None = None  # the last run that did not show the problem, whether or not it passed
+    onsets: dict[str, int] = field(default_factory=dict)  # when each problem first showed, by its signature
+    sought: list[str] = field(default_factory=list)  # the lines that a failed edit looked for
 
-    @property
-    def onset(self) -> int:
-        return (self.first_seen or self.at).key
+    def first_pointed_at(self, file: str, line: int) -> int:
+        """When the problem at a place first showed. One output often mixes old problems with new."""
+        there = [text for text in self.lines if paths.basename(file) in text and str(line) in tokens(text)]
+        return max((self.onsets.get(signature(text), self.at.key) for text in there), default=self.at.key)
+
+    @cached_property
+    def compares_text(self) -> bool:
+        """Whether wording can be the trouble, as when a test finds one string where it expected another."""
+        return self.failed and bool(first_match(self.output.rules.comparisons, "\n".join(self.lines)))
 
     @cached_property
     def locations(self) -> list[Location]:
@@ -60,25 +72,68 @@ class Symptom:
     def quotes(self) -> set[str]:
         return self.output.quotes()
 
+    def around(self, before: int, after: int) -> list[str]:
+        """The lines that show what is wrong, with some of their neighbours."""
+        if not self.failed:
+            return self.lines
+        lines, telling = self.output.lines, set(self.lines)
+        hits = [index for index, line in enumerate(lines) if line.strip() in telling]
+        near = sorted(
+            {index for hit in hits for index in range(max(hit - before, 0), min(hit + after + 1, len(lines)))}
+        )
+        return [lines[index] for index in near if not first_match(self.output.rules.summaries, lines[index])]
+
     @cached_property
     def text(self) -> str:
-        """The lines that show what is wrong, with a little context if the output is short."""
-        return "\n".join(self.output.lines if len(self.output.lines) <= 12 else self.lines)
+        """What is wrong and its details, without quoted source, places, or lines that the last pass printed too."""
+        passing, gutters = set(self.passing_output.split("\n")), self.output.rules.gutters[:1]
+        details = (
+            line
+            for line in self.around(0, _CONTEXT)
+            if line.strip() in self.lines or not (line in passing or first_match(gutters, line))
+        )
+        text = "\n".join(details)
+        for location in self.output.rules.locations:
+            text = location.sub(" ", text)
+        return text
 
     @cached_property
     def new_tokens(self) -> set[str]:
-        """Words and numbers in the error that the last pass did not print."""
-        return set(tokens(self.text)) - set(tokens(self.passing_output))
+        """Words and numbers in the error that the last pass did not print, and numbers in the question."""
+        asked = {token for token in tokens(self.question) if not token.isalpha()}
+        return (set(tokens(self.text)) | asked) - set(tokens(f"{self.passing_output} {self.check}"))
+
+    @cached_property
+    def lost_tokens(self) -> set[str]:
+        """What a wrong value replaced. A failure stops early, so what it did not print says nothing."""
+        shapes = {signature(line) for line in self.lines}
+        then = [line for line in self.passing_output.split("\n") if signature(line) in shapes]
+        return set() if self.failed else set(tokens(" ".join(then))) - set(tokens(self.output.text))
+
+    @cached_property
+    def quoted_tokens(self) -> set[str]:
+        return {token for quote in _QUOTED.findall("\n".join(self.lines)) for token in tokens(quote)}
 
     @cached_property
     def missing_tokens(self) -> set[str]:
         """Words on the lines which say that something is not there."""
-        lines = (line for line in self.output.lines if first_match(self.output.rules.missing, line))
+        lines = (line for line in self.text.split("\n") if first_match(self.output.rules.missing, line))
         return {token for line in lines for token in tokens(line)}
 
     @cached_property
     def words(self) -> set[str]:
-        return words(self.text)
+        return words(
+            "\n".join([self.question, *self.lines[:8]]) if len(self.text) > 800 else f"{self.question} {self.text}"
+        )
+
+    def as_written(self, stems: Iterable[str]) -> set[str]:
+        """The symptom's own spelling of some of its `words`."""
+        wanted = set(stems)
+        return {
+            word
+            for word in re.findall(r"\w+", " ".join([self.question, self.text, *self.lines]))
+            if words(word) & wanted
+        }
 
     @property
     def blames_environment(self) -> bool:
@@ -99,8 +154,12 @@ def symptom_at(
     ]
     own = runs[0] if is_step and runs and runs[0].key == at.key else None
     failed = own is None or own.outcome == "failed"
+    sought = split_lines(str(graph.rules.argument(record.get("args", {}), "old") or "")) if is_step else []
+    if sought:  # the error repeats the text that was not found, which is no quotation from the file
+        output = Output.of(output.text.partition("\n")[0], output.rules)
     lines = [problem.text for problem in output.problems()]
     symptom = Symptom(at, project, record["session"], question, output, lines, failed, own.check if own else "", runs)
+    symptom.sought = sought
     earlier = [run for run in runs[1:] if own and run.check == own.check]
     if failed:
         _date_failure(graph, symptom, earlier)
@@ -115,45 +174,52 @@ def _date_failure(graph: Graph, symptom: Symptom, earlier: list[PastRun]) -> Non
         symptom.last_pass = Moment(passed.key, passed.id)
         symptom.passing_output = _output(graph, *graph.journal.steps(ids=[passed.id])).text
     passes = {run.check: run.key for run in reversed(symptom.runs) if run.outcome == "ok"}
-    showings: dict[int, list[Moment]] = {}
+    showings: dict[str, list[Moment]] = {}
     for row in graph.database.ask("same_problems", step=symptom.at.key):
         if passes.get(row["check_name"], 0) < row["key"]:
-            showings.setdefault(row["problem"], []).append(Moment(row["key"], row["id"]))
-    onsets = []
-    for shown in showings.values():
+            showings.setdefault(signature(row["problem"]), []).append(Moment(row["key"], row["id"]))
+    newest = None
+    for problem, shown in showings.items():
         keys = {moment.key for moment in shown}
-        clear = next((run.key for run in earlier if run.key not in keys and run.outcome in ("ok", "failed")), 0)
-        onsets.append(min(moment for moment in [*shown, symptom.at] if moment.key > clear))
-    if onsets and max(onsets) != symptom.at:
-        symptom.first_seen = max(onsets)
+        clear = next(
+            (Moment(run.key, run.id) for run in earlier if run.key not in keys and run.outcome in ("ok", "failed")),
+            None,
+        )
+        onset = min(moment for moment in [*shown, symptom.at] if clear is None or moment > clear)
+        symptom.onsets[problem] = onset.key
+        if newest is None or onset > newest:
+            newest, symptom.last_clear = onset, clear
+    symptom.first_seen = newest if newest != symptom.at else None
 
 
 def _date_wrong_value(graph: Graph, symptom: Symptom, earlier: list[PastRun]) -> None:
     """Nothing failed, so the last pass is the last run that did not print what the question complains of."""
-    numbers = set(re.findall(r"\d+(?:\.\d+)?", symptom.question))
-    quoted = [line for line in symptom.output.lines if numbers.intersection(tokens(line))]
-    symptom.lines = quoted or [line for line in symptom.output.lines if line.strip()][-8:]
+    printed = [line for line in symptom.output.lines if line.strip()]
+    complained_of = _numbers(symptom.question) & _numbers(symptom.output.text)
+    hoped_for = _numbers(symptom.question) - complained_of
+    asked = words(symptom.question) - words(" ".join([*graph.rules.english.question_words, symptom.check]))
+    about = [line for line in printed if _numbers(line) & complained_of] or [
+        line for line in printed if words(line) & asked
+    ]
+    symptom.lines = (about or printed)[-8:]
     recent = [run for run in earlier if run.outcome == "ok"][:_RUNS_COMPARED]
     outputs = {record["id"]: _output(graph, record) for record in graph.journal.steps(ids=[run.id for run in recent])}
     for run in recent:
-        printed = outputs[run.id]
-        still_wrong = (
-            numbers & set(tokens(symptom.output.text)) <= set(tokens(printed.text))
-            if quoted
-            else printed.text == symptom.output.text
-        )
-        if not still_wrong:
-            symptom.last_pass, symptom.passing_output, symptom.pass_is_certain = (
-                Moment(run.key, run.id),
-                printed.text,
-                False,
-            )
-            symptom.lines = (
-                quoted or [line for line in symptom.output.lines if line not in printed.lines][:8] or symptom.lines
-            )
+        then = outputs[run.id]
+        if not (complained_of <= _numbers(then.text) if complained_of else set(symptom.lines) <= set(then.lines)):
+            symptom.last_pass, symptom.passing_output = Moment(run.key, run.id), then.text
+            symptom.pass_is_certain = bool(hoped_for & _numbers(then.text))
+            symptom.lines = [line for line in symptom.lines if line not in then.lines] or symptom.lines
             return
         symptom.first_seen = Moment(run.key, run.id)
     symptom.first_seen = None  # it always printed this, so the question must be about something else in it
+
+
+def _numbers(text: str) -> set[float]:
+    return {
+        float(number.replace(",", ""))
+        for number in re.findall(r"(?<![\w.])\d[\d,]{0,20}(?:\.\d{1,9})?(?![\d.]\d)", text)
+    }
 
 
 def _output(graph: Graph, record: Record) -> Output:

@@ -8,10 +8,11 @@ from functools import cached_property
 from graphmem.effects import paths
 from graphmem.effects.outline import Outline, names_used, outline
 from graphmem.effects.references import Mention, mentions
-from graphmem.effects.rules import Language, Rules
+from graphmem.effects.rules import Language, Rules, first_match
+from graphmem.effects.words import LONGEST_LINE, tokens
 from graphmem.graph.dependencies import language_for, language_of_line
 from graphmem.graph.derived import Graph
-from graphmem.graph.sheet import Sheet
+from graphmem.graph.sheet import Line, Sheet
 
 _PLAIN = Language(data=True)  # records and the like
 
@@ -48,7 +49,47 @@ class Document:
 
     @cached_property
     def outline(self) -> Outline:
-        return outline(self.lines, self.language if self.kind == "file" else _PLAIN)
+        has_code = self.kind == "file" and (self.is_code or self.language_name == "any")
+        branches = self.graph.rules.languages["any"].branches if has_code else ()
+        return outline(self.lines, self.language if self.kind == "file" else _PLAIN, branches)
+
+    @cached_property
+    def sheet_lines(self) -> list[Line]:
+        return self.sheet.everything()
+
+    @cached_property
+    def tokens(self) -> set[str]:
+        return {token for line in self.lines for token in tokens(self.code(line))}
+
+    @property
+    def is_code(self) -> bool:
+        return self.kind == "file" and not (self.language.data or self.language.opaque or self.language.provides)
+
+    @property
+    def may_be_code(self) -> bool:
+        """A file in no known language is code if it defines something, or has no ending to say otherwise."""
+        unknown = self.kind == "file" and self.language_name == "any"
+        return self.is_code or (
+            unknown
+            and (
+                "." not in paths.basename(self.name)
+                or any(block.children or len(block.lines) > 1 for block in self.outline.blocks[1:])
+            )
+        )
+
+    @property
+    def is_index(self) -> bool:
+        """It stands for its folder, and is most often empty."""
+        return paths.stem(self.name) in self.language.index
+
+    def code(self, line: str) -> str:
+        """A line without its comment; nothing, if that is all it is."""
+        line = line[:LONGEST_LINE].rstrip()
+        if first_match(self.language.comment, line):
+            return ""
+        for remark in self.graph.rules.languages["any"].remarks if self.language.comment else ():
+            line = remark.sub("", line)
+        return line
 
     def mentions(self, line: int) -> tuple[Mention, ...]:
         rules: Rules = self.graph.rules
@@ -58,7 +99,7 @@ class Document:
 
     def names_used(self, line: int) -> frozenset[str]:
         block = self.outline.blocks[self.outline.block_of[line]]
-        return names_used(self.lines[line], self.language, block.title if block.start == line else "")
+        return names_used(self.code(self.lines[line]), self.language, block.title if block.start == line else "")
 
     def place(self, line: int) -> str:
         """`file:12`, or the name alone where the line's number is not known."""

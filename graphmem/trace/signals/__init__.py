@@ -1,0 +1,42 @@
+"""The evidence for and against a change. Each signal is one claim, and says in words why it holds.
+
+The points are round numbers. Accuracy comes from understanding more kinds of step, not from fitting them.
+"""
+
+from collections.abc import Callable
+
+from graphmem.trace.changes import Change
+from graphmem.trace.scene import Scene
+from graphmem.trace.signals import error, nature, path, timing
+from graphmem.trace.signals.evidence import Evidence
+
+__all__ = ["SIGNALS", "Evidence"]
+
+SIGNALS: list[Callable[[Change, Scene], Evidence | None]] = [
+    path.lies_on_the_path,
+    path.lies_near_the_error,
+    path.left_a_reference_dangling,
+    path.excludes_a_file_on_the_path,
+    error.names_its_file,
+    error.points_at_its_line,
+    error.misses_what_it_removed,
+    error.shows_what_it_changed,
+    error.seeks_text_that_it_altered,
+    error.names_the_thing,
+    error.cannot_find_a_path,
+    error.is_about_permissions,
+    error.shares_its_words,
+    error.is_tied_to_it_by_a_note,
+    nature.changes_no_behaviour,
+    nature.alters_what_was_there,
+    nature.switches_something_off,
+    nature.shadows_a_name,
+    nature.shifts_what_follows,
+    nature.only_carried_it,
+    timing.passed_after_it,
+    timing.other_checks_passed_over_it,
+    timing.came_with_the_problem,
+    timing.is_routine,
+    timing.came_after_the_problem,
+    timing.was_undone,
+]

@@ -1,0 +1,98 @@
+"""Is it the kind of change that breaks things?"""
+
+import re
+from itertools import takewhile
+
+from graphmem.effects.rules import first_match, matches_whole
+from graphmem.effects.words import plain, shorten, tokens
+from graphmem.trace.changes import Change
+from graphmem.trace.scene import Scene
+from graphmem.trace.signals.evidence import Evidence
+
+
+def changes_no_behaviour(change: Change, scene: Scene) -> Evidence | None:
+    is_named, position = change.document.key in scene.sites.named, scene.position(change)
+    if change.document.language.prose and not is_named:
+        is_read = position is not None and position.doubt == 0
+        return Evidence(-1 if is_read else -3, "it is prose", set_aside="only comments or prose")
+    if change.is_idle:  # linters and type checkers do read comments
+        return Evidence(-1.5 if is_named else -3, "it touches only comments", set_aside="only comments or prose")
+    if change.how == "formatted":
+        return Evidence(-2.5, "a formatter made it", set_aside="only formatting")
+    if change.only_rewords:
+        return Evidence(-1.25, "it only changes a message")
+    if change.setting and matches_whole(scene.rules.english.labels, change.setting):
+        return Evidence(-1, f"`{change.setting}` is usually only a label")
+    return None
+
+
+def alters_what_was_there(change: Change, scene: Scene) -> Evidence | None:
+    """What worked is broken more often by altering or removing than by adding."""
+    if change.how == "created" and change.document.kind == "record":
+        return Evidence(-1, "it only made the record")
+    if change.how == "generated":
+        return Evidence(-1.5, "it is generated from other files")
+    alters = change.old_code or change.hunk.guessed or change.note or change.document.kind != "file"
+    return Evidence(0.5, "") if alters else None
+
+
+def switches_something_off(change: Change, scene: Scene) -> Evidence | None:
+    """Of all that is done to records, taking one out of service is what others trip on."""
+    if change.document.kind == "record" and change.how != "created":
+        for line in change.new_code:
+            if found := first_match(
+                scene.rules.english.switched_off, line.rpartition(" = ")[2] if "true" not in line else line
+            ):
+                return Evidence(1.25, f"it switches something off (`{found[0]}`)")
+    return Evidence(1, "it deletes a file") if change.how == "deleted" and scene.position(change) else None
+
+
+def shadows_a_name(change: Change, scene: Scene) -> Evidence | None:
+    """It defines again, in the same language, something that the path already has."""
+    position = scene.position(change)
+    if position is None or not position.in_use or change.document.kind != "file" or change.hunk.guessed:
+        return None
+    reach, own = scene.reach_to(position), set(change.nodes)
+    for name in sorted(change.defined):
+        for other in reach.definitions.get(plain(name), ()) if reach.users.get(plain(name)) else ():
+            document = scene.documents[other.resource]
+            block = document.outline.blocks[other.block]
+            if (
+                other not in own
+                and reach.doubt(other) == 0
+                and document.language_name == change.document.language_name
+                and not block.entry
+                and (not block.parent or document.key != change.document.key)
+            ):
+                return Evidence(1, f"it defines `{name}` a second time, after {document.place(block.start)}")
+    return None
+
+
+def shifts_what_follows(change: Change, scene: Scene) -> Evidence | None:
+    """It put a heading among other settings, or a member into the middle of a numbered list."""
+    if change.old_code or not change.spots or change.how != "edited":
+        return None
+    document, last = change.spots[-1]
+    following = document.code(next(iter(document.lines[last + 1 : last + 2]), ""))
+    if not re.match(r"\s*\w", following) or change.state in document.sheet_lines[last + 1].origins:
+        return None
+    if any(first_match(document.language.sections, line) for line in change.new_code):
+        return Evidence(1.5, f"its heading takes in `{shorten(following, 40)}`")
+    header = document.lines[max(change.spots[0][1] - 12, 0) : change.spots[0][1]]
+    opened = list(takewhile(lambda line: not re.match(r"[)}]", line), reversed(header)))
+    if (
+        len(change.new_code) == 1
+        and len(tokens(change.new_code[0])) <= 3
+        and any(first_match(scene.rules.languages["any"].ordered, line) for line in opened)
+    ):
+        return Evidence(1, f"it moves `{shorten(following, 40)}` and what follows")
+    return None
+
+
+def only_carried_it(change: Change, scene: Scene) -> Evidence | None:
+    """The credit goes to the step that wrote a line, not to a copy or a merge that brought it along."""
+    if change.carries:
+        return Evidence(-1, "it brought in lines that another step wrote")
+    if change.restores:
+        return Evidence(-1.5, "it put back what was there before", set_aside="undone")
+    return None

@@ -1,0 +1,60 @@
+"""What happened between the change and the symptom?"""
+
+from graphmem.trace.changes import Change
+from graphmem.trace.scene import Scene
+from graphmem.trace.signals.evidence import Evidence
+
+
+def passed_after_it(change: Change, scene: Scene) -> Evidence | None:
+    """A pass lowers suspicion and does not clear it: the check may not have got that far."""
+    symptom = scene.symptom
+    if symptom.last_pass is None or scene.in_effect_from(change) > symptom.last_pass.key:
+        return None
+    points, said = (-4, "passed") if symptom.pass_is_certain else (-2.5, "printed something else")
+    return Evidence(points, f"the check {said} after it, at {symptom.last_pass.id}", set_aside="seen by a later pass")
+
+
+def other_checks_passed_over_it(change: Change, scene: Scene) -> Evidence | None:
+    """What many passing checks also use is less likely to be what this one alone trips on."""
+    position = scene.position(change)
+    if position is None or not position.in_use or position.builder:
+        return None
+    passed = [
+        check
+        for check in scene.checks
+        if check.runs[-1].outcome == "ok" and check.runs[-1].key > change.in_effect_from
+        if check.reach.doubt(position.node) == 0
+    ]
+    if not passed:
+        return None
+    return Evidence(-0.25 * min(len(passed), 2), f"{passed[0].runs[-1].id} used it too, and passed")
+
+
+def came_with_the_problem(change: Change, scene: Scene) -> Evidence | None:
+    """With no pass to go by, a run that failed in another way still shows that this problem was not there yet."""
+    clear = scene.symptom.last_clear
+    if clear and clear != scene.symptom.last_pass and change.in_effect_from > clear.key:
+        return Evidence(1, f"the problem did not show at {clear.id}, before it")
+    return None
+
+
+def is_routine(change: Change, scene: Scene) -> Evidence | None:
+    """What is changed all the time is seldom the cause on any one occasion."""
+    alike = {other.made_at for other in scene.changes_by_setting[change.document.key, change.setting]}
+    if len(alike) <= (2 if change.setting else 8):
+        return None
+    what = f"`{change.setting}`" if change.setting else change.document.name
+    return Evidence(
+        -0.5 if len(alike) <= (4 if change.setting else 20) else -1, f"{what} was changed {len(alike)} times"
+    )
+
+
+def came_after_the_problem(change: Change, scene: Scene) -> Evidence | None:
+    first = scene.symptom.first_seen
+    if first and change.made_at > first.key:
+        return Evidence(-4, f"the problem was there before it, at {first.id}", set_aside="later than the problem")
+    return None
+
+
+def was_undone(change: Change, scene: Scene) -> Evidence | None:
+    return Evidence(-8, "a later step took it back", set_aside="undone") if change.undone else None

@@ -1,0 +1,91 @@
+"""Where the error lies: the files and records that it names, and the blocks of code that it comes from."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import networkx as nx
+
+from graphmem.effects import paths
+from graphmem.effects.references import mentions
+from graphmem.effects.rules import Rules, first_match
+from graphmem.effects.words import LONGEST_LINE
+from graphmem.model.effect import Location
+from graphmem.trace.reach import Hop, Node, Reach
+from graphmem.trace.symptom import Symptom
+from graphmem.trace.upstream import Document, Upstream
+
+_STRING = re.compile(r"""["'`]([^"'`]{6,})["'`]""")
+_HOLE = re.compile(r"[$#]?\{[^}]*\}|%[-\d.]*\w|\$\w+|\\\w")
+_SMALL_FOLDER = 5
+
+
+@dataclass
+class Sites:
+    lines: dict[int, list[Location]]  # by file, the lines that the error points at
+    named: set[int]  # the resources that it names, with a line or without
+    unknown: list[str]  # files of the project that it points at, and that no step has touched
+    deepest: int  # the depth of the innermost frame in the project's own code
+
+    def blocks(self, documents: dict[int, Document]) -> list[Node]:
+        return [
+            Node(key, documents[key].outline.block_of[place.line - 1])
+            for key, places in self.lines.items()
+            for place in places
+            if 0 < place.line <= len(documents[key].sheet.lines)
+        ]
+
+
+def sites_of(symptom: Symptom, upstream: Upstream, rules: Rules) -> Sites:
+    lines, unknown = defaultdict(list), []
+    own = [place for place in symptom.locations if not first_match(rules.outcomes.libraries, place.path)]
+    for place in own:
+        files = upstream.files_called(place.path)
+        unknown += [] if files else [place.path]
+        for key in files:
+            lines[key].append(place)
+    named = set(lines)
+    for line in symptom.around(3, 3) if symptom.failed else ():
+        for form, target in (*mentions(line, "any", rules), *mentions(line, "record", rules)):
+            named.update(_called(form, target, upstream))
+    return Sites(dict(lines), named, list(dict.fromkeys(unknown)), min((place.depth for place in own), default=0))
+
+
+def _called(form: str, target: str, upstream: Upstream) -> list[int]:
+    if form == "path":
+        return upstream.files_called(target)
+    if form == "exact":
+        return [upstream.known[target]["key"]] if upstream.known.get(target, {}).get("kind") == "record" else []
+    if form == "word" and "/" in target:  # a module without its ending, or a folder
+        files = [(name, row["key"]) for name, row in upstream.known.items() if row["kind"] == "file"]
+        found = [key for name, key in files if paths.ends_with(name.rpartition(".")[0], target)]
+        found = found or [key for name, key in files if paths.ends_with(paths.parent(name), target)]
+        return found if len(found) <= _SMALL_FOLDER else []
+    return []
+
+
+def nearness(symptom: Symptom, sites: Sites, reach: Reach) -> dict[Node, float]:
+    """Hops from where the error arises: the blocks that it points at, tests that it names, code that prints it."""
+    sources = set(sites.blocks(reach.documents))
+    said = "\n".join(symptom.lines)
+    for node, document, line in reach.lines():
+        block = document.outline.blocks[node.block]
+        if document.kind == "file" and not document.language.opaque:
+            is_failing_test = line == block.start and block.entry and len(block.title) > 5 and block.title in said
+            if is_failing_test or any(phrase in said for phrase in _phrases(document.lines[line])):
+                sources.add(node)
+
+    def cost(source: Node, target: Node, edge: dict[str, object]) -> object:
+        """A file does not lead to the tests in it: only the failing one counts."""
+        hop, block = edge["hop"], reach.documents[target.resource].outline.blocks[target.block]
+        is_other_test = isinstance(hop, Hop) and hop.kind == "inside" and block.entry and "test" in block.title.lower()
+        return None if is_other_test and block.parent == source.block else edge["weight"]
+
+    sources &= set(reach.graph)
+    return dict(nx.multi_source_dijkstra_path_length(reach.graph, sources, weight=cost)) if sources else {}  # type: ignore[arg-type]
+
+
+def _phrases(line: str) -> list[str]:
+    """The stretches of fixed text in a line's strings, which would be printed as they stand."""
+    pieces = (piece.strip() for string in _STRING.findall(line[:LONGEST_LINE]) for piece in _HOLE.split(string))
+    return [piece for piece in pieces if len(piece) >= 8 and " " in piece]
