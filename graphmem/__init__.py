@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from graphmem.errors import GraphmemError
     from graphmem.memory import Memory, Session
     from graphmem.model import Cause, History, Impact, Link, Report, State, Step, Trace
+    from graphmem.tools import Tools
 
 __all__ = [
     "Cause",
@@ -22,10 +23,11 @@ __all__ = [
     "Session",
     "State",
     "Step",
+    "Tools",
     "Trace",
 ]
 
-_HOMES = {"GraphmemError": "errors", "Memory": "memory", "Session": "memory"}
+_HOMES = {"GraphmemError": "errors", "Memory": "memory", "Session": "memory", "Tools": "tools"}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TextIO
+from typing import TYPE_CHECKING, Any, Self, TextIO, Unpack, overload
 
 from graphmem.effects.rules import load_rules
 from graphmem.effects.steps import as_steps, summary_of
@@ -19,6 +19,7 @@ from graphmem.journal.forget import forget
 from graphmem.journal.ingest import extend, ingest
 from graphmem.journal.live import action, message, write
 from graphmem.model import History, Impact, Report, SessionSummary, State, Step, Trace
+from graphmem.model.filters import Filters, Grouping
 from graphmem.model.step import Timeline
 from graphmem.record import Record
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
     from graphmem.graph.derived import Derived, Graph
     from graphmem.recall.catalog import Catalog
+    from graphmem.tools import Tools
     from graphmem.views.frames import Rows
 
 StrPath = str | os.PathLike[str]
@@ -100,9 +102,41 @@ class Memory:
             return found[0]
         raise NotFound(f"no step has the id {id!r}")
 
-    def steps(self, session: str | None = None) -> list[Step]:
-        """Every step, or one session's, in order of time."""
-        return self._visible(in_order(self._journal.steps(session=session)))
+    def steps(self, session: str | None = None, *, k: int | None = None, **filters: Unpack[Filters]) -> list[Step]:
+        """Every step, or those of one session that pass the filters, in order of time.
+
+        Args:
+            k: Only the last so many; or the first, if `first` is given without `last`.
+            filters: `first` and `last` (ids), `tool`, `outcome`, `since`, `until`, `contains` and `matches`.
+        """
+        if k is None and not filters:
+            return self._visible(in_order(self._journal.steps(session=session)))
+
+        from graphmem.recall.select import select
+
+        with self._catalog() as catalog:
+            return select(catalog, session, filters, k if k is None else _at_least_one(k))
+
+    @overload
+    def count(self, session: str | None = None, *, by: None = None, **filters: Unpack[Filters]) -> int: ...
+    @overload
+    def count(self, session: str | None = None, *, by: Grouping, **filters: Unpack[Filters]) -> dict[str, int]: ...
+    def count(
+        self, session: str | None = None, *, by: Grouping | None = None, **filters: Unpack[Filters]
+    ) -> int | dict[str, int]:
+        """How many steps pass the filters of `steps`: in all, or `by` tool, outcome, session, project, day or gist."""
+        from graphmem.recall.select import count
+
+        with self._catalog() as catalog:
+            counts = count(catalog, session, filters, by or "project")
+        return counts if by else sum(counts.values())
+
+    def search(self, question: str, k: int = 5, session: str | None = None) -> list[Step]:
+        """The steps that hold the evidence for a question, best first. Those that it names lead the list."""
+        from graphmem.recall.search import search
+
+        with self._catalog() as catalog:
+            return search(catalog, question, _at_least_one(k), session, self._embedder)
 
     def sessions(self) -> list[SessionSummary]:
         """Oldest first."""
@@ -173,6 +207,24 @@ class Memory:
         if source is None:
             return data_frame(self.steps(), Step.model_fields)
         return data_frame(self.cypher(source, **parameters) if isinstance(source, str) else source)
+
+    def tools(self, *, budget: int = 2000, cypher: bool = False) -> "Tools":
+        """The tools for an LLM, which only read, and only within this memory's scope and project.
+
+        Args:
+            budget: The most tokens in one answer.
+            cypher: Add `query_graph`, which runs the model's own Cypher, bounded in time and rows.
+        """
+        from graphmem.tools import Tools
+        from graphmem.tools.cypher import MOST_ROWS, SECONDS
+
+        def run(query: str) -> list[dict[str, Any]]:
+            with self._graph(read_only=True) as graph:
+                return graph.database.cypher(query, {}, SECONDS, MOST_ROWS)
+
+        if cypher and self._project:
+            raise BadInput("Cypher sees every project in a scope, so it cannot be offered for one project alone")
+        return Tools._of(self, budget, run if cypher else None)
 
     def catch_up(self, progress: Progress | None = None) -> None:
         """Derive the graph now. Otherwise the next read does it."""

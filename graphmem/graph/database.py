@@ -38,14 +38,16 @@ class Database:
         """Run one of the shipped queries."""
         return self._rows(self._text(name), parameters)
 
-    def cypher(self, query: str, parameters: dict[str, Any]) -> list[Row]:
-        """Run a user's query, given as text or by name."""
+    def cypher(self, query: str, parameters: dict[str, Any], seconds: int = 0, most: int | None = None) -> list[Row]:
+        """Run a user's query, given as text or by name: for at most so long, if not 0, and for so many rows."""
         if query.strip() and len(query.split()) == 1:
             query = self._text(query.removesuffix(".cypher"), self._user_queries)
+        self._connection.set_query_timeout(seconds * 1000)
         try:
-            return self._rows(query, parameters)
+            return self._rows(query, parameters, most)
         except RuntimeError as error:
-            raise BadInput(f"the query cannot be run: {error}") from None
+            reason = f"it took over {seconds} s, so narrow it" if str(error) == "Interrupted." else error
+            raise BadInput(f"the query cannot be run: {reason}") from None
 
     @contextmanager
     def loading(self) -> Iterator["Batch"]:
@@ -62,11 +64,11 @@ class Database:
                 )
             self._connection.execute("COMMIT")
 
-    def _rows(self, query: str, parameters: dict[str, Any]) -> list[Row]:
+    def _rows(self, query: str, parameters: dict[str, Any], most: int | None = None) -> list[Row]:
         results = self._connection.execute(query, parameters)
         result = results[-1] if isinstance(results, list) else results
         columns = result.get_column_names()
-        return [dict(zip(columns, row, strict=True)) for row in result.get_all()]
+        return [dict(zip(columns, row, strict=True)) for row in (result.get_n(most) if most else result.get_all())]
 
     def _text(self, name: str, user_folder: Path | None = None) -> str:
         folders = [*([user_folder] if user_folder else []), packs.shipped("queries")]

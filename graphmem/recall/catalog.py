@@ -1,11 +1,13 @@
 """Every step's whole text, and the fields that filters ask about. Caught up by whoever looks next."""
 
 import hashlib
+import zlib
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from graphmem.effects.steps import origin_of, read_steps
+from graphmem.errors import NotFound
 from graphmem.graph.derived import Graph
 from graphmem.model import Step
 from graphmem.recall import terms
@@ -13,16 +15,21 @@ from graphmem.record import Record
 
 # The text index keeps no copy of the text, so it cannot delete. A completed step takes a new row, and nothing leads
 # to its old one. Marks count as letters: Khmer and Thai write their vowels with them.
-_SCHEMA = """
+_TEXT_INDEX = (
+    """fts5 (text, content = '', tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'")"""
+)
+_SCHEMA = f"""
 DROP TABLE IF EXISTS catalog;
-DROP TABLE IF EXISTS texts;
+DROP TABLE IF EXISTS said;
+DROP TABLE IF EXISTS shown;
 DROP VIEW IF EXISTS listed;
 CREATE TABLE catalog (
-    row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, tool TEXT, origin TEXT, time TEXT, has_state INTEGER);
-CREATE VIRTUAL TABLE texts USING fts5 (
-    said, shown, content = '', tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
+    row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, tool TEXT, origin TEXT, time TEXT, has_state INTEGER,
+    result INTEGER);  -- a checksum of what came back, if anything did
+CREATE VIRTUAL TABLE said USING {_TEXT_INDEX};
+CREATE VIRTUAL TABLE shown USING {_TEXT_INDEX};
 CREATE VIEW listed AS
-    SELECT catalog.*, key, session, project, moment, arrival, outcome, gist FROM catalog JOIN steps USING (id);
+    SELECT catalog.*, key, session, project, moment, arrival, kind, outcome, gist FROM catalog JOIN steps USING (id);
 """
 IN_ORDER = "ORDER BY moment, session, arrival"
 _PAGE = 500
@@ -47,6 +54,14 @@ class Catalog:
         found = read_steps(self.graph.journal, self.graph.rules, ids)
         return [found[id] for id in ids]
 
+    def require(self, field: Literal["session", "tool"], name: str | None) -> None:
+        """A misspelt name must not pass for one with no steps."""
+        query = f"SELECT 1 FROM visible WHERE {field} = :name {'COLLATE NOCASE' * (field == 'tool')} LIMIT 1"
+        if name is not None and not self.rows(query, name=name):
+            query = f"SELECT {field} FROM visible WHERE {field} NOT NULL GROUP BY 1 ORDER BY max(moment) DESC LIMIT 12"
+            latest = ", ".join(repr(known) for (known,) in self.rows(query))
+            raise NotFound(f"no {field} is named {name!r}; the latest are: {latest or 'none'}")
+
     def resources(self) -> list[dict[str, Any]]:
         """Each with its key, name, kind and project."""
         projects, ask = self.rows("SELECT DISTINCT project FROM visible"), self.graph.database.ask
@@ -69,11 +84,12 @@ class Catalog:
             index.set("catalog cursor", news.cursor)
 
     def _put(self, record: Record) -> None:
-        db = self.graph.index.db
+        db, said, shown = self.graph.index.db, terms.said_by(record), terms.shown_to(record)
         fields = record["id"], record.get("tool"), origin_of(record), record.get("time"), "state" in record
-        row = db.execute("REPLACE INTO catalog VALUES (NULL, ?, ?, ?, ?, ?)", fields).lastrowid
-        texts = terms.spaced(terms.said_by(record)), terms.spaced(terms.shown_to(record))
-        db.execute("INSERT INTO texts (rowid, said, shown) VALUES (?, ?, ?)", (row, *texts))
+        result = zlib.crc32(shown.encode()) if shown else None
+        row = db.execute("REPLACE INTO catalog VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*fields, result)).lastrowid
+        for table, text in (("said", said), ("shown", shown)):
+            db.execute(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", (row, terms.spaced(text)))
 
 
 @cache

@@ -11,7 +11,7 @@ from graphmem.recall.versions import Version, derived, mentioned, recorded
 
 def history(catalog: Catalog, name: str, at: str | None, k: int | None) -> History:
     """The last `k` states. Projects share nothing, so they are those of `at`'s project, or else the latest one's."""
-    if not (name := name.strip()):
+    if not (name := name.encode(errors="replace").decode().strip()):
         raise BadInput("name the resource: a path, an id, a key of the recorded state, or what steps call it")
     until, project = (None, catalog.project) if at is None else catalog.graph.index.whereabouts(at, catalog.project)
     within = Catalog(catalog.graph, project)

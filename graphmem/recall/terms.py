@@ -41,7 +41,7 @@ def terms(text: str) -> Iterator[str]:
 
 def phrase(text: str) -> str:
     """A full-text query for these words in this order, whatever marks they hold."""
-    return '"' + spaced(text).replace('"', " ").replace("\0", " ").encode(errors="replace").decode() + '"'
+    return '"' + spaced(text).replace('"', " ").replace("\0", " ") + '"'
 
 
 def said_by(record: Record) -> str:
@@ -58,6 +58,10 @@ def shown_to(record: Record) -> str:
         None if state is None else json.dumps(state, ensure_ascii=False),
     ]
     return "\n".join(filter(None, parts))
+
+
+def whole_text(record: Record) -> str:
+    return f"{said_by(record)}\n{shown_to(record)}"
 
 
 def _leaves(value: Any) -> Iterator[str]:

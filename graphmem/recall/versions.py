@@ -65,8 +65,9 @@ def derived(catalog: Catalog, name: str) -> list[Version]:
 
 def mentioned(catalog: Catalog, name: str) -> list[Version]:
     """What observations have said of a thing: an object in a world, a page, a row of a table."""
-    query = """SELECT id, key, project FROM texts CROSS JOIN visible ON row = texts.rowid
-               WHERE texts MATCH :name AND tool IS NOT NULL ORDER BY key DESC LIMIT :most"""
+    query = """SELECT id, key, project FROM visible WHERE tool IS NOT NULL
+               AND row IN (SELECT rowid FROM said(:name) UNION SELECT rowid FROM shown(:name))
+               ORDER BY key DESC LIMIT :most"""
     rows = catalog.rows(query, name=phrase(name), most=_MOST_MENTIONS)[::-1]
     edge = r"\w" if spaced(name) == name else "(?!)"  # where there are no spaces, a word has no edges
     words = r"\s+".join(map(regex.escape, name.split()))
@@ -136,7 +137,7 @@ def _sheet_before(catalog: Catalog, resource: int, until: int | None) -> tuple[s
                ORDER BY step DESC LIMIT 1"""
     rows = catalog.rows(query, resource=resource, until=until)
     placed, loose, whole = json.loads(zlib.decompress(rows[0][0])) if rows else ([], [], False)
-    texts = [line[0] for line in (*placed, *([[None]] if placed and loose else []), *loose)]
+    texts: list[Any] = [line[0] for line in (*placed, *([[None]] if placed and loose else []), *loose)]
     runs = groupby(texts, key=lambda text: text is None)
     return "\n".join("…" if unseen else "\n".join(run) for unseen, run in runs), whole
 

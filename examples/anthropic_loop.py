@@ -1,0 +1,42 @@
+"""A bare tool loop on Anthropic's Messages, with a memory. Run it as `python anthropic_loop.py MODEL TASK`."""
+
+import sys
+from pathlib import Path
+
+from anthropic import Anthropic
+
+from graphmem import Memory
+
+READ_FILE = {
+    "name": "read_file",
+    "input_schema": {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]},
+}
+
+
+def run(client: Anthropic, model: str, memory: Memory, task: str) -> str:
+    session, tools = memory.session("anthropic"), memory.tools()
+    session.say("user", task)
+    messages = [{"role": "user", "content": task}]
+    while True:
+        reply = client.messages.create(
+            model=model, max_tokens=4096, messages=messages, tools=[READ_FILE, *tools.schemas("anthropic")]
+        )
+        calls, results = [block for block in reply.content if block.type == "tool_use"], []
+        if not calls:
+            return session.say("assistant", "".join(block.text for block in reply.content if block.type == "text")).text
+        for call in calls:
+            if call.name != "read_file":
+                results.append(tools.call(call))
+                continue
+            try:
+                result, failed = Path(call.input["path"]).read_text(), False
+            except OSError as error:
+                result, failed = str(error), True
+            session.record("read_file", call.input, result, error=failed)
+            results.append({"type": "tool_result", "tool_use_id": call.id, "content": result, "is_error": failed})
+        messages += [{"role": "assistant", "content": reply.content}, {"role": "user", "content": results}]
+
+
+if __name__ == "__main__":
+    with Memory() as memory:
+        print(run(Anthropic(), sys.argv[1], memory, sys.argv[2]))

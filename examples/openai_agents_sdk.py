@@ -1,0 +1,46 @@
+"""An agent on the OpenAI Agents SDK, with a memory. Run it as `python openai_agents_sdk.py MODEL TASK`."""
+
+import json
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from agents import Agent, Model, RunHooks, Runner, function_tool
+
+from graphmem import Memory, Session
+
+
+class Recorder(RunHooks):
+    def __init__(self, session: Session, skipped: list[str]) -> None:
+        self.session, self.skipped, self.failed = session, skipped, set()
+
+    def note_failure(self, context, error: Exception) -> str:
+        """The SDK has no hook for errors, so give this to each tool as its `failure_error_function`."""
+        self.failed.add(context.tool_call_id)
+        return str(error)
+
+    async def on_tool_end(self, context, agent, tool, result) -> None:
+        if tool.name in self.skipped:
+            return
+        args = getattr(context, "tool_arguments", "")  # only function tools have them
+        with suppress(ValueError):
+            args = json.loads(args)
+        self.session.record(tool.name, args, result, error=getattr(context, "tool_call_id", None) in self.failed)
+
+
+def read_file(path: str) -> str:
+    return Path(path).read_text()
+
+
+def run(model: Model | str, memory: Memory, task: str) -> str:
+    session, tools = memory.session("agents-sdk"), memory.tools()
+    recorder = Recorder(session, skipped=tools.names)
+    own = [function_tool(read_file, failure_error_function=recorder.note_failure)]
+    agent = Agent("assistant", model=model, tools=[*own, *map(function_tool, tools)])
+    session.say("user", task)
+    return session.say("assistant", Runner.run_sync(agent, task, hooks=recorder).final_output).text
+
+
+if __name__ == "__main__":
+    with Memory() as memory:
+        print(run(sys.argv[1], memory, sys.argv[2]))

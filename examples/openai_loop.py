@@ -1,0 +1,46 @@
+"""A bare tool loop on OpenAI's Chat Completions, with a memory. Run it as `python openai_loop.py MODEL TASK`."""
+
+import json
+import sys
+from pathlib import Path
+
+from openai import OpenAI
+
+from graphmem import Memory
+
+READ_FILE = {
+    "type": "function",
+    "function": {
+        "name": "read_file",
+        "parameters": {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]},
+    },
+}
+
+
+def run(client: OpenAI, model: str, memory: Memory, task: str) -> str:
+    session, tools = memory.session("openai"), memory.tools()
+    session.say("user", task)
+    messages = [{"role": "user", "content": task}]
+    while True:
+        response = client.chat.completions.create(
+            model=model, messages=messages, tools=[READ_FILE, *tools.schemas("openai")]
+        )
+        messages.append(reply := response.choices[0].message)
+        if not reply.tool_calls:
+            return session.say("assistant", reply.content or "").text
+        for call in reply.tool_calls:
+            if call.function.name != "read_file":
+                messages.append(tools.call(call))
+                continue
+            args = json.loads(call.function.arguments)
+            try:
+                result, failed = Path(args["path"]).read_text(), False
+            except OSError as error:
+                result, failed = str(error), True
+            session.record("read_file", args, result, error=failed)
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+
+
+if __name__ == "__main__":
+    with Memory() as memory:
+        print(run(OpenAI(), sys.argv[1], memory, sys.argv[2]))

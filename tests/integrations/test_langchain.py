@@ -1,0 +1,118 @@
+import asyncio
+
+import pytest
+
+pytest.importorskip("langchain", reason="needs the langchain extra")
+
+from langchain.agents import create_agent
+from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.tools import ToolException, tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Command, interrupt
+from tools.stories import QUESTION, blames_the_port, break_the_port
+
+from graphmem.integrations.langchain import GraphmemMiddleware
+
+THREAD = {"configurable": {"thread_id": "friday"}}
+
+
+@pytest.fixture(autouse=True)
+def no_tracing(monkeypatch):
+    monkeypatch.setenv("LANGSMITH_TRACING_V2", "false")
+
+
+@pytest.fixture(params=["sync", "async"])
+def invoke(request):
+    def run(agent, given, config=None):
+        given = {"messages": [("user", given)]} if isinstance(given, str) else given
+        state = agent.invoke(given, config) if request.param == "sync" else asyncio.run(agent.ainvoke(given, config))
+        return state["messages"]
+
+    return run
+
+
+class Scripted(GenericFakeChatModel):
+    def bind_tools(self, tools, **options):
+        return self
+
+
+def calling(name, **args):
+    return AIMessage("", tool_calls=[{"name": name, "args": args, "id": "same-id"}])
+
+
+@tool
+def bash(command: str) -> str:
+    """Run a command."""
+    if command == "crash":
+        raise RuntimeError("no shell")
+    if command == "ask":
+        return interrupt("may I?")
+    raise ToolException("error: port 9417 refused")
+
+
+bash.handle_tool_error = True
+
+
+def agent_of(middleware, *script, **options):
+    return create_agent(Scripted(messages=iter(script)), [bash], middleware=[middleware], **options)
+
+
+def test_it_records_advises_and_offers_the_tools(memory, invoke):
+    break_the_port(memory)
+    second = calling("trace_cause", question=QUESTION)
+    second.tool_calls[0]["id"] = "other"
+    agent = agent_of(GraphmemMiddleware(memory), calling("bash", command="sh check.sh"), second, "The port moved.")
+    failure, trace = (message for message in invoke(agent, "run the check", THREAD) if message.type == "tool")
+    assert failure.text.startswith("error: port 9417 refused") and blames_the_port(failure.text)
+    assert blames_the_port(trace.text)
+    assert [(step.role or step.outcome, step.text or step.observation) for step in memory.steps("friday")] == [
+        ("user", "run the check"),
+        ("failed", "error: port 9417 refused"),
+        ("assistant", "The port moved."),
+    ]
+
+
+def test_advice_can_be_turned_off(memory, invoke):
+    break_the_port(memory)
+    agent = agent_of(GraphmemMiddleware(memory, advise=False), calling("bash", command="sh check.sh"), "Odd.")
+    assert invoke(agent, "run the check")[2].text == "error: port 9417 refused"
+
+
+def test_a_wrong_argument_goes_back_to_the_model(memory, invoke):
+    agent = agent_of(GraphmemMiddleware(memory), calling("find_steps", outcome="bad"), "Sorry.")
+    assert "'failed'" in invoke(agent, "count")[2].text
+
+
+def test_a_crash_is_recorded_and_raised(memory, invoke):
+    with pytest.raises(RuntimeError, match="no shell"):
+        invoke(agent_of(GraphmemMiddleware(memory, "mine"), calling("bash", command="crash")), "go")
+    assert memory.steps("mine")[-1].error == "RuntimeError: no shell"
+
+
+def test_a_thread_that_is_interrupted_and_continued_is_recorded_once(memory, invoke):
+    script = calling("bash", command="ask"), "Done.", "Again."
+    agent = agent_of(GraphmemMiddleware(memory), *script, checkpointer=InMemorySaver())
+    for given in ("go", Command(resume="yes"), "go"):
+        invoke(agent, given, THREAD)
+    assert [step.text or step.observation for step in memory.steps("friday")] == ["go", "yes", "Done.", "go", "Again."]
+
+
+def test_conversations_without_a_thread_are_kept_apart(memory, invoke):
+    agent = agent_of(GraphmemMiddleware(memory), "One.", "Two.")
+    invoke(agent, "first")
+    invoke(agent, "second")
+    assert [(session.request, session.steps) for session in memory.sessions()] == [("first", 2), ("second", 2)]
+
+
+def test_a_tool_node_in_a_graph_of_ones_own(memory, invoke):
+    break_the_port(memory)
+    middleware = GraphmemMiddleware(memory)
+    node = ToolNode(
+        [bash, *middleware.tools], wrap_tool_call=middleware.wrap_tool_call, awrap_tool_call=middleware.awrap_tool_call
+    )
+    graph = StateGraph(MessagesState).add_node("tools", node).add_edge(START, "tools").compile()
+    assert blames_the_port(invoke(graph, {"messages": [calling("bash", command="sh check.sh")]}, THREAD)[-1].text)
+    assert memory.count("friday", outcome="failed") == 1
