@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Literal
 
 from graphmem.effects import patches, shell
@@ -99,7 +100,7 @@ def _kind(tool: str, args: dict[str, Any], rules: Rules) -> CallKind:
 
 def _typed_arguments(words: list[str]) -> dict[str, Any]:
     """`editor create PATH --file_text TEXT`, as the arguments of the same tool called directly."""
-    named = {flag[2:]: value for flag, value in zip(words[3:], words[4:], strict=False) if re.fullmatch(r"--\w+", flag)}
+    named = {flag[2:]: value for flag, value in pairwise(words[3:]) if re.fullmatch(r"--\w+", flag)}
     return dict(zip(["command", "path"], words[1:3], strict=False)) | named
 
 

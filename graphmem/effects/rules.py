@@ -166,6 +166,8 @@ class Language(_Table):
     """A line that makes the next block run without being named."""
     default: Pattern | None = None
     """The first block that matches runs, when no other that matches is named."""
+    tags: Patterns = ()
+    """In a template, the parts that are not just text."""
     inert: Patterns = ()
     """Lines that list names without using them."""
     imports: Patterns = ()
@@ -225,10 +227,8 @@ class Rules(_Table):
     @cached_property
     def _file_patterns(self) -> list[tuple[str, str]]:
         patterns = [(pattern, name) for name, language in self.languages.items() for pattern in language.files]
-        # An ending outranks a beginning: README.py is Python.
-        return sorted(
-            reversed(patterns), key=lambda pair: (pair[0].endswith("*") and "/" not in pair[0], -len(pair[0]))
-        )
+        # An ending outranks a beginning (README.py is Python), and a later pack an earlier one.
+        return sorted(patterns[::-1], key=lambda pair: (pair[0][-1] == "*" and "/" not in pair[0], -len(pair[0])))  # noqa: C415
 
 
 def first_match(patterns: Patterns, text: str) -> re.Match[str] | None:

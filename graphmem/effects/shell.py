@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
@@ -55,10 +56,8 @@ class Command:
 def parse(line: str, folder: str, rules: Rules) -> tuple[list[Command], str]:
     """The commands, and the folder that the shell is left in."""
     walk = _Walk(folder, rules)
-    try:
+    with suppress(RecursionError):  # nested beyond anything that a person writes: keep what was understood
         walk.source(line)
-    except RecursionError:  # nested beyond anything that a person writes: keep what was understood
-        pass
     return walk.commands, walk.folder
 
 

@@ -14,6 +14,7 @@ from graphmem.graph.world import Resource, World
 from graphmem.model.effect import ResourceKind
 
 MEMBER = "member"  # from a set of files to each of them
+COPY_OF = "copy of"  # from a file to the one that it was copied from, where its text is not known
 REFERRED_BY = "referred to by"  # from a record to one that names it: a rule may be attached from either side
 
 
@@ -27,10 +28,11 @@ class Dependencies:
 
     def ask(self, resource: Resource, sheet: Sheet, lines: Iterable[str]) -> None:
         """Follow the references in lines that are new to a resource."""
-        language = language_for(resource.name, resource.kind, resource.language, sheet.texts(), self._rules)
+        texts = sheet.texts()
+        language = language_for(resource.name, resource.kind, resource.language, texts, self._rules)
         found = [implied(resource.name, language, self._rules)]
         for line in lines:
-            found += mentions(line, language_of_line(line, resource.kind, language, sheet.texts()), self._rules)
+            found += mentions(line, language_of_line(line, resource.kind, language, texts), self._rules)
             if language in self._rules.languages and (name := provided(line, self._rules.languages[language])):
                 self._meet(resource, [name])
         for mention in filter(None, dict.fromkeys(found)):
@@ -61,11 +63,11 @@ class Dependencies:
             return
         if mention.form in ("glob", "folder"):
             files = self._resource(mention.target + "/" * (mention.form == "folder"), "files")
-            self._edge(files, target, MEMBER)
+            self.edge(files, target, MEMBER)
             target = files
-        self._edge(source, target, str(mention))
+        self.edge(source, target, str(mention))
         if source.kind == target.kind == "record":
-            self._edge(target, source, REFERRED_BY)
+            self.edge(target, source, REFERRED_BY)
 
     def _fits(self, source: Resource, mention: Mention, target: Resource) -> bool:
         form, wanted = mention
@@ -96,7 +98,7 @@ class Dependencies:
             for ending in endings
         )
 
-    def _edge(self, source: Resource, target: Resource, via: str) -> None:
+    def edge(self, source: Resource, target: Resource, via: str) -> None:
         if self._is_new(f"{source.key} {target.key} {via}"):
             self._add("DEPENDS_ON", source.key, target.key, via)
 

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from graphmem.effects import paths, sed
 from graphmem.effects.words import shorten
 from graphmem.graph import edits
+from graphmem.graph.dependencies import COPY_OF
 from graphmem.graph.ledger import Ledger
 from graphmem.graph.sheet import Hunk, Line, Sheet, glimpsed, rewritten
 from graphmem.graph.world import How, Resource, Unshown
@@ -118,6 +119,7 @@ def _copy_file(ledger: Ledger, source: Resource, target: Resource, verb: str) ->
             )
         target.unshown = None
     else:
+        ledger.dependencies.edge(target, source, COPY_OF)
         ledger.change(target, state, replace(before, loose=()), [], "edited", note, carries=carries)
         target.unshown = Unshown(ledger.step, state, "edited")
 

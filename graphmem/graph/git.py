@@ -125,7 +125,7 @@ class GitStep:
             )
 
     def ref(self, name: str, deleted: bool = False) -> None:
-        if not deleted and self.command.action != "tag":
+        if not deleted:
             self.git.branches[name] = list(self.git.branches[self.git.branch])
         resource, state = self.ledger.resource(f"ref:{name}", "ref"), self.ledger.store.new_key()
         fields = Fields("ref", name, {name: ""}, "deleted" if deleted else "set")

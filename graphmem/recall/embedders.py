@@ -34,7 +34,9 @@ class OnnxMiniLM:
         self._tokenizer = Tokenizer.from_file(_download("tokenizer.json"))
         self._tokenizer.enable_truncation(_MOST_TOKENS)
         self._tokenizer.enable_padding()  # to the longest in the batch; the file says always to 128
-        self._model = onnxruntime.InferenceSession(_download("onnx/model.onnx"), providers=["CPUExecutionProvider"])
+        options = onnxruntime.SessionOptions()
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # the agent needs the cores too
+        self._model = onnxruntime.InferenceSession(_download("onnx/model.onnx"), options, ["CPUExecutionProvider"])
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         return np.concatenate([self._batch(texts[start : start + _BATCH]) for start in range(0, len(texts), _BATCH)])

@@ -33,7 +33,9 @@ class Check:
     def products(self) -> set[str]:
         """What it says that it wrote, what its text names as a destination, and what it seems to write."""
         said = (match for line in split_lines(self.printed)[-40:] for match in _each(self.rules.builds.wrote, line))
-        return {match["path"].strip("./") for match in said} | destinations(self.reach) | self._inferred()
+        made = {match["path"].strip("./") for match in said} | destinations(self.reach) | self._inferred()
+        programs = [file.name for file in self.reach.files() if self.reach.starts_from(file) and file.may_be_code]
+        return {product for product in made if not any(paths.ends_with(name, product) for name in programs)}
 
     def _inferred(self) -> set[str]:
         """Code seldom writes and names a file on one line. So where a path writes at all, what it names and no
@@ -104,6 +106,8 @@ def _targets(document: Document, line: int) -> list[str]:
     """The files and build folders that a line names. In code, only a string can name one, and an import does not."""
     text, language = document.lines[line][:LONGEST_LINE], document.language
     if first_match(language.imports, text):
+        return []
+    if language.tags:
         return []
     strings = text if language.data or document.language_name in ("shell", "make") else " ".join(_STRING.findall(text))
     built = document.graph.rules.builds.folders

@@ -77,7 +77,9 @@ class Change:
     @cached_property
     def setting(self) -> str:
         """The key, constant or field, if all that it does is give one a new value."""
-        if len(self.new_code) != 1 or len(self.old_code) > 1 or self.note:
+        if self.hunk.guessed:
+            return self.titles[0] if len(self.titles) == 1 else ""
+        if len(self.new_code) != 1 or len(self.old_code) > 1 or self.note or self.document.language.provides:
             return ""
         if self.document.kind == "record":
             return self.new_code[0].partition(" = ")[0]
@@ -99,6 +101,8 @@ class Change:
     def only_rewords(self) -> bool:
         """All that differs is inside strings of several words, or on lines that only print."""
         old, new = (_MESSAGE.sub('""', "\n".join(side)) for side in (self.old_code, self.new_code))
+        for tags in self.document.language.tags:
+            old, new = (f"tags: {tags.findall(' '.join(side))}" for side in (self.old_code, self.new_code))
         logs, lines = self.document.graph.rules.languages["any"].logs, self.old_code + self.new_code
         is_prose = self.document.language.data and all(_is_sentence(line) for line in self.new_code or self.old_code)
         return (

@@ -105,6 +105,8 @@ def links_along(path: list[Node], reach: Reach) -> Iterator[Link]:
         hop = reach.graph[user][used]["hop"]
         if hop.kind == "member":
             evidence = f"{source.name} covers {target.name}"
+        elif hop.kind == "copy":
+            evidence = f"{source.name} is a copy of {target.name}"
         elif hop.line is None:
             evidence = (
                 f"{target.name} refers to {source.name}"

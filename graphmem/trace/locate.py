@@ -5,17 +5,18 @@ from collections import Counter
 from typing import NamedTuple
 
 from graphmem.effects.output import Output, signature
+from graphmem.effects.words import shorten
 from graphmem.graph.derived import Graph
 from graphmem.recall.embedders import load_embedder
 from graphmem.recall.lexical import WordHits, telling_words, word_hits
 from graphmem.recall.meaning import similarities
 from graphmem.trace.symptom import Moment
 
-_FINALISTS = 24  # compared by meaning as well
+_FINALISTS = 12  # compared by meaning as well
 _UNRELATED = 0.25  # a cosine below this is chance
 
 # A step's own standing, before the question is considered.
-_OPEN_FAILURE, _PASSED_SINCE, _REPORT, _RAN, _LOOKED = 2.0, 0.0, 0.75, 0.0, -2.5
+_OPEN_FAILURE, _PASSED_SINCE, _REPORT, _RAN, _LOOKED = 2.0, 0.0, 0.0, 0.0, -2.5
 _WORDS, _MEANING, _RECENCY = 4.0, 2.0, 3.0
 
 
@@ -45,15 +46,13 @@ def find_symptom(
         candidate: _WORDS * matched[candidate.key] + _RECENCY / (1 + later[candidate.key] / 2) + _standing(candidate)
         for candidate in candidates
     }
-    finalists = sorted(candidates, key=lambda found: (scores[found], found.moment, found.id))[-_FINALISTS:]
-    texts = [f"{candidate.gist} {candidate.error}" for candidate in finalists]
-    alike = dict(
-        zip(
-            finalists,
-            similarities(question, texts, load_embedder(embedder) if hits else None, graph.index),
-            strict=True,
-        )
-    )
+    leading = sorted(candidates, key=lambda found: (scores[found], found.moment, found.id))[-_FINALISTS:]
+    finalists = [found for found in leading if scores[found] >= scores[leading[-1]] - _MEANING / 2]
+    if len(finalists) == 1 and matched[finalists[0].key]:  # the words settle it, so no model has to load
+        return finalists[0]
+    texts = [f"{candidate.gist} {shorten(candidate.error)}" for candidate in finalists]
+    model = load_embedder(embedder) if hits and finalists else None
+    alike = dict(zip(finalists, similarities(question, texts, model, graph.index), strict=True))
     best = max(finalists, key=lambda found: (scores[found] + _MEANING * alike[found], found.moment), default=None)
     if best is None or matched[best.key] or alike[best] >= _UNRELATED:
         return best
@@ -68,7 +67,7 @@ def _standing(candidate: Candidate) -> float:
     if candidate.kind == "report":
         return _REPORT
     if candidate.outcome == "failed":
-        return (_PASSED_SINCE if candidate.passed_since else _OPEN_FAILURE) - (candidate.kind != "run")
+        return _OPEN_FAILURE if candidate.kind == "run" and not candidate.passed_since else _PASSED_SINCE
     return _RAN if candidate.kind == "run" else _LOOKED
 
 

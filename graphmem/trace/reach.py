@@ -14,7 +14,7 @@ import networkx as nx
 from graphmem.effects import paths
 from graphmem.effects.references import Mention
 from graphmem.effects.words import plain
-from graphmem.graph.dependencies import MEMBER, REFERRED_BY, implied
+from graphmem.graph.dependencies import COPY_OF, MEMBER, REFERRED_BY, implied
 from graphmem.trace.upstream import Document
 
 GUESS = 100  # the cost of a guessed hop; a sure one costs 1
@@ -27,7 +27,7 @@ class Node(NamedTuple):
 
 
 class Hop(NamedTuple):
-    kind: str  # "refers", "uses", "member" or "inside"
+    kind: str  # "refers", "uses", "member", "copy" or "inside"
     line: int | None = None  # in the source
 
 
@@ -157,6 +157,8 @@ class Reach:
             self._follow(node, None, sibling)
         for key in document.references.get(REFERRED_BY, ()):
             self._hop(node, Node(key), Hop("refers"), 1 + GUESS)
+        for key in document.references.get(COPY_OF, ()):
+            self._hop(node, Node(key), Hop("copy"))
         members = [self.documents[key] for key in document.references.get(MEMBER, ())]
         # `config/$1.ini` is the file that the command line names, if it names one.
         chosen = [
@@ -165,7 +167,9 @@ class Reach:
             if plain(paths.stem(member.name)) in self._typed and not member.language.siblings
         ]
         for member in members:
-            only_near = document.name.endswith("/") and not member.language.data and not member.language.provides
+            # A folder may be scanned for data, but code, and whatever is asked for by name, is only looked up in it.
+            is_scanned = (member.language.data or member.language.provides) and not member.is_named_somewhere
+            only_near = document.name.endswith("/") and not is_scanned
             passed_over = bool(chosen) and member not in chosen
             self._hop(
                 node, Node(member.key), Hop("member"), 1 + GUESS * (only_near + passed_over + 2 * member.language.prose)

@@ -135,13 +135,11 @@ def _positions_in(reach: Reach, change: Change) -> list[Position]:
     for node in change.nodes:
         top = Node(node.resource)
         if (doubt := reach.doubt(node)) is not None:
-            # A block that was removed is in no outline: it mattered if its name is still in use.
-            unused = (
-                change.undefined
-                and not change.spots
-                and not any(reach.users.get(plain(name)) for name in change.undefined)
-            )
-            found.append(Position(node, doubt + bool(unused and change.how != "deleted"), True))
+            # What was removed, or changed unseen, has no place in the outline, so it may not be in use.
+            is_placeless = not change.spots and change.how != "deleted" and (change.undefined or change.hunk.guessed)
+            is_named = any(reach.users.get(plain(name)) for name in change.undefined)
+            has_parts = len(change.document.outline.blocks) > 1 or bool(change.undefined)
+            found.append(Position(node, doubt + bool(is_placeless and has_parts and not is_named), True))
         elif (doubt := reach.doubt(top)) is not None:
             found.append(Position(top, doubt, any(reach.users.get(plain(name)) for name in change.undefined)))
     return found

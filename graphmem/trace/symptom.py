@@ -59,6 +59,15 @@ class Symptom:
         there = [text for text in self.lines if paths.basename(file) in text and str(line) in tokens(text)]
         return max((self.onsets.get(signature(text), self.at.key) for text in there), default=self.at.key)
 
+    def is_about(self, lines: list[str]) -> bool:
+        """Whether a wrong output is wrong in its wording, and these lines have that wording."""
+        if self.failed or _numbers(self.question):
+            return False
+        own = words(" ".join(lines))
+        return any(
+            len(words(line)) > 2 and len(words(line) - own) <= 1 and not _numbers(line) - {0, 1} for line in self.lines
+        )
+
     @cached_property
     def compares_text(self) -> bool:
         """Whether wording can be the trouble, as when a test finds one string where it expected another."""

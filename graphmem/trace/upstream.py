@@ -28,6 +28,7 @@ class Document:
     graph: Graph
     at: int
     references: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    is_named_somewhere: bool = False  # some file refers to it by its own name
 
     @cached_property
     def sheet(self) -> Sheet:
@@ -111,6 +112,7 @@ class Upstream:
         self._graph, self._at = graph, at
         self.documents: dict[int, Document] = {}
         self.known = {row["name"]: row for row in graph.database.ask("resources", project=project)}
+        self._named: set[int] = set()
         self._by_basename = defaultdict(list)
         for name, row in self.known.items():
             if row["kind"] == "file":
@@ -131,6 +133,10 @@ class Upstream:
                 document = self.documents.setdefault(document.key, document)
                 if row["via"]:
                     document.references[row["via"]].append(row["target"])
+                if row["kind"] == "file" and (row["via"] or "").startswith("path "):
+                    self._named.add(row["target"])
+            for key in self._named & self.documents.keys():
+                self.documents[key].is_named_somewhere = True
 
     def files_called(self, path: str) -> list[int]:
         """The files that a path in an error may mean. It may be absolute, or relative to any folder."""

@@ -51,7 +51,7 @@ def points_at_its_line(change: Change, scene: Scene) -> Evidence | None:
             )
             found.append(Evidence(points * share, f"wrote {where}, which the error quotes", points * share > 3))
         elif any(abs(place.line - line - 1) <= 3 and place.depth == deepest for place in places):
-            found.append(Evidence(1.5 * share, f"changed {where}, beside the line in the error"))
+            found.append(Evidence(share, f"changed {where}, beside the line in the error"))
     if change.hunk.guessed and change.document.key in scene.sites.named:
         script = squeeze(" ".join(change.hunk.added))
         if any(len(quote) >= _TELLING_QUOTE and quote in script for quote in scene.symptom.quotes):
@@ -182,7 +182,9 @@ def shares_its_words(change: Change, scene: Scene) -> Evidence | None:
     """Rare words of the question or the error are in the change, or name the place where it lies."""
     if change.document.kind == "command" or (change.only_rewords and not scene.symptom.compares_text):
         return None
-    own = change.titles[:5] + [paths.stem(change.document.name)] * (change.document.kind != "record")
+    own = change.titles[:5] + [paths.stem(change.document.name)] * (
+        change.document.kind != "record" and change.document.key not in scene.sites.named
+    )
     own += (change.new_code + change.old_code) * change.is_small
     weights = {word: scene.vocabulary.weight(word) for word in words(" ".join(own)) & scene.symptom.words}
     if points := 0.75 * min(sum(weights.values()), 2):

@@ -12,6 +12,10 @@ from graphmem.trace.signals.evidence import Evidence
 
 def changes_no_behaviour(change: Change, scene: Scene) -> Evidence | None:
     is_named, position = change.document.key in scene.sites.named, scene.position(change)
+    if any(
+        place.line == line + 1 for document, line in change.spots for place in scene.sites.lines.get(document.key, ())
+    ):
+        return None
     if change.document.language.prose and not is_named:
         is_read = position is not None and position.doubt == 0
         return Evidence(-1 if is_read else -3, "it is prose", set_aside="only comments or prose")
@@ -19,7 +23,7 @@ def changes_no_behaviour(change: Change, scene: Scene) -> Evidence | None:
         return Evidence(-1.5 if is_named else -3, "it touches only comments", set_aside="only comments or prose")
     if change.how == "formatted":
         return Evidence(-2.5, "a formatter made it", set_aside="only formatting")
-    if change.only_rewords:
+    if change.only_rewords and not scene.symptom.is_about(change.new_code):
         return Evidence(-1.25, "it only changes a message")
     if change.setting and matches_whole(scene.rules.english.labels, change.setting):
         return Evidence(-1, f"`{change.setting}` is usually only a label")
@@ -30,7 +34,11 @@ def alters_what_was_there(change: Change, scene: Scene) -> Evidence | None:
     """What worked is broken more often by altering or removing than by adding."""
     if change.how == "created" and change.document.kind == "record":
         return Evidence(-1, "it only made the record")
-    if change.how == "generated":
+    if change.how == "generated" or any(
+        builder.check.makes(change.note.removeprefix("copied from "))
+        for builder in scene.builders
+        if change.note.startswith("copied")
+    ):
         return Evidence(-1.5, "it is generated from other files")
     alters = change.old_code or change.hunk.guessed or change.note or change.document.kind != "file"
     return Evidence(0.5, "") if alters else None
