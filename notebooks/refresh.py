@@ -3,6 +3,7 @@
 python notebooks/refresh.py
 """
 
+import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,9 +17,10 @@ HERE = Path(__file__).parent
 
 
 def executed(file: Path) -> nbformat.NotebookNode:
-    """Warnings go to the terminal and are not stored: they name folders of the machine that ran the notebook."""
+    """Warnings and progress bars are not stored: they tell of the machine that ran the notebook."""
     notebook = nbformat.read(file, as_version=4)
-    NotebookClient(notebook, record_timing=False, resources={"metadata": {"path": file.parent}}).execute()
+    client = NotebookClient(notebook, record_timing=False, store_widget_state=False)
+    client.execute(cwd=file.parent, env=os.environ | {"HF_HUB_DISABLE_PROGRESS_BARS": "1"})
     for cell in notebook.cells:
         for warning in [output for output in cell.get("outputs", []) if output.get("name") == "stderr"]:
             print(warning.text, file=sys.stderr)

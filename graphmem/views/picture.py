@@ -85,9 +85,9 @@ class Layout:
         if hops < 0:
             return []
         start, end = self._ends(card)
-        pitch = max(_HOP, (end - start) // max(hops, 1))
+        pitch = max(_HOP, (end - start) / max(hops, 1))
         top = max(_ROW, min(start, end - hops * pitch))
-        return [top + hop * pitch for hop in range(hops + 1)]
+        return [round(top + hop * pitch) for hop in range(hops + 1)]
 
     def _edges(self, card: Card) -> Iterator[Any]:
         if not card.chain:

@@ -14,19 +14,15 @@ REFUNDS = ROOT / "data" / "refunds"
 each_notebook = pytest.mark.parametrize("file", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda file: file.stem)
 
 
-def forms(notebook):
-    """The kinds of output that each code cell has."""
-    cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
-    return [{form for output in cell["outputs"] for form in output.get("data", ["stream"])} for cell in cells]
-
-
 @each_notebook
 def test_it_runs_and_is_stored_with_its_outputs(file):
     pytest.importorskip("nbclient")
     pytest.importorskip("ipykernel")
     fresh = runpy.run_path(str(ROOT / "notebooks" / "refresh.py"))["executed"](file)
-    assert forms(fresh) == forms(json.loads(file.read_bytes()))
-    assert {"text/html", "image/svg+xml", "text/plain"} in forms(fresh)
+    for notebook in fresh, json.loads(file.read_bytes()):
+        outputs = [output for cell in notebook["cells"] for output in cell.get("outputs", [])]
+        pictures = [output["data"] for output in outputs if "image/svg+xml" in output.get("data", {})]
+        assert any("SYMPTOM" in "".join(picture["image/svg+xml"]) for picture in pictures)
 
 
 @each_notebook

@@ -89,8 +89,11 @@ def test_the_picture_follows_the_theme(page, scheme):
 
 @pytest.mark.parametrize("view", ["trace", "impact", "timeline"])
 def test_a_still_picture_outlives_a_sanitiser(page, view):
-    page.set_content(html(answers.VIEWS[view]("make")))
-    assert not page.locator("img").is_visible()
-    page.evaluate("document.querySelectorAll('style, script, svg').forEach(element => element.remove())")
-    assert page.locator("img").is_visible()
-    assert page.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") > 900
+    """Even beside a trusted output, whose style sheet reaches the whole page."""
+    page.set_content(html(answers.VIEWS[view]("make")) * 2)
+    trusted, stripped = page.locator(".graphmem").all()
+    stripped.locator("style, script, svg").evaluate_all("elements => elements.forEach(element => element.remove())")
+    assert not trusted.locator("img").is_visible()
+    assert stripped.locator("img").is_visible()
+    assert stripped.locator(".gm-live:not([hidden=hidden]), .gm-live:visible").count() == 0
+    assert stripped.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") > 900
