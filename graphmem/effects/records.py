@@ -64,6 +64,9 @@ def _changed(tool: str, verb: Verb, given: dict[str, str], rules: Records) -> di
             return {f"{switch} {first[1] if qualified else ''}".strip(): " ".join([tool, *given.values()])}
     if verb != "update" or not given:
         return {" ".join([tool, *given.values()]): ""}
+    cumulative = {f"{name} {value}": "" for name, value in given.items() if _parts(name)[:1] in (["add"], ["remove"])}
+    if cumulative:
+        return cumulative
     return {f"{first[1]}.{name}": value for name, value in rest} if qualified and rest else given
 
 

@@ -25,6 +25,15 @@ def tokens(text: str) -> list[str]:
     return _TOKEN.findall(text)
 
 
+def numbers(text: str) -> set[float]:
+    """
+    >>> sorted(numbers("1,200 g at 2.50, v1.2.3"))
+    [2.5, 1200.0]
+    """
+    found = re.findall(r"(?<![\w.])(?:\d{1,3}(?:,\d{3})+|\d{1,20})(?:\.\d{1,9})?(?!\d|\.\d)", text)
+    return {float(number.replace(",", "")) for number in found}
+
+
 def plain(name: str) -> str:
     """A name without the differences between its spellings in code, config and the environment.
 

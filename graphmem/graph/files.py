@@ -68,7 +68,7 @@ def alter(ledger: Ledger, operation: Alter) -> None:
         )
         ledger.change(resource, state, ledger.sheet(resource), hints, operation.how, operation.note)
         if operation.how != "attributes":
-            resource.unshown = Unshown(ledger.step, state, operation.how)
+            resource.unshown = Unshown(ledger.step, state, operation.how, operation.note)
 
 
 def delete(ledger: Ledger, operation: Delete, note: str = "deleted") -> None:

@@ -76,7 +76,7 @@ class Ledger:
     def discover(self, resource: Resource, state: int, sheet: Sheet, hunks: list[Hunk]) -> None:
         """A read shows that a file changed earlier: by the step that rewrote it unseen, or else by no recorded step."""
         if earlier := resource.unshown:
-            self._add_state(resource, state, earlier.step, earlier.how, "", hunks, [earlier.state])
+            self._add_state(resource, state, earlier.step, earlier.how, earlier.note, hunks, [earlier.state])
             self.store.add("PRODUCED", earlier.step, state)
             working = self.world.git.working
             working[:] = [

@@ -17,6 +17,7 @@ class Unshown(NamedTuple):
     step: int
     state: int
     how: How
+    note: str = ""
 
 
 @dataclass

@@ -27,7 +27,7 @@ class Check:
         return next((run for run in self.runs if run.key >= step and run.outcome != "failed"), None)
 
     def makes(self, path: str) -> bool:
-        return _is_among(path, self.products)
+        return is_among(path, self.products)
 
     @cached_property
     def products(self) -> set[str]:
@@ -73,9 +73,9 @@ def find_builders(own: Reach, checks: list[Check], rules: Rules) -> list[Builder
     for consumer in consumers:
         reach = consumer.check.reach if consumer else own
         made_anew = destinations(reach)
-        needs = {need: node for need, node in _needs(reach).items() if not _is_among(need, made_anew)}
+        needs = {need: node for need, node in _needs(reach).items() if not is_among(need, made_anew)}
         for check in list(waiting):
-            if used := next((need for need in needs if _is_among(need, check.products)), None):
+            if used := next((need for need in needs if is_among(need, check.products)), None):
                 waiting.remove(check)
                 builders.append(Builder(check, used, needs[used], consumer))
                 consumers += [] if consumer or _is_database(used, rules) else builders[-1:]
@@ -134,7 +134,7 @@ def _needs(reach: Reach) -> dict[str, Node]:
     return needs
 
 
-def _is_among(need: str, products: set[str]) -> bool:
+def is_among(need: str, products: set[str]) -> bool:
     def fits(product: str) -> bool:
         if len(product.strip("*.")) < 3 or (paths.is_glob(product) and "/" not in product):
             return False

@@ -14,7 +14,10 @@ from graphmem.trace.reach import Node
 from graphmem.trace.upstream import Document
 
 Spot = tuple[Document, int]  # a line of a file
-_MESSAGE = re.compile(r"""(["'`])(?!(?i:select|insert|update|delete|create) )[^"'`]*[a-z]{2}[:,]? [^"'`]*\1""")
+_MESSAGE = re.compile(
+    r"""(["'`])(?!(?i:select|insert|update|delete|create) )[^"'`]*[A-Za-z]{2}[:,]? [^-"'`][^"'`]*\1"""
+)
+_SENTENCE = re.compile(r"\W*(?:[\w.-]+\W? ?[:=] ?|\w+_\w+ )?\W?[A-Z]?[a-z']+[,:]? (?:[A-Za-z']+[,.]? ){2}[A-Za-z]")
 _MOST_HUNKS = 40
 _MOST_LINES = 400
 
@@ -104,7 +107,7 @@ class Change:
         for tags in self.document.language.tags:
             old, new = (f"tags: {tags.findall(' '.join(side))}" for side in (self.old_code, self.new_code))
         logs, lines = self.document.graph.rules.languages["any"].logs, self.old_code + self.new_code
-        is_prose = self.document.language.data and all(_is_sentence(line) for line in self.new_code or self.old_code)
+        is_prose = self.document.language.data and all(_SENTENCE.match(line) for line in self.new_code or self.old_code)
         return (
             self.old_code != self.new_code
             and not self.hunk.guessed
@@ -204,10 +207,6 @@ def _is_gone(change: Change) -> bool:
 def _only_carries(change: Change, carried: set[int]) -> bool:
     origins = (document.sheet_lines[line].origins for document, line in change.spots)
     return bool(carried) and (not change.hunk.added or all(carried.intersection(found) for found in origins))
-
-
-def _is_sentence(line: str) -> bool:
-    return bool(re.search(r"(?:\b[a-z]+ ){3}[a-z]+", line))
 
 
 def _surplus(lines: list[str], others: list[str]) -> set[str]:

@@ -16,7 +16,7 @@ _FINALISTS = 12  # compared by meaning as well
 _UNRELATED = 0.25  # a cosine below this is chance
 
 # A step's own standing, before the question is considered.
-_OPEN_FAILURE, _PASSED_SINCE, _REPORT, _RAN, _LOOKED = 2.0, 0.0, 0.0, 0.0, -2.5
+_OPEN_FAILURE, _NO_CHECK = 2.0, -2.5
 _WORDS, _MEANING, _RECENCY = 4.0, 2.0, 3.0
 
 
@@ -43,7 +43,9 @@ def find_symptom(
     later = _later_actions(graph, candidates, session)
     matched = {candidate.key: _share_of_words(candidate, hits) for candidate in candidates}
     scores = {
-        candidate: _WORDS * matched[candidate.key] + _RECENCY / (1 + later[candidate.key] / 2) + _standing(candidate)
+        candidate: _WORDS * matched[candidate.key]
+        + _RECENCY / (1 + later[candidate.key] / 2)
+        + _standing(candidate, later[candidate.key], matched[candidate.key])
         for candidate in candidates
     }
     leading = sorted(candidates, key=lambda found: (scores[found], found.moment, found.id))[-_FINALISTS:]
@@ -63,12 +65,14 @@ def find_symptom(
     return best if is_problem and (asks_of_failure or is_known_subject) else None
 
 
-def _standing(candidate: Candidate) -> float:
-    if candidate.kind == "report":
-        return _REPORT
-    if candidate.outcome == "failed":
-        return _OPEN_FAILURE if candidate.kind == "run" and not candidate.passed_since else _PASSED_SINCE
-    return _RAN if candidate.kind == "run" else _LOOKED
+def _standing(candidate: Candidate, later: int, matched: float) -> float:
+    if candidate.outcome == "failed" and candidate.kind == "run":
+        return 0 if candidate.passed_since else _OPEN_FAILURE
+    if candidate.outcome == "failed":  # an edit that missed, say: once the work has moved on, it is over
+        return _NO_CHECK / 2 if later > 2 else _OPEN_FAILURE / (1 + later)
+    if candidate.kind in ("run", "report"):
+        return 0
+    return _NO_CHECK * (1 - matched) if candidate.kind == "look" else _NO_CHECK
 
 
 def _share_of_words(candidate: Candidate, hits: list[WordHits]) -> float:

@@ -39,7 +39,7 @@ class Suspect:
 
 
 def rank(scene: Scene, told_causes: list[dict[str, Any]]) -> list[Suspect]:
-    """Best first. Of equals, the latest."""
+    """Best first. Of equals, the first since the last pass or, with no pass to go by, the latest."""
     best: dict[int | str, Suspect] = {}
     for change in scene.changes:
         evidence = [found for signal in SIGNALS if (found := signal(change, scene))]
@@ -56,7 +56,8 @@ def rank(scene: Scene, told_causes: list[dict[str, Any]]) -> list[Suspect]:
             # A declared chain is followed to its start; for the others, each hop makes it less likely.
             points = _TOLD[weakest] + _PER_HOP * (len(row["kinds"]) - 1) * (1 if weakest == "declared" else -1)
             suspect.evidence.append(Evidence(points, suspect.told[0].evidence, direct=weakest == "declared"))
-    return sorted(best.values(), key=lambda suspect: (suspect.score, suspect.key), reverse=True)
+    direction = 1 if scene.symptom.last_pass else -1
+    return sorted(best.values(), key=lambda suspect: (-suspect.score, direction * suspect.key))
 
 
 def told_chain(source: str, between: list[str], target: str, kinds: list[str], evidence: list[str]) -> tuple[Link, ...]:

@@ -149,7 +149,9 @@ class Reach:
                 and not source.language.runs_commands
                 and target.language_name not in (source.language_name, "json", "template")
             )
-            self._hop(node, Node(target.key), Hop("refers", line), 1 + GUESS * (2 * foreign + (not is_nearest)))
+            by_chance = mention.form == "word" and target.language_name == "any" and "/" not in mention.target
+            guesses = 2 * foreign + (not is_nearest) + by_chance
+            self._hop(node, Node(target.key), Hop("refers", line), 1 + GUESS * guesses)
 
     def _follow_unwritten(self, node: Node, document: Document) -> None:
         """Edges that stand on no line of text."""
@@ -189,7 +191,8 @@ class Reach:
                 if rules and document.sheet.whole and not any(self._is_named(rule) for rule in rules):
                     self._hop(node, rules[0], Hop("inside"))
             elif document.language.data or document.language.provides:
-                guesses = 1 + any(map(self._is_named, children))
+                is_guess_already = node.block > 0 and not self._is_named(node) and self.cost[node] >= GUESS
+                guesses = 1 + any(map(self._is_named, children)) - is_guess_already
                 for child in (child for child in children if not document.outline.blocks[child.block].branch):
                     self._hop(node, child, Hop("inside"), 1 + GUESS * guesses)
         self._unsettled = []

@@ -10,7 +10,7 @@ from graphmem.effects.rules import Rules
 from graphmem.effects.words import plain
 from graphmem.graph.derived import Graph
 from graphmem.graph.sheet import Hunk
-from graphmem.trace.builders import Builder, Check, find_builders
+from graphmem.trace.builders import Builder, Check, destinations, find_builders, is_among
 from graphmem.trace.changes import Change, changes_from
 from graphmem.trace.reach import Node, Reach
 from graphmem.trace.sites import Sites, nearness, sites_of
@@ -107,9 +107,9 @@ class Scene:
 
 
 def _unseen(reach: Reach, sites: Sites) -> list[str]:
-    return [
-        file.name for file in reach.files() if file.may_be_code and not file.sheet.whole and not file.is_index
-    ] + sites.unknown
+    partial = [file for file in reach.files() if file.may_be_code and not file.sheet.whole and not file.is_index]
+    made = destinations(reach) if partial else set()
+    return [file.name for file in partial if not is_among(file.name, made)] + sites.unknown
 
 
 def _is_blind(reach: Reach, sites: Sites) -> bool:
@@ -179,6 +179,8 @@ def set_scene(graph: Graph, symptom: Symptom, is_step: bool = True) -> Scene:
     changes = [
         change for change in changes_from(rows, documents, reached) if not _is_explained_away(change, symptom, checks)
     ]
+    temporary = _temporary(changes)
+    changes = [change for change in changes if (change.document.key, change.made_at) not in temporary or change.spots]
     changes += [_as_change(builder, documents) for builder in builders]
     notes = [documents[key] for key in topics[:_MOST_NOTES]]
     return Scene(symptom, graph.rules, documents, sites, reach, checks, builders, changes, notes)
@@ -208,6 +210,12 @@ def _is_explained_away(change: Change, symptom: Symptom, checks: list[Check]) ->
     if change.step is None:
         return any(check.makes(change.document.name) and check.first_run_after(change.made_at) for check in checks)
     return change.made_at == symptom.at.key and change.document.kind == "record"
+
+
+def _temporary(changes: list[Change]) -> set[tuple[int, int]]:
+    """Each file that one step both wrote and removed, with that step."""
+    written = {(change.document.key, change.made_at) for change in changes if change.how != "deleted"}
+    return written & {(change.document.key, change.made_at) for change in changes if change.how == "deleted"}
 
 
 def _as_change(builder: Builder, documents: dict[int, Document]) -> Change:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import permutations, product
 from typing import NamedTuple
 
 from graphmem.effects import paths
 from graphmem.effects.calls import call_of
 from graphmem.effects.output import Output, signature
 from graphmem.effects.rules import first_match
-from graphmem.effects.words import split_lines, tokens, words
+from graphmem.effects.words import numbers, split_lines, tokens, words
 from graphmem.graph.derived import Graph
 from graphmem.model.effect import Location
 from graphmem.record import Record
@@ -61,12 +62,20 @@ class Symptom:
 
     def is_about(self, lines: list[str]) -> bool:
         """Whether a wrong output is wrong in its wording, and these lines have that wording."""
-        if self.failed or _numbers(self.question):
+        if self.failed or numbers(self.question):
             return False
         own = words(" ".join(lines))
         return any(
-            len(words(line)) > 2 and len(words(line) - own) <= 1 and not _numbers(line) - {0, 1} for line in self.lines
+            len(words(line)) > 2 and len(words(line) - own) <= 1 and not numbers(line) - {0, 1} for line in self.lines
         )
+
+    @cached_property
+    def numbers_that_moved(self) -> list[tuple[float, float]]:
+        """Pairs of what a number should be and what it is, from the question, the last pass or a comparison."""
+        now = numbers("\n".join(self.lines))
+        before = (numbers(self.question) | numbers(" ".join(self.lost_tokens))) - now
+        pairs = product(before, now) if before else permutations(now, 2) if self.compares_text else ()
+        return sorted(pair for pair in pairs if min(pair) > 2)[:12]
 
     @cached_property
     def compares_text(self) -> bool:
@@ -204,10 +213,10 @@ def _date_failure(graph: Graph, symptom: Symptom, earlier: list[PastRun]) -> Non
 def _date_wrong_value(graph: Graph, symptom: Symptom, earlier: list[PastRun]) -> None:
     """Nothing failed, so the last pass is the last run that did not print what the question complains of."""
     printed = [line for line in symptom.output.lines if line.strip()]
-    complained_of = _numbers(symptom.question) & _numbers(symptom.output.text)
-    hoped_for = _numbers(symptom.question) - complained_of
+    complained_of = numbers(symptom.question) & numbers(symptom.output.text)
+    hoped_for = numbers(symptom.question) - complained_of
     asked = words(symptom.question) - words(" ".join([*graph.rules.english.question_words, symptom.check]))
-    about = [line for line in printed if _numbers(line) & complained_of] or [
+    about = [line for line in printed if numbers(line) & complained_of] or [
         line for line in printed if words(line) & asked
     ]
     symptom.lines = (about or printed)[-8:]
@@ -215,20 +224,13 @@ def _date_wrong_value(graph: Graph, symptom: Symptom, earlier: list[PastRun]) ->
     outputs = {record["id"]: _output(graph, record) for record in graph.journal.steps(ids=[run.id for run in recent])}
     for run in recent:
         then = outputs[run.id]
-        if not (complained_of <= _numbers(then.text) if complained_of else set(symptom.lines) <= set(then.lines)):
+        if not (complained_of <= numbers(then.text) if complained_of else set(symptom.lines) <= set(then.lines)):
             symptom.last_pass, symptom.passing_output = Moment(run.key, run.id), then.text
-            symptom.pass_is_certain = bool(hoped_for & _numbers(then.text))
+            symptom.pass_is_certain = bool(hoped_for & numbers(then.text))
             symptom.lines = [line for line in symptom.lines if line not in then.lines] or symptom.lines
             return
         symptom.first_seen = Moment(run.key, run.id)
     symptom.first_seen = None  # it always printed this, so the question must be about something else in it
-
-
-def _numbers(text: str) -> set[float]:
-    return {
-        float(number.replace(",", ""))
-        for number in re.findall(r"(?<![\w.])\d[\d,]{0,20}(?:\.\d{1,9})?(?![\d.]\d)", text)
-    }
 
 
 def _output(graph: Graph, record: Record) -> Output:

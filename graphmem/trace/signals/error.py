@@ -1,11 +1,13 @@
 """Does what the symptom printed point at the change?"""
 
+import math
 import re
+from itertools import product
 
 from graphmem.effects import paths
 from graphmem.effects.output import squeeze
 from graphmem.effects.rules import first_match
-from graphmem.effects.words import LONGEST_LINE, plain, quoted, tokens, words
+from graphmem.effects.words import LONGEST_LINE, numbers, plain, quoted, tokens, words
 from graphmem.trace.changes import Change
 from graphmem.trace.scene import Scene
 from graphmem.trace.signals.evidence import Evidence
@@ -113,15 +115,45 @@ def shows_what_it_changed(change: Change, scene: Scene) -> Evidence | None:
         }
 
     added = telling(change.gained & symptom.new_tokens)
-    removed = telling(
-        (change.lost - change.document.tokens if not added else change.lost)
-        & (symptom.new_tokens | symptom.lost_tokens)
+    expected = (
+        symptom.new_tokens
+        if symptom.failed
+        else symptom.lost_tokens | set(tokens(symptom.question)) - set(tokens(symptom.output.text))
     )
+    removed = telling((change.lost if added else change.lost - change.document.tokens) & expected)
     if not added and not removed:
         return None
     strength = max(1 if len(token) > 2 else 0.5 for token in added | removed) + 0.5 * bool(added and removed)
     said = [f"{verb} {quoted(found)}" for verb, found in (("brought in", added), ("took away", removed)) if found]
     return Evidence(2 * strength, f"{' and '.join(said)}, which the symptom shows", direct=strength > 1)
+
+
+def fits_its_numbers(change: Change, scene: Scene) -> Evidence | None:
+    """It changed one number: by the same factor as the result is off, or across a figure in the error."""
+    if len(change.lost) != 1 or len(change.gained) != 1 or change.only_rewords:
+        return None
+    symptom = scene.symptom
+    for old, new in product(numbers(*change.lost), numbers(*change.gained)):
+        for right, wrong in symptom.numbers_that_moved:
+            if (
+                any(math.isclose(a * wrong, b * right, rel_tol=0.002) for a, b in ((old, new), (new, old)))
+                and old
+                and new
+            ):
+                return Evidence(1.5, f"{old:g} → {new:g} is the factor between {right:g} and {wrong:g}")
+        for figure in sorted(numbers(symptom.text)) if symptom.failed and change.document.kind == "record" else ():
+            if min(old, new) < figure < max(old, new):
+                return Evidence(0.75, f"{old:g} → {new:g} crosses the error's {figure:g}")
+    return None
+
+
+def asks_for_what_it_took(change: Change, scene: Scene) -> Evidence | None:
+    """The failed call wants a value that this change gave to another record."""
+    value = change.new_code[0].partition(" = ")[2] if change.setting and change.document.kind == "record" else ""
+    is_record = any(document.name == value for document in scene.documents.values())
+    if scene.symptom.failed and len(value) > 4 and value in scene.symptom.check.split() and not is_record:
+        return Evidence(3, f"gave {change.document.name} the value {quoted([value])}, which the call asks for")
+    return None
 
 
 def seeks_text_that_it_altered(change: Change, scene: Scene) -> Evidence | None:

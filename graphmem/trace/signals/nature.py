@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from graphmem.effects.rules import first_match, matches_whole
-from graphmem.effects.words import plain, shorten, tokens
+from graphmem.effects.words import shorten, tokens
 from graphmem.trace.changes import Change
 from graphmem.trace.scene import Scene
 from graphmem.trace.signals.evidence import Evidence
@@ -23,7 +23,11 @@ def changes_no_behaviour(change: Change, scene: Scene) -> Evidence | None:
         return Evidence(-1.5 if is_named else -3, "it touches only comments", set_aside="only comments or prose")
     if change.how == "formatted":
         return Evidence(-2.5, "a formatter made it", set_aside="only formatting")
-    if change.only_rewords and not scene.symptom.is_about(change.new_code):
+    if (
+        change.only_rewords
+        and not scene.symptom.is_about(change.new_code)
+        and not (is_named and change.document.language.data)
+    ):
         return Evidence(-1.25, "it only changes a message")
     if change.setting and matches_whole(scene.rules.english.labels, change.setting):
         return Evidence(-1, f"`{change.setting}` is usually only a label")
@@ -44,36 +48,23 @@ def alters_what_was_there(change: Change, scene: Scene) -> Evidence | None:
     return Evidence(0.5, "") if alters else None
 
 
+def changes_much_at_once(change: Change, scene: Scene) -> Evidence | None:
+    """A copy, a restore or a script may have changed more than its author looked at."""
+    is_spare = change.note.startswith(("copied", "moved")) and not change.document.is_named_somewhere
+    if change.note and change.how == "edited" and not change.setting and not is_spare and scene.position(change):
+        return Evidence(0.5, "it replaced more than a line at once")
+    return None
+
+
 def switches_something_off(change: Change, scene: Scene) -> Evidence | None:
     """Of all that is done to records, taking one out of service is what others trip on."""
-    if change.document.kind == "record" and change.how != "created":
+    if change.document.kind == "record" and change.how != "created" and not change.only_rewords:
         for line in change.new_code:
             if found := first_match(
                 scene.rules.english.switched_off, line.rpartition(" = ")[2] if "true" not in line else line
             ):
                 return Evidence(1.25, f"it switches something off (`{found[0]}`)")
-    return Evidence(1, "it deletes a file") if change.how == "deleted" and scene.position(change) else None
-
-
-def shadows_a_name(change: Change, scene: Scene) -> Evidence | None:
-    """It defines again, in the same language, something that the path already has."""
-    position = scene.position(change)
-    if position is None or not position.in_use or change.document.kind != "file" or change.hunk.guessed:
-        return None
-    reach, own = scene.reach_to(position), set(change.nodes)
-    for name in sorted(change.defined):
-        for other in reach.definitions.get(plain(name), ()) if reach.users.get(plain(name)) else ():
-            document = scene.documents[other.resource]
-            block = document.outline.blocks[other.block]
-            if (
-                other not in own
-                and reach.doubt(other) == 0
-                and document.language_name == change.document.language_name
-                and not block.entry
-                and (not block.parent or document.key != change.document.key)
-            ):
-                return Evidence(1, f"it defines `{name}` a second time, after {document.place(block.start)}")
-    return None
+    return Evidence(1, "it deletes a file") if change.how == "deleted" and change.document.is_named_somewhere else None
 
 
 def shifts_what_follows(change: Change, scene: Scene) -> Evidence | None:

@@ -39,7 +39,9 @@ def _off_the_path(change: Change, scene: Scene) -> Evidence:
         return Evidence(2, "no result shows a link to this record, though there may be one", set_aside="out of reach")
     if change.document.kind in ("package", "variable", "table"):
         return Evidence(2, "this kind of change can affect any command")
-    if scene.is_blind and change.document.kind in ("file", "ref"):
+    if scene.is_blind and any(check.reach.doubt(node) == 0 for check in scene.checks for node in change.nodes[:5]):
+        return Evidence(2.5, "other commands use it, and part of this one's path was never shown")
+    if scene.is_blind and change.document.kind == "file":
         return Evidence(2, "it may be on a part of the path that was never shown")
     return Evidence(1, "nothing on the path refers to it", set_aside="out of reach")
 

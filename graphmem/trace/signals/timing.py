@@ -40,7 +40,11 @@ def came_with_the_problem(change: Change, scene: Scene) -> Evidence | None:
 
 def is_routine(change: Change, scene: Scene) -> Evidence | None:
     """What is changed all the time is seldom the cause on any one occasion."""
-    alike = {other.made_at for other in scene.changes_by_setting[change.document.key, change.setting]}
+    alike = {
+        other.made_at
+        for other in scene.changes_by_setting[change.document.key, change.setting]
+        if other.undone or other is change or not change.setting
+    }
     if len(alike) <= (2 if change.setting else 8):
         return None
     what = f"`{change.setting}`" if change.setting else change.document.name
