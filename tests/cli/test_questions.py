@@ -44,7 +44,7 @@ def test_html_is_written_beside_the_answer(graphmem, project):
 
 def test_the_embedder_comes_from_the_environment(graphmem, project, monkeypatch):
     monkeypatch.setenv("GRAPHMEM_EMBEDDER", str(project / "no/model"))
-    assert "no/model" in graphmem("why", "is the port refused?").err
+    assert "no/model" in graphmem("why", "why can nobody connect?").err  # no word matches, so meaning must
 
 
 def test_a_command_is_given_the_prompt_and_picks_a_suspect(graphmem, project):
