@@ -48,7 +48,7 @@ def mentions(line: str, language_name: str, rules: Rules) -> tuple[Mention, ...]
         found += _read_by_commands(line, rules)
     if language.provides == "table" or _LOOKS_LIKE_SQL.search(line):
         found += [Mention("exact", f"table:{name.lower()}") for name in _TABLE.findall(line)]
-    return tuple(dict.fromkeys(found))
+    return tuple(mention for mention in dict.fromkeys(found) if mention.target)
 
 
 def provided(line: str, language: Language) -> str | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from graphmem.effects.extract import effects_of
 from graphmem.effects.rules import Rules
 from graphmem.effects.steps import origin_of
+from graphmem.errors import tolerated
 from graphmem.model.effect import Effects
 from graphmem.record import Record
 
@@ -25,6 +26,9 @@ class Entry:
 
     @classmethod
     def of(cls, record: Record, rules: Rules) -> "Entry":
+        effects = Effects()
+        with tolerated(record["id"]):
+            effects = effects_of(record, rules)
         return cls(
             id=record["id"],
             session=record["session"],
@@ -36,5 +40,5 @@ class Entry:
             cwd=record.get("cwd", ""),
             parent=record.get("parent"),
             caused_by=record.get("caused_by", []),
-            effects=effects_of(record, rules),
+            effects=effects,
         )

@@ -9,6 +9,7 @@ from graphmem.effects.references import mentions
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.scripts import script_edits
 from graphmem.effects.words import shorten
+from graphmem.errors import tolerated
 from graphmem.graph import causes, edits, files
 from graphmem.graph.entry import Entry
 from graphmem.graph.git import GitStep
@@ -55,7 +56,8 @@ class Linker:
             entry.role, entry.tool, effects.gist, effects.outcome, check,
         )  # fmt: skip
         for operation in effects.operations:
-            self._apply(operation)
+            with tolerated(entry.id):
+                self._apply(operation)
         self._follow_problems(check, effects)
         causes.link(ledger, thread, entry, self.key_of)
         if effects.moved_to:

@@ -45,7 +45,8 @@ def uses_of(change: Change, scene: Scene) -> tuple[str, ...]:
     node = position.node if position else change.nodes[0]
     document = scene.documents[node.resource]
     names = document.outline.blocks[node.block].names(document.language.data) | set(map(plain, change.undefined))
-    users = {(user, line) for name in names for user, line in reach.users.get(name, ()) if user != node}
+    callers = reach.graph.pred[node] if node in reach.graph else {}
+    users = {use for name in names for use in reach.users.get(name, ()) if use[0] in callers or change.undefined}
     ordered = sorted(
         users,
         key=lambda use: (

@@ -69,7 +69,7 @@ def _standing(candidate: Candidate, later: int, matched: float) -> float:
     if candidate.outcome == "failed" and candidate.kind == "run":
         return 0 if candidate.passed_since else _OPEN_FAILURE
     if candidate.outcome == "failed":  # an edit that missed, say: once the work has moved on, it is over
-        return _NO_CHECK / 2 if later > 2 else _OPEN_FAILURE / (1 + later)
+        return _NO_CHECK if later > 2 else _OPEN_FAILURE / (1 + later)
     if candidate.kind in ("run", "report"):
         return 0
     return _NO_CHECK * (1 - matched) if candidate.kind == "look" else _NO_CHECK

@@ -13,7 +13,7 @@ from graphmem.graph.sheet import Hunk
 from graphmem.trace.builders import Builder, Check, destinations, find_builders, is_among
 from graphmem.trace.changes import Change, changes_from
 from graphmem.trace.reach import Node, Reach
-from graphmem.trace.sites import Sites, nearness, sites_of
+from graphmem.trace.sites import Sites, feeding_lines, nearness, sites_of
 from graphmem.trace.symptom import PastRun, Symptom
 from graphmem.trace.upstream import Document, Upstream
 from graphmem.trace.vocabulary import Vocabulary
@@ -81,6 +81,10 @@ class Scene:
     @cached_property
     def nearness(self) -> dict[Node, float]:
         return nearness(self.symptom, self.sites, self.reach)
+
+    @cached_property
+    def feeding_lines(self) -> list[tuple[Document, int]]:
+        return feeding_lines(self.sites, self.documents)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -155,7 +159,9 @@ def set_scene(graph: Graph, symptom: Symptom, is_step: bool = True) -> Scene:
     starts = next((run.commands for run in reversed(runs_by_check.pop(symptom.check, [])) if run.commands), ())
     if is_step and not starts:
         starts = tuple(row["key"] for row in graph.database.ask("touched", step=symptom.at.key))
-    others = [runs for runs in runs_by_check.values() if runs[-1].commands][:_MOST_CHECKS]
+    others = [
+        runs for runs in runs_by_check.values() if runs[-1].commands and any(run.outcome != "failed" for run in runs)
+    ][:_MOST_CHECKS]
 
     on_path = upstream.walk([*starts, *sites.named, *(key for runs in others for key in runs[-1].commands)])
     reach = _own_reach(documents, starts, sites)

@@ -9,7 +9,7 @@ import networkx as nx
 from graphmem.effects import paths
 from graphmem.effects.references import mentions
 from graphmem.effects.rules import Rules, first_match
-from graphmem.effects.words import LONGEST_LINE
+from graphmem.effects.words import LONGEST_LINE, names
 from graphmem.model.effect import Location
 from graphmem.trace.reach import Hop, Node, Reach
 from graphmem.trace.symptom import Symptom
@@ -17,7 +17,10 @@ from graphmem.trace.upstream import Document, Upstream
 
 _STRING = re.compile(r"""["'`]([^"'`]{6,})["'`]""")
 _HOLE = re.compile(r"[$#]?\{[^}]*\}|%[-\d.]*\w|\$\w+|\\\w")
+_ASSIGNMENT = re.compile(r"[^=(]*?([\w, ]+?) *(?:[:+|]?=(?![=>])| in )")
+_SLICE = 30  # lines
 _SMALL_FOLDER = 5
+_OUTWARDS = 6  # hops, from a block to the one around it
 
 
 @dataclass
@@ -64,6 +67,27 @@ def _called(form: str, target: str, upstream: Upstream) -> list[int]:
     return []
 
 
+def feeding_lines(sites: Sites, documents: dict[int, Document]) -> list[tuple[Document, int]]:
+    """The lines where the error is, and those above in the same block that set the variables which they use."""
+    found = []
+    for key, places in sites.lines.items():
+        document = documents[key]
+        for failing in {place.line - 1 for place in places if place.depth <= sites.deepest}:
+            if not 0 <= failing < len(document.sheet.lines):
+                continue
+            wanted = set(document.names_used(failing))
+            found.append((document, failing))
+            above = [
+                line for line in document.outline.blocks[document.outline.block_of[failing]].lines if line < failing
+            ]
+            for line in above[: -_SLICE - 1 : -1]:
+                assignment = _ASSIGNMENT.match(document.code(document.lines[line]))
+                if assignment and names(assignment[1]) & wanted:
+                    wanted |= document.names_used(line)
+                    found.append((document, line))
+    return found
+
+
 def nearness(symptom: Symptom, sites: Sites, reach: Reach) -> dict[Node, float]:
     """Hops from where the error arises: the blocks that it points at, tests that it names, code that prints it."""
     sources = set(sites.blocks(reach.documents))
@@ -79,6 +103,11 @@ def nearness(symptom: Symptom, sites: Sites, reach: Reach) -> dict[Node, float]:
         """A file does not lead to the tests in it: only the failing one counts."""
         hop, block = edge["hop"], reach.documents[target.resource].outline.blocks[target.block]
         is_other_test = isinstance(hop, Hop) and hop.kind == "inside" and block.entry and "test" in block.title.lower()
+        if (
+            reach.documents[source.resource].outline.blocks[source.block].parent == target.block
+            and source.resource == target.resource
+        ):
+            return _OUTWARDS
         return None if is_other_test and block.parent == source.block else edge["weight"]
 
     sources &= set(reach.graph)

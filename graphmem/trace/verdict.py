@@ -28,7 +28,7 @@ def verdict_of(suspects: list[Suspect], scene: Scene) -> tuple[Verdict, str]:
     ):
         return (
             "explained",
-            f"{best.step} {max(evidence for evidence in best.evidence if evidence.direct).text}, and no other change comes close.",
+            f"Only {best.step} is tied to the error: {max(evidence for evidence in best.evidence if evidence.direct).text}.",
         )
     close = [
         rival

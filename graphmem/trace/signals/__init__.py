@@ -15,6 +15,7 @@ __all__ = ["SIGNALS", "Evidence"]
 SIGNALS: list[Callable[[Change, Scene], Evidence | None]] = [
     path.lies_on_the_path,
     path.lies_near_the_error,
+    path.feeds_the_failing_line,
     path.left_a_reference_dangling,
     path.excludes_a_file_on_the_path,
     error.names_its_file,

@@ -23,6 +23,9 @@ def names_its_file(change: Change, scene: Scene) -> Evidence | None:
                 return Evidence(6, f"took away {document.name}, which the error says is missing", direct=True)
             if _is_only_a_caller(document, scene):
                 return Evidence(0.5, f"{document.name} is in the error's stack")
+            blocks = [node for node in scene.sites.blocks(scene.documents) if node.resource == document.key]
+            if blocks and all(node.block and node not in blocks for node in change.nodes) and not scene.is_blind:
+                return Evidence(0.5, f"the error is elsewhere in {document.name}")
             return Evidence(1.5, f"the error names {document.name}")
     subject = words(paths.stem(change.document.name))
     for place in scene.symptom.locations[:20]:
@@ -175,17 +178,18 @@ def seeks_text_that_it_altered(change: Change, scene: Scene) -> Evidence | None:
 
 def names_the_thing(change: Change, scene: Scene) -> Evidence | None:
     """A package, git ref, table or variable that the output names."""
-    kind, name = change.document.kind, plain(change.document.name.rpartition(":")[2])
+    kind, shown = change.document.kind, change.document.name.partition(":")[2] or change.document.name
+    name = plain(shown)
     if kind not in ("package", "ref", "table", "variable") or len(name) < 2:
         return None
     folders = {
         plain(part) for place in scene.symptom.locations if place.depth < 2 for part in place.path.split("/")[-4:-1]
     }
     if kind == "package" and name in folders:
-        return Evidence(4, f"the error arises inside {name}", direct=True)
+        return Evidence(4, f"the error arises inside {shown}", direct=True)
     said = re.findall(r"[\w./-]+", "\n".join(scene.symptom.lines))
     if any(name in (plain(word), plain(word.partition(".")[0])) for word in said):
-        return Evidence(2 if kind == "table" else 5, f"the error names {name}", direct=kind != "table")
+        return Evidence(2 if kind == "table" else 5, f"the error names {shown}", direct=kind != "table")
     return None
 
 
@@ -214,10 +218,14 @@ def shares_its_words(change: Change, scene: Scene) -> Evidence | None:
     """Rare words of the question or the error are in the change, or name the place where it lies."""
     if change.document.kind == "command" or (change.only_rewords and not scene.symptom.compares_text):
         return None
-    own = change.titles[:5] + [paths.stem(change.document.name)] * (
-        change.document.kind != "record" and change.document.key not in scene.sites.named
+    name_tells = change.document.kind != "record" and change.document.key not in scene.sites.named
+    file_name = words(paths.stem(change.document.name)) - words(scene.symptom.check) if name_tells else set()
+    altered = (
+        sorted(change.gained | change.lost)
+        if change.old_code and not change.setting
+        else change.new_code + change.old_code
     )
-    own += (change.new_code + change.old_code) * change.is_small
+    own = [*change.titles[:5], *file_name, *(altered if change.is_small else ())]
     weights = {word: scene.vocabulary.weight(word) for word in words(" ".join(own)) & scene.symptom.words}
     if points := 0.75 * min(sum(weights.values()), 2):
         shared = scene.symptom.as_written(word for word, weight in weights.items() if weight)

@@ -35,7 +35,7 @@ def changes_no_behaviour(change: Change, scene: Scene) -> Evidence | None:
 
 
 def alters_what_was_there(change: Change, scene: Scene) -> Evidence | None:
-    """What worked is broken more often by altering or removing than by adding."""
+    """What worked is broken more often by taking something out than by only adding to it."""
     if change.how == "created" and change.document.kind == "record":
         return Evidence(-1, "it only made the record")
     if change.how == "generated" or any(
@@ -44,7 +44,13 @@ def alters_what_was_there(change: Change, scene: Scene) -> Evidence | None:
         if change.note.startswith("copied")
     ):
         return Evidence(-1.5, "it is generated from other files")
-    alters = change.old_code or change.hunk.guessed or change.note or change.document.kind != "file"
+    alters = (
+        change.lost
+        or (change.old_code and not change.gained)
+        or change.hunk.guessed
+        or change.note
+        or change.document.kind != "file"
+    )
     return Evidence(0.5, "") if alters else None
 
 
@@ -52,7 +58,7 @@ def changes_much_at_once(change: Change, scene: Scene) -> Evidence | None:
     """A copy, a restore or a script may have changed more than its author looked at."""
     is_spare = change.note.startswith(("copied", "moved")) and not change.document.is_named_somewhere
     if change.note and change.how == "edited" and not change.setting and not is_spare and scene.position(change):
-        return Evidence(0.5, "it replaced more than a line at once")
+        return Evidence(0.75, "it replaced more than a line at once")
     return None
 
 

@@ -52,6 +52,18 @@ def lies_near_the_error(change: Change, scene: Scene) -> Evidence | None:
     return Evidence(1 / (1 + hops / 6), "the code that reports the error leads to it") if hops < GUESS else None
 
 
+def feeds_the_failing_line(change: Change, scene: Scene) -> Evidence | None:
+    """The line that failed computes with what was changed, directly or through a local variable."""
+    position = scene.position(change)
+    if position is None or position.builder or not position.in_use or not change.is_small:
+        return None
+    titles = set(map(plain, change.titles))
+    for document, line in scene.feeding_lines:
+        if position.node.block and titles & document.names_used(line):
+            return Evidence(1.25, f"{document.place(line)} computes with `{change.titles[0]}`, on the way to the error")
+    return None
+
+
 def left_a_reference_dangling(change: Change, scene: Scene) -> Evidence | None:
     """The path still uses a name or value that the change took away."""
     if not change.is_small or change.how == "deleted" or change.only_rewords or change.hunk.guessed:

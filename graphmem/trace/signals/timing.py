@@ -15,7 +15,7 @@ def passed_after_it(change: Change, scene: Scene) -> Evidence | None:
 
 
 def other_checks_passed_over_it(change: Change, scene: Scene) -> Evidence | None:
-    """What many passing checks also use is less likely to be what this one alone trips on."""
+    """What a passing check also uses is less likely to be what this one alone trips on."""
     position = scene.position(change)
     if position is None or not position.in_use or position.builder:
         return None
@@ -27,7 +27,7 @@ def other_checks_passed_over_it(change: Change, scene: Scene) -> Evidence | None
     ]
     if not passed:
         return None
-    return Evidence(-0.25 * min(len(passed), 2), f"{passed[0].runs[-1].id} used it too, and passed")
+    return Evidence(-0.25, f"{passed[0].runs[-1].id} used it too, and passed")
 
 
 def came_with_the_problem(change: Change, scene: Scene) -> Evidence | None:
