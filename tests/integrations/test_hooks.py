@@ -288,6 +288,16 @@ def test_it_is_silent_about_the_edit_just_made_and_where_it_has_no_suspect(claud
     assert claude.error() is None
 
 
+def test_a_cd_that_lasted_is_news_even_if_just_made(claude):
+    claude.shell("cat cli/package.json", "{}")
+    claude.shell("cd cli && ls", "package.json")
+    claude.write()
+    failure = claude.shell("cat cli/package.json", "cat: cli/package.json: No such file or directory", code=1)
+    (claude.folder / ".git").mkdir()
+    note = claude.ask(failure | {"cwd": str(claude.folder / "cli")})
+    assert f"1  {claude.steps()[1].id}  " in note
+
+
 def test_it_does_not_wait_for_a_graph_that_is_in_use(claude):
     break_the_config(claude)
     failure = claude.shell("python app.py", TRACEBACK, code=1)

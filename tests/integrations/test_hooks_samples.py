@@ -19,9 +19,9 @@ def claude_code(lines):
     calls = {}
     for line in lines:
         content, common = dig(line, "message", "content"), {"session_id": line.get("sessionId"), "cwd": line.get("cwd")}
-        if line.get("type") == "user" and isinstance(content, str) and not line.keys() & {"isMeta", "isCompactSummary"}:
-            if not line.get("isSidechain") and not content.startswith("<"):
-                yield common | {"hook_event_name": "UserPromptSubmit", "prompt": content}
+        is_typed = line.get("type") == "user" and not any(map(line.get, ("isMeta", "isCompactSummary", "isSidechain")))
+        if is_typed and isinstance(content, str) and not content.startswith("<"):
+            yield common | {"hook_event_name": "UserPromptSubmit", "prompt": content}
         for block in content if isinstance(content, list) else []:
             if block["type"] == "tool_use":
                 calls[block["id"]] = {

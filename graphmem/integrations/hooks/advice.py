@@ -81,6 +81,8 @@ def _is_obvious(trace: Trace, fresh: list[str]) -> bool:
     best = trace.causes[0]
     if best.step.id not in fresh:
         return False
+    if trace.verdict != "uncertain" and best.diff and best.diff.resource.startswith("directory:"):
+        return False  # it knows of its `cd`, but not that the shell stayed there
     others = {cause.step.id for cause in trace.causes + trace.runners_up}
     others.update(step for group in trace.set_aside for step in group.steps)
     is_latest = others.isdisjoint(fresh[fresh.index(best.step.id) + 1 : -1])
