@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO, Unpack, overload
 
@@ -216,15 +217,11 @@ class Memory:
             cypher: Add `query_graph`, which runs the model's own Cypher, bounded in time and rows.
         """
         from graphmem.tools import Tools
-        from graphmem.tools.cypher import MOST_ROWS, SECONDS
-
-        def run(query: str) -> list[dict[str, Any]]:
-            with self._graph(read_only=True) as graph:
-                return graph.database.cypher(query, {}, SECONDS, MOST_ROWS)
+        from graphmem.tools.cypher_process import run_bounded
 
         if cypher and self._project:
             raise BadInput("Cypher sees every project in a scope, so it cannot be offered for one project alone")
-        return Tools._of(self, budget, run if cypher else None)
+        return Tools._of(self, budget, partial(run_bounded, self._journal) if cypher else None)
 
     def catch_up(self, progress: Progress | None = None) -> None:
         """Derive the graph now. Otherwise the next read does it."""

@@ -38,16 +38,14 @@ class Database:
         """Run one of the shipped queries."""
         return self._rows(self._text(name), parameters)
 
-    def cypher(self, query: str, parameters: dict[str, Any], seconds: int = 0, most: int | None = None) -> list[Row]:
-        """Run a user's query, given as text or by name: for at most so long, if not 0, and for so many rows."""
+    def cypher(self, query: str, parameters: dict[str, Any], most: int | None = None) -> list[Row]:
+        """Run a user's query, given as text or by name, and return its rows, or at `most` so many."""
         if query.strip() and len(query.split()) == 1:
             query = self._text(query.removesuffix(".cypher"), self._user_queries)
-        self._connection.set_query_timeout(seconds * 1000)
         try:
             return self._rows(query, parameters, most)
         except RuntimeError as error:
-            reason = f"it took over {seconds} s, so narrow it" if str(error) == "Interrupted." else error
-            raise BadInput(f"the query cannot be run: {reason}") from None
+            raise BadInput(f"the query cannot be run: {error}") from None
 
     @contextmanager
     def loading(self) -> Iterator["Batch"]:

@@ -76,10 +76,11 @@ def mentioned(catalog: Catalog, name: str) -> list[Version]:
     for (_, key, project), record in zip(rows, catalog.records([id for id, *_ in rows]), strict=True):
         observation, acted_on = record.get("observation", ""), naming.search(said_by(record))
         passage = _passage(observation, naming)
+        in_a_list = _LONG_LIST.search(passage.partition("\n")[0])  # such as a menu, which says only that it exists
         if acted_on:
-            text = passage or observation.strip()
-        elif passage and passage != latest.get(project) and not (project in latest and _LONG_LIST.search(passage)):
-            text = passage  # to be named once more in a long list, such as a menu, is no news
+            text = passage if passage and not in_a_list else observation.strip()
+        elif passage and passage != latest.get(project) and not (in_a_list and project in latest):
+            text = passage
         else:
             continue
         latest[project] = text

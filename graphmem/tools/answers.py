@@ -44,9 +44,9 @@ def listed(steps: list[Step], total: int, filters: Filters, budget: int) -> str:
     wanted = {step.id: _matched(step, filters) for step in steps}
 
     def version(count: int, lines: int) -> str:
-        shown = steps[-count:]
-        anywhere = f", or until={utc(shown[0].time)} for all sessions" if shown[0].time else ""
-        more = f"For earlier ones in its session, call again with last={clip(shown[0].id, _NAME)}{anywhere}."
+        shown, before = steps[-count:], steps[-count - 1 :][0]
+        anywhere = f"until={utc(before.time)}, or " if before.time else ""
+        more = f"For earlier ones, call again with {anywhere}last={clip(before.id, _NAME)} to keep to one session."
         heading = f"Steps that pass these filters: {total}." + f" These are the last {count}." * (count < total)
         entries = (_entry(step, wanted[step.id], lines) for step in shown)
         return _joined(heading, *entries, more * (count < total), _READ_MORE)
@@ -82,7 +82,8 @@ def state(history: History, offset: int, budget: int) -> str:
 def changes(history: History, budget: int) -> str:
     def version(count: int, lines: int) -> str:
         shown, total = history.states[-count:], history.earlier + len(history.states)
-        more = f"For the {total - count} before these, call again with at={clip(shown[0].step.id, _NAME)}."
+        before = history.states[-count - 1 :][0].step
+        more = f"For the {total - count} before these, call again with at={clip(before.id, _NAME)}."
         heading = f"States of {clip(history.resource, _NAME)}, oldest first."
         return _joined(heading, *(_change(one, lines) for one in shown), more * (count < total), _READ_MORE)
 

@@ -12,7 +12,7 @@ _BEYOND_READING = re.compile(
     "|CREATE|MERGE|SET|DELETE|REMOVE|DROP|ALTER|COMMENT",
     re.IGNORECASE,
 )
-# These build a value of any size in one go, which the timeout cannot interrupt.
+# These can ask for any amount of memory at once.
 _UNBOUNDED = re.compile("RANGE|REPEAT|LPAD|RPAD", re.IGNORECASE)
 _TOKEN = re.compile(
     r"""(?P<comment>//[^\r\n]*|/\*.*?\*/|\s+)

@@ -66,6 +66,9 @@ def test_rows_and_time_are_bounded(memory, monkeypatch):
     assert "Rows: 200, which is the most" in answer and "use SKIP" in answer
     loops = " ".join(f"UNWIND {list(range(40))} AS {name}" for name in "abcdefg")
     assert "took over 1 s" in query(f"{loops} RETURN sum(a + b + c + d + e + f + g)")
+    doubling = "WITH 'ab' AS a " + "WITH a + a AS a " * 30  # one expression, which Kuzu itself cannot interrupt
+    assert "took over 1 s" in query(doubling + "RETURN size(a)")
+    assert memory.count() == 6
 
 
 def test_no_other_scope_or_project_is_in_reach(query, tmp_path):
