@@ -176,10 +176,9 @@ class Memory:
         from graphmem.trace import judge, why
 
         _at_least_one(k)
+        asked = why.Question(question.encode(errors="replace").decode(), step, session, error, self._project)
         with self._graph() as graph:
-            trace = why.trace_cause(
-                graph, why.Question(question, step, session, error, self._project), k, self._embedder
-            )
+            trace = why.trace_cause(graph, asked, k, self._embedder)
         return judge.judged(trace, self._llm, k) if self._llm else trace
 
     def trace_effect(self, source: str) -> Impact:

@@ -28,6 +28,10 @@ def section(name: str, user_folder: Path | None = None) -> dict[str, Any]:
     return merged
 
 
+def sections() -> set[str]:
+    return {file.stem for file in shipped("extractors").glob("*.toml")} | {"commands", "languages"}
+
+
 def user_files(folder: Path | None) -> list[Path]:
     return sorted(folder.glob("*.toml")) if folder else []
 

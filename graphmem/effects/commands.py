@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from graphmem.effects import patches, reads, sql
 from graphmem.effects.output import Output
@@ -110,6 +111,13 @@ class Shell:
         rule, files = command.rule, command.files()
         if command.values(*rule.harmless_with):
             return
+        if edited := self._edited_through_a_copy(command):
+            yield from (
+                _stream_edits(command)
+                if rule.parser == "sed"
+                else [Alter(edited, "replaced, moved from a copy", how="attributes")]
+            )
+            return
         if command.output:
             yield self._redirection(command, command.output)
         for path in command.values(*rule.output):
@@ -168,6 +176,18 @@ class Shell:
             case "git":
                 action = command.name.split()[1]
                 yield Git(action, command.operands, files, dict(command.flags), self.output.text[:300])
+
+    def _edited_through_a_copy(self, command: Command) -> str | None:
+        """For either half of `sed … a > b && mv b a`, which is an edit in place: the file."""
+        for first, second in pairwise(self.commands):
+            is_filter = first.rule.parser == "sed" and not first.has("-n") and second.rule.does == "move"
+            if (
+                is_filter
+                and (command is first or command is second)
+                and second.files() == [first.output, *first.files()[-1:]]
+            ):
+                return second.files()[1]
+        return None
 
     def _redirection(self, command: Command, path: str) -> Operation:
         copies = command.rule.does == "show" and not command.rule.parser and len(command.operands) == 1

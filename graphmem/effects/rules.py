@@ -250,6 +250,11 @@ def load_rules(user_folder: Path | None = None) -> Rules:
 
 @lru_cache(maxsize=8)
 def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> Rules:
+    for file, _ in files:
+        if unknown := packs.read(file).keys() - packs.sections():
+            raise BadInput(
+                f"{file}: no table is named {min(unknown)}; there are: {', '.join(sorted(packs.sections()))}"
+            )
     tables = {name: packs.section(name, user_folder) for name in Rules.model_fields}
     try:
         languages = Rules.model_validate(tables).languages

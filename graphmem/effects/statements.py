@@ -51,7 +51,12 @@ def _statement(sentence: "Span", cues: re.Pattern[str], rules: English) -> State
     if not cue or any(token.lower_ in rules.doubts for token in sentence):
         return None
     leading = [token for token in sentence if token.idx - sentence.start_char < cue.start()]
-    if any(token.lower_ in rules.denials for token in leading[-1:]):  # "not because of", "never caused"
+    # "Not because of" and "did not fail because" deny a cause, but "does not start because" gives one.
+    denied = [index for index, token in enumerate(leading) if token.lower_ in rules.denials]
+    if any(
+        all(token.lower_ in rules.failure_words for token in leading[index + 1 :]) and "work" not in leading[-1].lower_
+        for index in denied
+    ):
         return None
     before, after = sentence.text[: cue.start()].strip(), sentence.text[cue.end() :].strip()
     if cue[0].lower() in rules.cause_precedes:

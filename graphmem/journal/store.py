@@ -252,6 +252,8 @@ def _news(known: Record | None, record: Record, now: datetime) -> Record:
         return Record() if "kind" in record else news(known, record)
     if "kind" in record:
         return record
+    if "\0" in record["id"]:  # SQLite's JSON functions would cut it short
+        raise Contradiction("its id holds a NUL character")
     if "session" not in record or not record.keys() & {"role", "tool"}:
         raise Contradiction("it completes a step that is not recorded")
     return record | {"recorded": record.get("recorded") or utc(now)}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from graphmem.effects import paths
 from graphmem.effects.rules import first_match
 from graphmem.effects.words import LONGEST_LINE, tokens
 from graphmem.graph.sheet import Hunk
@@ -87,6 +88,20 @@ class Change:
         if self.document.kind == "record":
             return self.new_code[0].partition(" = ")[0]
         return min(self._defined(self.new_code), default="")
+
+    @cached_property
+    def habit(self) -> tuple[str, str]:
+        """What it has in common with its repeats: a setting, or a way of changing one file or folder."""
+        document = self.document
+        if self.setting:
+            return document.name, self.setting
+        if self.how in ("created", "deleted") or self.note.startswith("copied"):
+            return paths.parent(document.name) or document.name, "files"
+        below = (
+            document.sheet_lines[self.spots[-1][1] + 1 :][:1] if self.spots and self.spots[-1][0] is document else []
+        )
+        is_inserted = bool(below) and not any(origin > self.state for origin in below[0].origins[:1])
+        return document.name, "edits" if self.hunk.removed else "insertions" if is_inserted else "additions"
 
     @cached_property
     def undefined(self) -> set[str]:

@@ -18,6 +18,8 @@ _MOST_USES = 3
 def diff_of(change: Change, scene: Scene) -> Diff:
     """Of a long hunk, the part around the line that the error points at."""
     hunk, note = change.hunk, change.note or ("created" if change.how == "created" else "")
+    if hunk.guessed:
+        return Diff(resource=change.document.name, note=f"{note}: {shorten('; '.join(hunk.added), 300)}")
     if change.document.kind == "command":
         return Diff(resource=change.document.name, note=note)
     pointed = [
@@ -66,7 +68,7 @@ def uses_of(change: Change, scene: Scene) -> tuple[str, ...]:
 def chain_of(suspect: Suspect, scene: Scene, end: str) -> tuple[Link, ...]:
     """Each link's target is the next one's source, from the step to `end`."""
     change, step = suspect.change, suspect.step or ""
-    if change is None or (suspect.told and suspect.told[0].kind == "declared"):
+    if change is None or (suspect.told and (suspect.told[0].kind == "declared" or not scene.position(change))):
         return suspect.told
     links = [Link(source=step, target=change.document.name, kind="data", evidence=change.note or f"{change.how} it")]
     if position := scene.position(change):

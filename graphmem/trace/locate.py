@@ -16,7 +16,7 @@ _FINALISTS = 12  # compared by meaning as well
 _UNRELATED = 0.25  # a cosine below this is chance
 
 # A step's own standing, before the question is considered.
-_OPEN_FAILURE, _NO_CHECK = 2.0, -2.5
+_OPEN_FAILURE, _JUST_FAILED, _NO_CHECK = 2.0, 1.0, -2.5
 _WORDS, _MEANING, _RECENCY = 4.0, 2.0, 3.0
 
 
@@ -67,9 +67,9 @@ def find_symptom(
 
 def _standing(candidate: Candidate, later: int, matched: float) -> float:
     if candidate.outcome == "failed" and candidate.kind == "run":
-        return 0 if candidate.passed_since else _OPEN_FAILURE
+        return 0 if candidate.passed_since else _OPEN_FAILURE + _JUST_FAILED * (not later)
     if candidate.outcome == "failed":  # an edit that missed, say: once the work has moved on, it is over
-        return _NO_CHECK if later > 2 else _OPEN_FAILURE / (1 + later)
+        return _NO_CHECK if later > 2 else (_OPEN_FAILURE + _JUST_FAILED) / (1 + 2 * later)
     if candidate.kind in ("run", "report"):
         return 0
     return _NO_CHECK * (1 - matched) if candidate.kind == "look" else _NO_CHECK

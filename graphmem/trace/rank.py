@@ -9,7 +9,7 @@ from graphmem.trace.scene import Scene
 from graphmem.trace.signals import SIGNALS, Evidence
 
 # What a stored cause is worth. One that the caller declared is knowledge; the others are hearsay and coincidence.
-_TOLD = {"declared": 12.0, "stated": 2.0, "value": 1.5}
+_TOLD = {"declared": 12.0, "stated": 2.0, "value": 2.5}
 _PER_HOP = 0.5
 
 

@@ -7,7 +7,7 @@ Some hops are guesses, such as from a folder to a file in it, and each of those 
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import networkx as nx
 
@@ -18,6 +18,7 @@ from graphmem.graph.dependencies import COPY_OF, MEMBER, REFERRED_BY, implied
 from graphmem.trace.upstream import Document
 
 GUESS = 100  # the cost of a guessed hop; a sure one costs 1
+_LEAP = 20
 _MOST_BLOCKS = 20_000
 
 
@@ -34,7 +35,13 @@ class Hop(NamedTuple):
 class Reach:
     """The blocks that can be reached from some starts, as a graph whose edges point upstream."""
 
-    def __init__(self, documents: dict[int, Document], starts: Iterable[Node], guessed: Iterable[Node] = ()) -> None:
+    def __init__(
+        self,
+        documents: dict[int, Document],
+        starts: Iterable[Node],
+        guessed: Iterable[Node] = (),
+        most_blocks: int = _MOST_BLOCKS,
+    ) -> None:
         self.documents, self.starts, self.guessed = documents, list(starts), list(guessed)
         self.graph: nx.DiGraph[Node] = nx.DiGraph()
         self.cost: dict[Node, int] = {}
@@ -52,7 +59,7 @@ class Reach:
         }
         self.graph.add_nodes_from(self.starts + self.guessed)
         heapq.heapify(self._queue)
-        while (self._queue or self._unsettled) and len(self.cost) < _MOST_BLOCKS:
+        while (self._queue or self._unsettled) and len(self.cost) < most_blocks:
             if not self._queue:
                 self._settle_unnamed()
                 continue
@@ -81,11 +88,15 @@ class Reach:
         return any(self.graph.has_edge(start, Node(file.key)) for start in self.starts)
 
     def path_to(self, node: Node) -> list[Node]:
+        """The route that a person would give: from file to file by references, and by a name only at the end."""
+
+        def length(source: Node, target: Node, edge: dict[str, Any]) -> int:
+            leaps = edge["hop"].kind == "uses" and source.resource != target.resource and target != node
+            return int(edge["weight"]) + _LEAP * leaps
+
         is_led_to = any(nx.has_path(self.graph, start, node) for start in self.starts)
-        path: list[Node] = nx.multi_source_dijkstra(self.graph, set(self.starts if is_led_to else self.guessed), node)[
-            1
-        ]  # type: ignore[assignment]
-        return path
+        starts = set(self.starts if is_led_to else self.guessed)
+        return cast(list[Node], nx.multi_source_dijkstra(self.graph, starts, node, weight=length)[1])
 
     def _visit(self, node: Node) -> None:
         document = self.documents[node.resource]
@@ -94,13 +105,15 @@ class Reach:
             self._hop(node, Node(node.resource, block.parent), Hop("inside"))
         else:
             self._follow_unwritten(node, document)
+        used: set[str] = set()
         for line in block.lines:
             for mention in document.mentions(line):
                 self._follow(node, line, mention)
-            for name in sorted(document.names_used(line)):
+            for name in document.names_used(line):
                 self.users[name].append((node, line))
-                for definition in self.definitions.get(name, ()):
+                for definition in self.definitions.get(name, ()) if name not in used else ():
                     self._use(node, line, definition)
+                used.add(name)
         self._enter(node, document)
 
     def _enter(self, node: Node, document: Document) -> None:

@@ -19,6 +19,7 @@ from graphmem.trace.upstream import Document, Upstream
 from graphmem.trace.vocabulary import Vocabulary
 
 _MOST_CHECKS = 40
+_BLOCKS_OF_A_CHECK = 400  # what a command writes is near its start
 _MOST_NOTES = 50
 _MOST_GUESSES = 20
 _RECENT_STEPS = 1000  # changes off the path are considered this far back
@@ -92,11 +93,10 @@ class Scene:
         return Vocabulary((self.documents[key] for key in keys), self.rules.english)
 
     @cached_property
-    def changes_by_setting(self) -> dict[tuple[int, str], list[Change]]:
-        """The changes to each key, constant or field, oldest first."""
+    def changes_by_habit(self) -> dict[tuple[str, str], list[Change]]:
         found = defaultdict(list)
         for change in self.changes:
-            found[change.document.key, change.setting].append(change)
+            found[change.habit].append(change)
         return found
 
     @cached_property
@@ -206,7 +206,12 @@ def _checks(graph: Graph, documents: dict[int, Document], others: list[list[Past
         step["id"]: step.get("observation", "") for step in graph.journal.steps(ids=[runs[-1].id for runs in others])
     }
     return [
-        Check(runs, Reach(documents, map(Node, runs[-1].commands)), printed[runs[-1].id], graph.rules)
+        Check(
+            runs,
+            Reach(documents, map(Node, runs[-1].commands), most_blocks=_BLOCKS_OF_A_CHECK),
+            printed[runs[-1].id],
+            graph.rules,
+        )
         for runs in others
     ]
 

@@ -63,7 +63,10 @@ def _called(form: str, target: str, upstream: Upstream) -> list[int]:
         files = [(name, row["key"]) for name, row in upstream.known.items() if row["kind"] == "file"]
         found = [key for name, key in files if paths.ends_with(name.rpartition(".")[0], target)]
         found = found or [key for name, key in files if paths.ends_with(paths.parent(name), target)]
-        return found if len(found) <= _SMALL_FOLDER else []
+        upstream.fetch(found)
+        return (
+            found if len(found) <= _SMALL_FOLDER else [key for key in found if upstream.documents[key].sheet.origins()]
+        )
     return []
 
 
@@ -83,7 +86,7 @@ def feeding_lines(sites: Sites, documents: dict[int, Document]) -> list[tuple[Do
             for line in above[: -_SLICE - 1 : -1]:
                 assignment = _ASSIGNMENT.match(document.code(document.lines[line]))
                 if assignment and names(assignment[1]) & wanted:
-                    wanted |= document.names_used(line)
+                    wanted.update(document.names_used(line))
                     found.append((document, line))
     return found
 

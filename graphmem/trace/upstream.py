@@ -29,6 +29,7 @@ class Document:
     at: int
     references: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     is_named_somewhere: bool = False  # some file refers to it by its own name
+    _names_used: dict[int, tuple[str, ...]] = field(default_factory=dict)
 
     @cached_property
     def sheet(self) -> Sheet:
@@ -98,9 +99,13 @@ class Document:
             self.lines[line], language_of_line(self.lines[line], self.kind, self.language_name, self.lines), rules
         )
 
-    def names_used(self, line: int) -> frozenset[str]:
-        block = self.outline.blocks[self.outline.block_of[line]]
-        return names_used(self.code(self.lines[line]), self.language, block.title if block.start == line else "")
+    def names_used(self, line: int) -> tuple[str, ...]:
+        """Every command's path asks, so the answer is kept."""
+        if line not in self._names_used:
+            block = self.outline.blocks[self.outline.block_of[line]]
+            defining = block.title if block.start == line else ""
+            self._names_used[line] = tuple(sorted(names_used(self.code(self.lines[line]), self.language, defining)))
+        return self._names_used[line]
 
     def place(self, line: int) -> str:
         """`file:12`, or the name alone where the line's number is not known."""

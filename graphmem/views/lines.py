@@ -57,7 +57,7 @@ def in_full(rank: int, cause: Cause) -> Iterator[Line]:
     """The hunk, the request behind it, the lines that use it, and the chain to the symptom."""
     margin, diff = "   ", cause.diff
     yield Line(
-        f"{rank:<3}", [*_heading(cause), Piece("  " + clip(diff.note, 120) if diff and diff.note else "", "quiet")]
+        f"{rank:<3}", [*_heading(cause), Piece("  " + clip(diff.note, 300) if diff and diff.note else "", "quiet")]
     )
     if diff:
         indent = min((len(line) - len(line.lstrip()) for line in diff.removed + diff.added if line.strip()), default=0)

@@ -13,7 +13,7 @@ _DOZEN = 12
 
 def trace_prompt(trace: Trace, budget: int) -> str:
     """Detail goes before suspects do: a cause that is missing from the list is the worst miss."""
-    return first_that_fits(_versions(trace), budget)
+    return first_that_fits(_versions(trace, budget), budget)
 
 
 def impact_prompt(impact: Impact, budget: int) -> str:
@@ -40,7 +40,7 @@ def first_that_fits(versions: Iterable[str], budget: int) -> str:
     return cut.rpartition("\n")[0] or cut
 
 
-def _versions(trace: Trace) -> Iterator[str]:
+def _versions(trace: Trace, budget: int) -> Iterator[str]:
     """From the fullest to the barest."""
     suspects = list(enumerate((trace.causes + trace.runners_up)[:_DOZEN], 1))
     head, tail = list(opening(trace)), list(closing(trace))
@@ -52,4 +52,12 @@ def _versions(trace: Trace) -> Iterator[str]:
             for line in (in_full(rank, cause) if rank <= detailed else [in_brief(rank, cause)])
         ]
         yield "\n".join(map(str, [*head, *heading, *body, "", *tail])).strip()
-    yield "\n".join(map(str, [*head[:-1][:2], head[-1], *(in_brief(rank, cause, 48) for rank, cause in suspects)]))
+    yield "\n".join(
+        map(
+            str,
+            [
+                *(clip(str(line), budget // 4) for line in (*head[:-1][:2], head[-1])),
+                *(in_brief(rank, cause, 48) for rank, cause in suspects),
+            ],
+        )
+    )

@@ -17,7 +17,7 @@ _TELLING_QUOTE = 12  # characters; shorter lines are in every file
 
 
 def names_its_file(change: Change, scene: Scene) -> Evidence | None:
-    for document in [change.document, *(document for document, _ in change.spots[:1])]:
+    for document in [change.document, *(document for document, _ in change.spots[:20])]:
         if document.key in scene.sites.named:
             if change.how == "deleted" and scene.symptom.missing_tokens:
                 return Evidence(6, f"took away {document.name}, which the error says is missing", direct=True)
@@ -106,6 +106,7 @@ def shows_what_it_changed(change: Change, scene: Scene) -> Evidence | None:
     symptom = scene.symptom
     if change.only_rewords and not symptom.compares_text:  # of course the new wording is printed
         return None
+    field = set(tokens(change.setting)) if change.document.kind == "record" else set()
     swaps_a_value = bool(change.old_code) and len(change.gained | change.lost) <= 8
 
     def telling(found: set[str]) -> set[str]:
@@ -117,7 +118,7 @@ def shows_what_it_changed(change: Change, scene: Scene) -> Evidence | None:
             if swaps_a_value or token in symptom.quoted_tokens or not (token.isalpha() and token[1:].islower())
         }
 
-    added = telling(change.gained & symptom.new_tokens)
+    added = telling(change.gained & symptom.new_tokens - field)
     expected = (
         symptom.new_tokens
         if symptom.failed

@@ -57,7 +57,13 @@ def alters_what_was_there(change: Change, scene: Scene) -> Evidence | None:
 def changes_much_at_once(change: Change, scene: Scene) -> Evidence | None:
     """A copy, a restore or a script may have changed more than its author looked at."""
     is_spare = change.note.startswith(("copied", "moved")) and not change.document.is_named_somewhere
-    if change.note and change.how == "edited" and not change.setting and not is_spare and scene.position(change):
+    if (
+        change.note
+        and change.how == "edited"
+        and not change.setting
+        and not (is_spare or change.carries)
+        and scene.position(change)
+    ):
         return Evidence(0.75, "it replaced more than a line at once")
     return None
 
@@ -97,7 +103,7 @@ def shifts_what_follows(change: Change, scene: Scene) -> Evidence | None:
 def only_carried_it(change: Change, scene: Scene) -> Evidence | None:
     """The credit goes to the step that wrote a line, not to a copy or a merge that brought it along."""
     if change.carries:
-        return Evidence(-1, "it brought in lines that another step wrote")
+        return Evidence(-1.5, "it brought in lines that another step wrote")
     if change.restores:
         return Evidence(-1.5, "it put back what was there before", set_aside="undone")
     return None

@@ -35,8 +35,10 @@ def _off_the_path(change: Change, scene: Scene) -> Evidence:
     for title in change.titles[:5]:
         if len(title) > 3 and scene.reach.users.get(plain(title)):
             return Evidence(3 if scene.is_blind else 2, f"text on the path uses a `{title}`, which may be this one")
+    if change.document.kind == "variable" and scene.reach.users.get(plain(change.document.name)):
+        return Evidence(4, f"text on the path reads {change.document.name}")
     if change.document.kind == "record":
-        return Evidence(2, "no result shows a link to this record, though there may be one", set_aside="out of reach")
+        return Evidence(1.5, "no result shows a link to this record, though there may be one", set_aside="out of reach")
     if change.document.kind in ("package", "variable", "table"):
         return Evidence(2, "this kind of change can affect any command")
     if scene.is_blind and any(check.reach.doubt(node) == 0 for check in scene.checks for node in change.nodes[:5]):
@@ -59,7 +61,7 @@ def feeds_the_failing_line(change: Change, scene: Scene) -> Evidence | None:
         return None
     titles = set(map(plain, change.titles))
     for document, line in scene.feeding_lines:
-        if position.node.block and titles & document.names_used(line):
+        if position.node.block and titles.intersection(document.names_used(line)):
             return Evidence(1.25, f"{document.place(line)} computes with `{change.titles[0]}`, on the way to the error")
     return None
 

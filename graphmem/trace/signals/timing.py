@@ -42,12 +42,12 @@ def is_routine(change: Change, scene: Scene) -> Evidence | None:
     """What is changed all the time is seldom the cause on any one occasion."""
     alike = {
         other.made_at
-        for other in scene.changes_by_setting[change.document.key, change.setting]
+        for other in scene.changes_by_habit[change.habit]
         if other.undone or other is change or not change.setting
     }
     if len(alike) <= (2 if change.setting else 8):
         return None
-    what = f"`{change.setting}`" if change.setting else change.document.name
+    what = f"`{change.setting}`" if change.setting else change.habit[0]
     return Evidence(
         -0.5 if len(alike) <= (4 if change.setting else 20) else -1, f"{what} was changed {len(alike)} times"
     )
