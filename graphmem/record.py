@@ -37,7 +37,7 @@ class Record(TypedDict, total=False):
     parent: str  # the step that started this sub-agent
     agent: str  # the host's name for the sub-agent that took this step
     started: str  # the host's name for the sub-agent that this step started
-    via: str  # "hook" for a hook's account, which a transcript outranks
+    via: str  # "hook" while only a hook has told of it; then "transcript", with the transcript's id if that differs
     project: str  # only when given; otherwise inferred from the next three
     repo: str  # the repository's URL, or a benchmark task's name
     root: str  # the folder that the repository is checked out in

@@ -214,3 +214,24 @@ def test_forgotten_text_is_in_no_file(memory, tmp_path):
     assert files_that_hold_it() == []
     assert_blames(story.why(symptom), cause)
     assert files_that_hold_it() == []
+
+
+@pytest.mark.parametrize("name", ["search_memory", "recall", "mcp__graphmem__search_memory"])
+def test_a_loop_that_records_everything_does_not_store_its_own_answers(memory, name):
+    memory.session("monday").say("user", "the okapi is in the shed")
+    answer = memory.tools()[2]("where is it?")
+    assert "okapi" in answer
+    session, messages = memory.session("loop"), []
+    for number in range(2):
+        call = {"id": f"c{number}", "type": "function", "function": {"name": name, "arguments": "{}"}}
+        messages.append({"role": "assistant", "tool_calls": [call]})
+        session.extend(messages)
+        messages += [
+            {"role": "tool", "tool_call_id": call["id"], "content": answer},
+            {"role": "user", "content": answer},
+        ]
+        session.extend(messages)
+    assert session.extend(messages) == []
+    session.record(name, {}, answer)
+    session.record("bash", {"command": "make"}, f"no rule\n\n{answer}")
+    assert [step.observation for step in memory.steps("loop")] == [*["[graphmem's own answer]"] * 3, "no rule"]

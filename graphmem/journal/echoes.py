@@ -15,7 +15,17 @@ def as_note(text: str) -> str:
     return f"{_OPENING}\n{text.replace(_CLOSING, '')}\n{_CLOSING}"
 
 
+def without_notes(observation: str) -> str:
+    """A result that is nothing but a note came from one of graphmem's tools, whatever the caller has named it."""
+    if _OPENING not in observation:
+        return observation
+    rest = _NOTE.sub("", observation)
+    return _LEFT_OUT if observation.startswith(_OPENING) and not rest.strip() else rest
+
+
 class Echoes:
+    """For one transcript. Hosts wrap and cut an MCP tool's answer, so those are known by the tool's name."""
+
     def __init__(self) -> None:
         self._own_calls: set[str] = set()
 
@@ -23,10 +33,9 @@ class Echoes:
         """The record without notes, or the results of graphmem's tools. None for a message that only carried a note."""
         if _OWN_TOOL.match(record.get("tool", "")):
             self._own_calls.add(record["id"])
-        if "observation" in record and record["id"] in self._own_calls:
-            return record | {"observation": _LEFT_OUT}
-        if _OPENING in record.get("observation", ""):
-            return record | {"observation": _NOTE.sub("", record["observation"])}
+        if "observation" in record:
+            kept = _LEFT_OUT if record["id"] in self._own_calls else without_notes(record["observation"])
+            return record | {"observation": kept}
         if _OPENING in record.get("text", ""):
             rest = _NOTE.sub("", record["text"])
             return record | {"text": rest} if rest and record.get("origin") != "host" else None

@@ -11,6 +11,7 @@ from graphmem.formats.hosts import Hosts
 from graphmem.formats.source import Problem, Value
 from graphmem.journal import Journal
 from graphmem.journal.alignment import align
+from graphmem.journal.echoes import Echoes
 from graphmem.record import Record, checked, mark_of, opaque_id
 
 
@@ -59,7 +60,7 @@ def _steps_in(messages: Iterable[Any], hosts: Hosts) -> list[Record]:
         if isinstance(entry, Problem):
             raise BadInput(f"{entry.place}: {entry.reason}")
         steps.setdefault(entry.record["id"], {}).update(entry.record)
-    return list(steps.values())
+    return list(filter(None, map(Echoes().removed, steps.values())))
 
 
 def _plain(value: Any) -> Any:

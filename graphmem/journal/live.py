@@ -6,6 +6,7 @@ from typing import Any
 
 from graphmem.errors import BadInput, NotFound
 from graphmem.journal.checkout import locate
+from graphmem.journal.echoes import without_notes
 from graphmem.journal.store import Journal
 from graphmem.record import Record, checked, opaque_id
 
@@ -35,7 +36,7 @@ def action(
     return {
         "tool": tool,
         "args": {"input": args} if isinstance(args, str) else args or {},
-        "observation": observation,
+        "observation": observation and without_notes(observation),
         "error": f"{type(error).__name__}: {error}" if isinstance(error, BaseException) else error,
         **({"cwd": os.fspath(cwd), **locate(os.fspath(cwd))} if cwd else {}),
         **rest,
