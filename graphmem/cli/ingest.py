@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from graphmem.cli._options import START, Db, Json, Scope, folder_of, open_memory
+from graphmem.cli._options import START, Db, Json, Scope, folder_of
 from graphmem.errors import BadInput, GraphmemError, NotFound
 
 if TYPE_CHECKING:
     from graphmem.formats.discovery import Found
-    from graphmem.journal import Journal
-    from graphmem.model import Report
 
 app = typer.Typer()
 
@@ -35,7 +33,8 @@ def ingest(
     scope: Scope = "default",
 ) -> None:
     """Import agents' transcripts, or what is new in them."""
-    from graphmem.cli._output import progress_bar, show, show_json, warn
+    from graphmem.cli._importing import link_news, read_sources
+    from graphmem.cli._output import show, show_json, warn
     from graphmem.journal.folder import open_journal
     from graphmem.views.report import report_summary, skipped_lines
 
@@ -43,7 +42,7 @@ def ingest(
         raise BadInput("--all finds every project's transcripts and keeps them apart, so it takes no PATH or --project")
     sources = _named(paths) if paths else _discovered(every_project)
     with closing(open_journal(folder_of(db), scope)) as journal:
-        report = _read(journal, sources, project)
+        report = read_sources(journal, sources, project)
 
     if as_json:
         show_json(report)
@@ -52,9 +51,7 @@ def ingest(
             warn(line)
     if not report.formats:
         raise GraphmemError("found no transcript that could be read")
-    if report.added or report.completed:
-        with progress_bar("Linking causes") as advance, open_memory(db, scope) as memory:
-            memory.catch_up(advance)
+    link_news(report, db, scope)
     if not as_json:
         show(f"{report_summary(report)}\nThe memory is in {folder_of(db)}")
 
@@ -81,30 +78,3 @@ def _discovered(every_project: bool) -> "list[Found]":
         raise NotFound(f"found no Claude Code, Codex or Gemini CLI transcripts {where}. {advice}")
     warn(f"Found {tally(Counter(one.host for one in found), 'transcript')} {where}")
     return found
-
-
-def _read(journal: "Journal", sources: "list[Found]", project: str | None) -> "Report":
-    """One bar and one report for all the sources."""
-    from graphmem.cli._output import progress_bar
-    from graphmem.journal.ingest import ingest
-    from graphmem.model import Report, Skipped
-
-    whole, formats = Report(), Counter[str]()
-    with progress_bar("Reading") as advance:
-        for finished, source in enumerate(sources):
-
-            def within_source(done: int, total: int, finished: int = finished) -> None:
-                advance(finished + done / (total or 1), len(sources))
-
-            try:
-                part = ingest(journal, source.path, project or source.project, within_source, cwd=source.cwd)
-            except NotFound:
-                part = Report(
-                    skipped=[Skipped(path=typer.format_filename(source.path), reason="no such file or folder")]
-                )
-            whole.added += part.added
-            whole.completed += part.completed
-            whole.skipped += part.skipped
-            formats.update(part.formats)
-    whole.formats = dict(formats)
-    return whole

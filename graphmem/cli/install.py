@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from graphmem.cli._options import CONNECT, Db, Scope, folder_of, open_memory
+from graphmem.cli._options import CONNECT, Db, Scope, folder_of
 from graphmem.journal.default_folder import project_root
 
 if TYPE_CHECKING:
@@ -21,8 +21,8 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the changes, and m
 @app.command(rich_help_panel=CONNECT)
 def install(host: Host, dry_run: DryRun = False, db: Db = None, scope: Scope = "default") -> None:
     """Give a coding agent this project's memory: set up its hooks and MCP, and import its past transcripts."""
-    from graphmem.cli._output import progress_bar, show, warn
-    from graphmem.cli.ingest import _read
+    from graphmem.cli._importing import link_news, read_sources
+    from graphmem.cli._output import show, warn
     from graphmem.formats.discovery import discover
     from graphmem.integrations.install import LAYOUTS, installed
     from graphmem.journal.folder import open_journal
@@ -36,12 +36,10 @@ def install(host: Host, dry_run: DryRun = False, db: Db = None, scope: Scope = "
         return
     with closing(open_journal(folder, scope)) as journal:  # first, so that no hook points at a folder that cannot be
         _change(files, "The settings are up to date.", save=True)
-        report = _read(journal, past, None)
+        report = read_sources(journal, past)
     for line in skipped_lines(report):
         warn(line)
-    if report.added or report.completed:
-        with progress_bar("Linking causes") as advance, open_memory(str(folder), scope) as memory:
-            memory.catch_up(advance)
+    link_news(report, str(folder), scope)
     show(report_summary(report) if past else "Found no past transcripts of this project.")
     show(f"The memory is in {folder}\n{LAYOUTS[host].last_step}")
 

@@ -5,6 +5,7 @@ import sys
 from typing import NamedTuple
 
 import pytest
+from tools.stories import break_the_port, fail_the_check
 
 from graphmem import Memory
 from graphmem.cli import main
@@ -56,12 +57,5 @@ def process():
 def history(project):
     """In the project's memory, `port` breaks a check that passed, and `retries` is innocent."""
     with Memory(project / ".graphmem") as memory:
-        monday, friday = memory.session("monday"), memory.session("friday")
-        monday.say("user", "move the service to a free port", id="request")
-        monday.record("write_file", {"path": "app.env", "content": "PORT=8080\nRETRIES=3\n"}, "ok", id="create")
-        script = ". ./app.env\nprobe --port $PORT --retries $RETRIES\n"
-        monday.record("write_file", {"path": "check.sh", "content": script}, "ok", id="script")
-        monday.record("bash", {"command": "sh check.sh"}, "healthy", exit_code=0, id="pass")
-        monday.record("edit_file", {"path": "app.env", "old": "PORT=8080", "new": "PORT=9417"}, "ok", id="port")
-        monday.record("edit_file", {"path": "app.env", "old": "RETRIES=3", "new": "RETRIES=5"}, "ok", id="retries")
-        friday.record("bash", {"command": "sh check.sh"}, "error: port 9417 refused", exit_code=1, id="failure")
+        break_the_port(memory)
+        fail_the_check(memory)
