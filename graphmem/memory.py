@@ -13,7 +13,7 @@ from graphmem.effects.rules import load_rules
 from graphmem.effects.steps import as_steps, summary_of
 from graphmem.errors import BadInput, NotFound
 from graphmem.journal import Journal
-from graphmem.journal.export import export_lines
+from graphmem.journal.export import export
 from graphmem.journal.folder import open_journal
 from graphmem.journal.folding import in_order
 from graphmem.journal.forget import forget
@@ -79,6 +79,8 @@ class Memory:
 
     def session(self, name: str, project: str | None = None) -> "Session":
         """Open a session to record into. Using a name again continues that session."""
+        if name in (None, ""):
+            raise BadInput("a session needs a name")
         return Session(self, name, project or self._project)
 
     def ingest(self, path: StrPath, project: str | None = None, *, progress: Progress | None = None) -> Report:
@@ -86,12 +88,8 @@ class Memory:
         return ingest(self._journal, Path(path).expanduser(), project or self._project, progress)
 
     def export(self, destination: StrPath | TextIO) -> None:
-        """Write the whole scope in the native format, which `ingest` reads back."""
-        if isinstance(destination, str | os.PathLike):
-            with Path(destination).expanduser().open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(export_lines(self._journal))
-        else:
-            destination.writelines(export_lines(self._journal))
+        """Write the whole scope in the native format, which `ingest` reads back. A `.gz` file is compressed."""
+        export(self._journal, destination)
 
     def forget(self, *, session: str | None = None, step: str | None = None) -> int:
         """Erase a session or a step, with all that was derived from it, and return how many steps that was."""

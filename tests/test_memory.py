@@ -1,5 +1,7 @@
 """A memory as a whole: projects, scopes, and a graph that always follows the journal."""
 
+import gzip
+import io
 import json
 import shutil
 import subprocess
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 from stories import SERVICE, Story, assert_blames, broken_service, fail_check, shrink_pool, start_service, suspects
 
 from graphmem import GraphmemError, Memory
+from graphmem.cli import main
 
 
 def ingest(memory, file, lines):
@@ -196,7 +199,7 @@ def test_cypher_cannot_change_the_graph(memory):
     assert_blames(story.why(symptom), cause)
 
 
-def test_forgotten_text_is_in_no_file(memory, tmp_path):
+def test_forgotten_text_is_in_no_file(memory, tmp_path, monkeypatch):
     def files_that_hold_it():
         files = (file for file in (tmp_path / "memory").rglob("*") if file.is_file())
         return [file.name for file in files if b"quokka" in file.read_bytes().lower()]
@@ -208,9 +211,19 @@ def test_forgotten_text_is_in_no_file(memory, tmp_path):
     story.write("quokka.py", "QUOKKA = 1 / 0\n")
     private = story.fail("python quokka.py", "Error: the quokka plan is broken")
     assert memory.trace_cause("why is the quokka plan broken?").symptom == private
-    assert files_that_hold_it()
+    assert memory.search("quokka") and memory.history("quokka.py").states and memory.count(contains="quokka")
+    call = {"tool_name": "Bash", "tool_input": {"command": "python quokka.py"}, "tool_use_id": "quokka"}
+    for event in (
+        {"hook_event_name": "PostToolUseFailure", "error": "Error: quokka"} | call,
+        {"hook_event_name": "Stop"},
+    ):
+        given = json.dumps(event | {"session_id": private.session}).encode()
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(given)))
+        main(["hook", "claude-code", "--db", str(tmp_path / "memory")])
+    main(["hook", "quokka", "--db", str(tmp_path / "memory")])
+    assert {"hook-error.json", "index.sqlite", "graph.kuzu"} <= set(files_that_hold_it())
 
-    assert memory.forget(session=private.session) == 3
+    assert memory.forget(session=private.session) == 4
     assert files_that_hold_it() == []
     assert_blames(story.why(symptom), cause)
     assert files_that_hold_it() == []
@@ -235,3 +248,16 @@ def test_a_loop_that_records_everything_does_not_store_its_own_answers(memory, n
     session.record(name, {}, answer)
     session.record("bash", {"command": "make"}, f"no rule\n\n{answer}")
     assert [step.observation for step in memory.steps("loop")] == [*["[graphmem's own answer]"] * 3, "no rule"]
+
+
+@pytest.mark.parametrize("name", ["", None])
+def test_a_session_needs_a_name(memory, name):
+    with pytest.raises(GraphmemError, match="needs a name"):
+        memory.session(name)
+
+
+def test_an_export_named_gz_is_compressed(memory, tmp_path):
+    memory.session("monday").say("user", "容量")
+    for name in "all.jsonl", "all.jsonl.gz":
+        memory.export(tmp_path / name)
+    assert gzip.decompress((tmp_path / "all.jsonl.gz").read_bytes()) == (tmp_path / "all.jsonl").read_bytes()

@@ -39,6 +39,11 @@ def folder_of(db: str | None) -> str:
     return db or str(default_folder())
 
 
+def no_sessions(scope: str, project: str | None) -> str:
+    """Said with an empty answer, so that a mistyped name does not pass for a history with no match."""
+    return f"No sessions in the scope {scope!r}" + (f" and the project {project!r}." if project else ".")
+
+
 def open_memory(
     db: str | None,
     scope: str = "default",

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from graphmem.cli._options import READ, Db, Json, Project, Scope, open_memory
+from graphmem.cli._options import READ, Db, Json, Project, Scope, no_sessions, open_memory
 from graphmem.errors import BadInput
 
 app = typer.Typer()
@@ -36,7 +36,7 @@ def search(
     """Find the steps that answer a question, or list and count steps by filters."""
     import json
 
-    from graphmem.cli._output import progress_bar, show, show_json
+    from graphmem.cli._output import progress_bar, show, show_json, warn
     from graphmem.views.lines import clip
     from graphmem.views.tables import steps_view
 
@@ -48,6 +48,8 @@ def search(
     if not (words or is_filtered or session):
         raise BadInput("ask a question, or give a filter such as --contains")
     with open_memory(db, scope, project) as memory, progress_bar("Searching"):
+        if not memory.count():
+            warn(no_sessions(scope, project))
         if count_by:
             counts = memory.count(session, by=count_by, **filters)  # type: ignore[call-overload]
         elif words:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from graphmem.cli._options import READ, Db, Json, Project, Scope, open_memory
+from graphmem.cli._options import READ, Db, Json, Project, Scope, no_sessions, open_memory
 from graphmem.errors import NotFound
 
 app = typer.Typer()
@@ -25,8 +25,7 @@ def sessions(
     with open_memory(db, scope, project) as memory:
         if name is None:
             found = memory.sessions()
-            nothing = f"No sessions in the scope {scope!r}" + (f" and the project {project!r}." if project else ".")
-            show_json(found) if as_json else show(sessions_view(found) if found else nothing)
+            show_json(found) if as_json else show(sessions_view(found) if found else no_sessions(scope, project))
         elif steps := memory.steps(name):
             show_json(steps) if as_json else show(steps_view(steps))
         else:

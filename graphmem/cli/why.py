@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from graphmem.cli._llm import ask_command
-from graphmem.cli._options import START, Db, Json, Project, Scope, open_memory
+from graphmem.cli._options import START, Db, Json, Project, Scope, no_sessions, open_memory
 from graphmem.errors import BadInput
 
 app = typer.Typer()
@@ -37,7 +37,7 @@ def why(
     project: Project = None,
 ) -> None:
     """Find the change that caused a failure."""
-    from graphmem.cli._output import progress_bar, show, show_json
+    from graphmem.cli._output import progress_bar, show, show_json, warn
     from graphmem.views.terminal import trace_view
 
     question = os.fsencode(" ".join(words or [])).decode(errors="replace")
@@ -48,6 +48,8 @@ def why(
     judge = partial(ask_command, llm, llm_timeout) if llm else None
     with open_memory(db, scope, project, llm=judge) as memory, progress_bar("Tracing"):
         trace = memory.trace_cause(question, k, step, session, error)
+        if trace.verdict == "no_symptom" and not memory.count():
+            warn(no_sessions(scope, project))
     show_json(trace) if as_json else show(trace_view(trace))
     if html:
         from graphmem.views.page import trace_page

@@ -1,12 +1,25 @@
 """Writes a scope's journal in the native format."""
 
+import gzip
 import json
+import os
 from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
 
 from graphmem.journal import Journal
 from graphmem.record import Record
 
 _KEY_ORDER = list(Record.__annotations__)
+
+
+def export(journal: Journal, destination: str | os.PathLike[str] | TextIO) -> None:
+    if not isinstance(destination, str | os.PathLike):
+        destination.writelines(export_lines(journal))
+        return
+    path = Path(destination).expanduser()
+    with gzip.open(path, "wb") if path.suffix == ".gz" else path.open("wb") as file:
+        file.writelines(line.encode() for line in export_lines(journal))
 
 
 def export_lines(journal: Journal) -> Iterator[str]:

@@ -1,3 +1,6 @@
+import pytest
+
+
 def test_search_by_question_and_by_filters(graphmem, history):
     assert graphmem("search", "a", "free", "port", "-k", "1", "--json").json[0]["id"] == "request"
     listed = graphmem("search", "--contains", "9417").out
@@ -20,3 +23,9 @@ def test_state_prints_only_the_text_on_standard_output(graphmem, history):
     assert "- PORT=8080" in graphmem("state", "app.env", "--history").out
     assert graphmem("state", "app.env", "--json").json["step"]["id"] == "retries"
     assert "did you mean" in graphmem("state", "ap.env").err
+
+
+@pytest.mark.parametrize("command", ["why", "search"])
+@pytest.mark.parametrize("option", ["--scope", "--project"])
+def test_a_mistyped_scope_or_project_is_named(graphmem, history, command, option):
+    assert "'nope'" in graphmem(command, "port", option, "nope").err
