@@ -1,6 +1,7 @@
-// Which sub-agents were started between two steps, with no step of theirs on record?
+// Which sub-agents were started since a pass, or with none in this session, with no step of theirs on record?
 MATCH (step:Step {project: $project})
-WHERE step.key > $after AND step.key <= $until AND lower(step.tool) IN $tools
+WHERE step.key > $after AND step.key <= $until AND ($after > 0 OR step.session = $session)
+  AND lower(step.tool) IN $tools
   AND NOT EXISTS { MATCH (step)-[:CAUSED {kind: 'instruction'}]->(:Step) }
 RETURN step.id AS id
 ORDER BY step.key DESC

@@ -17,7 +17,7 @@ class Block:
     start: int  # the index of its first line
     entry: bool = False  # it runs without being named
     branch: bool = False  # it runs unless the command line picks another
-    lines: list[int] = field(default_factory=list)  # its own, not those of the blocks inside it
+    lines: list[int] = field(default_factory=list)  # its own that are not blank; not those of the blocks inside it
     children: list[int] = field(default_factory=list)
 
     def names(self, in_data: bool) -> set[str]:
@@ -62,7 +62,8 @@ def outline(lines: Sequence[str], language: Language, branches: Patterns = ()) -
                 is_entry = bool(test or marked) or matches_whole(language.entries, title)
                 blocks.append(Block(title, parent, index, is_entry, bool(branch)))
         block_of.append(open_blocks[-1][1])
-        blocks[block_of[-1]].lines.append(index)
+        if line.strip():
+            blocks[block_of[-1]].lines.append(index)
     return Outline(blocks, block_of)
 
 

@@ -103,6 +103,7 @@ class English(_Table):
     reports: Patterns
     question_words: frozenset[str]
     failure_words: frozenset[str]
+    trouble_words: frozenset[str]
     error_words: frozenset[str]
     labels: Patterns
     switched_off: Patterns

@@ -63,7 +63,7 @@ class Index:
         """Add a step that is not linked yet, or replace one that has been completed."""
         effects = entry.effects
         self.db.execute("DELETE FROM words WHERE rowid IN (SELECT row FROM steps WHERE id = ?)", [entry.id])
-        error = effects.problems[0].text if effects.problems else ""
+        error = "\n".join(problem.text for problem in effects.problems[:5])
         values = (kind, effects.outcome, effects.gist, effects.check, error, _packed(_ENTRY.dump_json(entry)))
         row = self.db.execute(
             "REPLACE INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",

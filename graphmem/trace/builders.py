@@ -11,6 +11,7 @@ from graphmem.trace.reach import Node, Reach
 from graphmem.trace.symptom import PastRun
 from graphmem.trace.upstream import Document
 
+_MOST_FILES = 25
 _STRING = re.compile(r"""["'`]([^"'`]*)["'`]""")
 
 
@@ -40,12 +41,15 @@ class Check:
     def _inferred(self) -> set[str]:
         """Code seldom writes and names a file on one line. So where a path writes at all, what it names and no
         step has edited or read is taken to be its product."""
+        files = self.reach.files()
+        if len(files) > _MOST_FILES:  # a test suite or a linter, which gets everywhere and makes nothing
+            return set()
         lines = [(document, line) for _, document, line in self.reach.lines()]
         writers = {document.key for document, line in lines if _writes(document, line)}
         made = set()
         for document, line in lines if writers else ():
             for target in _targets(document, line):
-                known = [file for file in self.reach.files() if paths.ends_with(file.name, target)]
+                known = [file for file in files if paths.ends_with(file.name, target)]
                 if (
                     _writes(document, line)
                     and not document.language.runs_commands
@@ -67,7 +71,8 @@ class Builder:
 
 def find_builders(own: Reach, checks: list[Check], rules: Rules) -> list[Builder]:
     """Those that feed the symptom's path, then those that feed theirs."""
-    waiting = [check for check in checks if check.products]
+    if not (waiting := [check for check in checks if check.products]):
+        return []
     builders: list[Builder] = []
     consumers: list[Builder | None] = [None]
     for consumer in consumers:

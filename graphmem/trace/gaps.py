@@ -12,12 +12,10 @@ from graphmem.trace.verdict import PLAUSIBLE
 
 def blind_spots(graph: Graph, scene: Scene, suspects: list[Suspect]) -> Iterator[str]:
     symptom = scene.symptom
-    for suspect in [suspect for suspect in suspects if suspect.step is None and suspect.score >= PLAUSIBLE][:2]:
-        if change := suspect.change:
-            lines = " → ".join(
-                shorten(" ".join(side), 80) or "nothing" for side in (change.hunk.removed, change.hunk.added)
-            )
-            yield f"{change.document.name} changed, and no recorded step shows why: {lines}"
+    outside = [suspect.change for suspect in suspects[:5] if suspect.step is None and suspect.score >= PLAUSIBLE]
+    for change in filter(None, outside[:2]):
+        old, new = (shorten(" ".join(side), 80) or "nothing" for side in (change.old_code, change.new_code))
+        yield f"{change.document.name} changed, and no recorded step shows why: {old} → {new}"
     if scene.unseen:
         yield f"Never shown whole, so what they refer to is unknown: {_some(scene.unseen)}"
     elif scene.is_blind:
@@ -31,6 +29,7 @@ def blind_spots(graph: Graph, scene: Scene, suspects: list[Suspect]) -> Iterator
     rows = graph.database.ask(
         "unrecorded_work",
         project=symptom.project,
+        session=symptom.session,
         after=since,
         until=symptom.at.key,
         tools=list(graph.rules.tools.names["delegate"]),
@@ -43,7 +42,11 @@ def blind_spots(graph: Graph, scene: Scene, suspects: list[Suspect]) -> Iterator
 
 def next_checks(verdict: Verdict, causes: list[Cause], scene: Scene) -> Iterator[str]:
     command = scene.documents[scene.reach.starts[0].resource] if scene.reach.starts else None
-    rerun = f"rerun `{shorten(command.lines[0], 80)}`" if command and command.kind == "command" else "try again"
+    rerun = (
+        f"rerun `{shorten(command.lines[0], 80)}`"
+        if command and command.kind == "command" and not scene.symptom.sought
+        else "try again"
+    )
     if verdict == "no_recorded_cause":
         yield "Look outside the history: the machine, the network, credentials, and changes made by others."
     elif causes[0].diff is None:

@@ -13,11 +13,27 @@ from graphmem.recall.meaning import similarities
 from graphmem.trace.symptom import Moment
 
 _FINALISTS = 12  # compared by meaning as well
-_UNRELATED = 0.25  # a cosine below this is chance
+_LONG_AGO = 50  # actions; a command that is never run again stays an open failure for ever
+_UNRELATED = 0.3  # a cosine below this is chance
 
-# A step's own standing, before the question is considered.
-_OPEN_FAILURE, _JUST_FAILED, _NO_CHECK = 2.0, 1.0, -2.5
-_WORDS, _MEANING, _RECENCY = 4.0, 2.0, 3.0
+# Points. A share of the words settles most questions; their rarity is what counts in a large memory.
+_SHARE, _RARITY, _MEANING = 2.5, 0.4, 2.0
+_OPEN_FAILURE, _NO_FAILURE, _NO_CHECK = 2.0, -1.5, -2.5
+_RECENCY, _JUST_FAILED, _DORMANT = 3.0, 1.0, 0.4  # the last scales the other two, in all but the latest project
+
+_CANDIDATES = """
+    WITH eligible AS NOT MATERIALIZED (
+        SELECT * FROM steps WHERE kind NOT IN ('message', 'none') AND outcome <> 'refused'
+        AND (:project IS NULL OR project = :project) AND (:session IS NULL OR session = :session))
+    SELECT key, id, project, moment, kind, outcome = 'failed', gist, error, request, checked <> '' AND EXISTS (
+        SELECT 1 FROM steps later WHERE later.project = eligible.project AND later.checked = eligible.checked
+        AND later.key > eligible.key AND later.outcome = 'ok')
+    FROM eligible WHERE key IN (
+        SELECT value FROM json_each(:best)
+        UNION SELECT key FROM steps WHERE request IN (SELECT value FROM json_each(:best)) AND kind = 'run'
+        UNION SELECT * FROM (SELECT key FROM eligible WHERE outcome = 'failed' ORDER BY moment DESC LIMIT 500)
+        UNION SELECT * FROM (SELECT key FROM eligible ORDER BY moment DESC LIMIT 50))
+"""
 
 
 class Candidate(NamedTuple):
@@ -26,120 +42,124 @@ class Candidate(NamedTuple):
     project: str
     moment: str
     kind: str
-    outcome: str
+    failed: bool
     gist: str
+    error: str
     request: int | None
     passed_since: bool
-    error: str
+
+
+class Wording:
+    """A question's telling words, and the steps that have them."""
+
+    def __init__(self, graph: Graph, question: str) -> None:
+        english = graph.rules.english
+        self.hits = word_hits(telling_words(question, english.question_words | english.failure_words), graph.index)
+        self.says_failure = not english.failure_words.isdisjoint(telling_words(question, ()))
+        self.says_trouble = self.says_failure or not english.trouble_words.isdisjoint(telling_words(question, ()))
+        self.weight = sum(word.weight for word in self.hits)
+        self.known_weight = sum(word.weight for word in self.hits if word.said or word.shown)
+
+    def found_in(self, candidate: Candidate) -> float:
+        """The weight of the words that a step has. People's words are always more like a question, so count less."""
+        found = sum(word.weight * _presence(word, candidate) for word in self.hits)
+        return found * (0.5 if candidate.kind == "report" else 1)
+
+    def points(self, candidate: Candidate) -> float:
+        found = self.found_in(candidate)
+        # A word that no step has says little about which step is meant.
+        total = self.known_weight + (self.weight - self.known_weight) / 4
+        return _SHARE * found / total + _RARITY * found if found else 0
+
+    def is_about(self, candidate: Candidate) -> bool:
+        """A vague question fits any problem, but one about things that are not in the memory fits none."""
+        if candidate.failed or candidate.kind == "report":
+            return self.says_trouble or self.known_weight >= self.weight / 2
+        return self.found_in(candidate) > self.weight / 6 and self.known_weight > self.weight / 5
+
+
+def _presence(word: WordHits, candidate: Candidate) -> float:
+    """A word counts for less in the rest of the output, which is long, or in the request, which covers many steps."""
+    if candidate.key in word.said or (candidate.key in word.shown and word.word[:6] in candidate.error.lower()):
+        return 1
+    return 0.6 * (candidate.key in word.shown or candidate.request in word.said)
 
 
 def find_symptom(
     graph: Graph, question: str, project: str | None, session: str | None, embedder: str | None
 ) -> Candidate | None:
     """The best match among failures, other actions and people's reports. Open and recent problems are preferred."""
-    english = graph.rules.english
-    hits = word_hits(telling_words(question, english.question_words | english.failure_words), graph.index)
-    candidates = _candidates(graph, hits, project, session)
-    later = _later_actions(graph, candidates, session)
-    matched = {candidate.key: _share_of_words(candidate, hits) for candidate in candidates}
+    wording = Wording(graph, question)
+    if not (candidates := _candidates(graph, wording, project, session)):
+        return None
     scores = {
-        candidate: _WORDS * matched[candidate.key]
-        + _RECENCY / (1 + later[candidate.key] / 2)
-        + _standing(candidate, later[candidate.key], matched[candidate.key])
-        for candidate in candidates
+        found: wording.points(found) + points for found, points in _standings(graph, candidates, wording, session)
     }
     leading = sorted(candidates, key=lambda found: (scores[found], found.moment, found.id))[-_FINALISTS:]
     finalists = [found for found in leading if scores[found] >= scores[leading[-1]] - _MEANING / 2]
-    if len(finalists) == 1 and matched[finalists[0].key]:  # the words settle it, so no model has to load
-        return finalists[0]
-    texts = [f"{candidate.gist} {shorten(candidate.error)}" for candidate in finalists]
-    model = load_embedder(embedder) if hits and finalists else None
-    alike = dict(zip(finalists, similarities(question, texts, model, graph.index), strict=True))
-    best = max(finalists, key=lambda found: (scores[found] + _MEANING * alike[found], found.moment), default=None)
-    if best is None or matched[best.key] or alike[best] >= _UNRELATED:
-        return best
-    # Nothing ties it to the question, which is only acceptable if the question asks about some failure or other.
-    asks_of_failure = not hits or not english.failure_words.isdisjoint(telling_words(question, ()))
-    is_known_subject = any(word.said or word.shown for word in hits)
-    is_problem = best.outcome == "failed" or best.kind == "report"
-    return best if is_problem and (asks_of_failure or is_known_subject) else None
-
-
-def _standing(candidate: Candidate, later: int, matched: float) -> float:
-    if candidate.outcome == "failed" and candidate.kind == "run":
-        return 0 if candidate.passed_since else _OPEN_FAILURE + _JUST_FAILED * (not later)
-    if candidate.outcome == "failed":  # an edit that missed, say: once the work has moved on, it is over
-        return _NO_CHECK if later > 2 else (_OPEN_FAILURE + _JUST_FAILED) / (1 + 2 * later)
-    if candidate.kind in ("run", "report"):
-        return 0
-    return _NO_CHECK * (1 - matched) if candidate.kind == "look" else _NO_CHECK
-
-
-def _share_of_words(candidate: Candidate, hits: list[WordHits]) -> float:
-    """By weight. A word counts for less in the output, which is long, or in the request, which covers many steps."""
-
-    def presence(word: WordHits) -> float:
-        return (
-            1.0
-            if candidate.key in word.said
-            else 0.8
-            if candidate.key in word.shown
-            else 0.7 * (candidate.request in word.said)
-        )
-
-    # A word that no step has says little about which step is meant.
-    total = sum(word.weight if word.said or word.shown else word.weight / 4 for word in hits)
-    share = sum(word.weight * presence(word) for word in hits) / total if hits else 0.0
-    return share * (0.6 if candidate.kind == "report" else 1)  # people's words are always more like a question
-
-
-def _candidates(graph: Graph, hits: list[WordHits], project: str | None, session: str | None) -> list[Candidate]:
-    """The steps with most of the words, those that their requests led to, and the latest failures and runs."""
-    weights: Counter[int] = Counter()
-    for word in hits:
-        weights.update(dict.fromkeys(word.said | word.shown, word.weight))
-    best = sorted(weights, key=lambda key: (weights[key], key))[-2000:]
-    query = """
-        WITH eligible AS NOT MATERIALIZED (
-            SELECT * FROM steps WHERE kind NOT IN ('message', 'none') AND outcome <> 'refused'
-            AND (:project IS NULL OR project = :project) AND (:session IS NULL OR session = :session))
-        SELECT key, id, project, moment, kind, outcome, gist, request, checked <> '' AND EXISTS (
-            SELECT 1 FROM steps later WHERE later.project = eligible.project AND later.checked = eligible.checked
-            AND later.key > eligible.key AND later.outcome = 'ok'), error
-        FROM eligible WHERE key IN (
-            SELECT value FROM json_each(:best)
-            UNION SELECT key FROM steps WHERE request IN (SELECT value FROM json_each(:best)) AND kind = 'run'
-            UNION SELECT * FROM (SELECT key FROM eligible WHERE outcome = 'failed' ORDER BY moment DESC LIMIT 500)
-            UNION SELECT * FROM (SELECT key FROM eligible ORDER BY moment DESC LIMIT 50))"""
-    rows = graph.index.db.execute(query, {"best": json.dumps(best), "project": project, "session": session})
-    return [Candidate(*row) for row in rows]
-
-
-def _later_actions(graph: Graph, candidates: list[Candidate], session: str | None) -> dict[int, int]:
-    """How many things ran or changed after each candidate, in its own project."""
-    query = """SELECT key FROM steps WHERE project = ?1 AND kind IN ('run', 'change') AND (?2 IS NULL OR session = ?2)
-               ORDER BY key DESC LIMIT 400"""
-    projects = {candidate.project for candidate in candidates}
-    latest = {project: [key for (key,) in graph.index.db.execute(query, (project, session))] for project in projects}
-    return {found.key: sum(key > found.key for key in latest[found.project]) for found in candidates}
+    if not wording.hits or (len(finalists) == 1 and wording.is_about(finalists[0])):  # so no model has to load
+        return finalists[-1] if wording.is_about(finalists[-1]) else None
+    texts = [f"{found.gist} {shorten(found.error)}" for found in finalists]
+    alike = dict(zip(finalists, similarities(question, texts, load_embedder(embedder), graph.index), strict=True))
+    best = max(finalists, key=lambda found: (scores[found] + _MEANING * alike[found], found.moment))
+    return best if wording.is_about(best) or alike[best] >= _UNRELATED else None
 
 
 def find_pasted(
     graph: Graph, question: str, error: str, project: str | None, session: str | None
 ) -> tuple[Moment, str, bool] | None:
-    """The latest step that showed a pasted error. If none did, it stands after the last step of the likeliest project."""
-    english, problems = graph.rules.english, Output.of(error, graph.rules.outcomes).problems()
-    said = " ".join([*(problem.text for problem in problems), question, error])
-    hits = word_hits(telling_words(said, english.question_words | english.failure_words), graph.index)
-    candidates = _candidates(graph, hits, project, session)
+    """The latest step that showed a pasted error; if none did, the last step of the likeliest project, and False."""
+    problems = Output.of(error, graph.rules.outcomes).problems()
+    wording = Wording(graph, " ".join([*(problem.text for problem in problems), question, error]))
+    if not (candidates := _candidates(graph, wording, project, session)):
+        return None
     signatures = {problem.signature for problem in problems}
     if showed := [
-        found for found in candidates if found.error and signature(found.error) in signatures and not found.passed_since
+        found
+        for found in candidates
+        if signatures.intersection(map(signature, found.error.split("\n"))) and not found.passed_since
     ]:
         latest = max(showed, key=lambda found: (found.moment, found.key))
         return Moment(latest.key, latest.id), latest.project, True
-    if not candidates:
-        return None
-    likeliest = max(candidates, key=lambda found: (_share_of_words(found, hits), found.moment)).project
+    likeliest = max(candidates, key=lambda found: (wording.found_in(found), found.moment)).project
     query = "SELECT key, id FROM steps WHERE project = ?1 AND (?2 IS NULL OR session = ?2) ORDER BY key DESC LIMIT 1"
     return Moment(*graph.index.db.execute(query, (likeliest, session)).fetchone()), likeliest, False
+
+
+def _candidates(graph: Graph, wording: Wording, project: str | None, session: str | None) -> list[Candidate]:
+    """The steps with most of the words, those that their requests led to, and the latest failures and actions."""
+    weights: Counter[int] = Counter()
+    for word in wording.hits:
+        weights.update(dict.fromkeys(word.said | word.shown, word.weight))
+    best = sorted(weights, key=lambda key: (weights[key], key))[-2000:]
+    rows = graph.index.db.execute(_CANDIDATES, {"best": json.dumps(best), "project": project, "session": session})
+    return [Candidate(*row) for row in rows]
+
+
+def _standings(
+    graph: Graph, candidates: list[Candidate], wording: Wording, session: str | None
+) -> list[tuple[Candidate, float]]:
+    """How likely each step is to be asked about at all, by its kind and by how much has happened since."""
+    query = """SELECT key FROM steps WHERE project = ?1 AND kind IN ('run', 'change') AND (?2 IS NULL OR session = ?2)
+               ORDER BY key DESC LIMIT 400"""
+    projects = {found.project for found in candidates}
+    actions = {project: [key for (key,) in graph.index.db.execute(query, (project, session))] for project in projects}
+    current = max(candidates, key=lambda found: (found.moment, found.project)).project
+    standings = []
+    for found in candidates:
+        later = sum(key > found.key for key in actions[found.project])
+        recency = _RECENCY / (1 + later / 2) + _JUST_FAILED * (found.failed and not later)
+        standings.append(
+            (found, _by_kind(found, later, wording) + recency * (1 if found.project == current else _DORMANT))
+        )
+    return standings
+
+
+def _by_kind(candidate: Candidate, later: int, wording: Wording) -> float:
+    if candidate.failed and candidate.kind == "run":
+        return 0 if candidate.passed_since else _OPEN_FAILURE / (1 if later < _LONG_AGO else 2)
+    if candidate.failed:  # an edit that missed, say: once the work has moved on, it is over
+        return _NO_CHECK if later > 2 else _OPEN_FAILURE / (1 + 2 * later) * (candidate.kind != "look")
+    if candidate.kind == "report":
+        return 0 if later < 3 else _NO_FAILURE
+    return _NO_FAILURE * wording.says_failure + _NO_CHECK * (candidate.kind != "run")

@@ -19,7 +19,8 @@ from graphmem.trace.upstream import Document
 
 GUESS = 100  # the cost of a guessed hop; a sure one costs 1
 _LEAP = 20
-_MOST_BLOCKS = 20_000
+_MOST_LINES = 30_000
+_MOST_NAMESAKES = 8  # a name with more definitions or users than this links everything
 
 
 class Node(NamedTuple):
@@ -40,7 +41,7 @@ class Reach:
         documents: dict[int, Document],
         starts: Iterable[Node],
         guessed: Iterable[Node] = (),
-        most_blocks: int = _MOST_BLOCKS,
+        most_lines: int = _MOST_LINES,
     ) -> None:
         self.documents, self.starts, self.guessed = documents, list(starts), list(guessed)
         self.graph: nx.DiGraph[Node] = nx.DiGraph()
@@ -49,6 +50,7 @@ class Reach:
         self.definitions: dict[str, list[Node]] = defaultdict(list)
         self._queue = [(0, documents[start.resource].name, start) for start in self.starts]
         self._queue += [(GUESS, documents[start.resource].name, start) for start in self.guessed]
+        self._work = 0  # lines read
         self._unsettled: list[Node] = []
         self._typed = {
             name
@@ -59,7 +61,7 @@ class Reach:
         }
         self.graph.add_nodes_from(self.starts + self.guessed)
         heapq.heapify(self._queue)
-        while (self._queue or self._unsettled) and len(self.cost) < most_blocks:
+        while (self._queue or self._unsettled) and self._work < most_lines:
             if not self._queue:
                 self._settle_unnamed()
                 continue
@@ -105,15 +107,14 @@ class Reach:
             self._hop(node, Node(node.resource, block.parent), Hop("inside"))
         else:
             self._follow_unwritten(node, document)
-        used: set[str] = set()
-        for line in block.lines:
-            for mention in document.mentions(line):
-                self._follow(node, line, mention)
-            for name in document.names_used(line):
-                self.users[name].append((node, line))
-                for definition in self.definitions.get(name, ()) if name not in used else ():
-                    self._use(node, line, definition)
-                used.add(name)
+        leads = document.leads(node.block)
+        self._work += len(block.lines)
+        for mention, line in leads.mentions.items():
+            self._follow(node, line, mention)
+        for name, line in leads.names.items():
+            self.users[name].append((node, line))
+            for definition in self.definitions.get(name, ())[:_MOST_NAMESAKES]:
+                self._use(node, line, definition)
         self._enter(node, document)
 
     def _enter(self, node: Node, document: Document) -> None:
@@ -130,7 +131,7 @@ class Reach:
                 self._hop(node, Node(node.resource, index), Hop("inside"))
             for name in sorted(child.names(document.language.data)):
                 self.definitions[name].append(Node(node.resource, index))
-                for user, line in self.users.get(name, ())[:20]:
+                for user, line in self.users.get(name, ())[:_MOST_NAMESAKES]:
                     self._use(user, line, Node(node.resource, index))
         if block.children:
             self._unsettled.append(node)

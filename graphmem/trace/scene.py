@@ -19,7 +19,7 @@ from graphmem.trace.upstream import Document, Upstream
 from graphmem.trace.vocabulary import Vocabulary
 
 _MOST_CHECKS = 40
-_BLOCKS_OF_A_CHECK = 400  # what a command writes is near its start
+_LINES_OF_A_CHECK = 1500  # what a command writes is near its start
 _MOST_NOTES = 50
 _MOST_GUESSES = 20
 _RECENT_STEPS = 1000  # changes off the path are considered this far back
@@ -194,10 +194,10 @@ def set_scene(graph: Graph, symptom: Symptom, is_step: bool = True) -> Scene:
 
 def _own_reach(documents: dict[int, Document], starts: tuple[int, ...], sites: Sites) -> Reach:
     """From the command; and from the places in the error, where the command does not visibly lead to them."""
-    reach = Reach(documents, map(Node, sorted(starts, key=lambda key: documents[key].name)))
+    commands = [Node(key) for key in sorted(starts, key=lambda key: documents[key].name)]
+    reach = Reach(documents, commands, most_lines=_LINES_OF_A_CHECK)
     named = [*map(Node, sorted(sites.named, key=lambda key: documents[key].name)), *sites.blocks(documents)]
-    outside = [node for node in dict.fromkeys(named) if reach.doubt(node) != 0]
-    return Reach(documents, [*reach.starts, *outside]) if outside else reach
+    return Reach(documents, [*commands, *(node for node in dict.fromkeys(named) if reach.doubt(node) != 0)])
 
 
 def _checks(graph: Graph, documents: dict[int, Document], others: list[list[PastRun]]) -> list[Check]:
@@ -208,7 +208,7 @@ def _checks(graph: Graph, documents: dict[int, Document], others: list[list[Past
     return [
         Check(
             runs,
-            Reach(documents, map(Node, runs[-1].commands), most_blocks=_BLOCKS_OF_A_CHECK),
+            Reach(documents, map(Node, runs[-1].commands), most_lines=_LINES_OF_A_CHECK),
             printed[runs[-1].id],
             graph.rules,
         )
@@ -219,7 +219,9 @@ def _checks(graph: Graph, documents: dict[int, Document], others: list[list[Past
 def _is_explained_away(change: Change, symptom: Symptom, checks: list[Check]) -> bool:
     """A record that the symptom itself wrote is its result; and a builder's product did not change by itself."""
     if change.step is None:
-        return any(check.makes(change.document.name) and check.first_run_after(change.made_at) for check in checks)
+        return change.is_idle or any(
+            check.makes(change.document.name) and check.first_run_after(change.made_at) for check in checks
+        )
     return change.made_at == symptom.at.key and change.document.kind == "record"
 
 

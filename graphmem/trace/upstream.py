@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from graphmem.effects import paths
 from graphmem.effects.outline import Outline, names_used, outline
@@ -15,6 +16,13 @@ from graphmem.graph.derived import Graph
 from graphmem.graph.sheet import Line, Sheet
 
 _PLAIN = Language(data=True)  # records and the like
+
+
+class Leads(NamedTuple):
+    """What a block refers to and which names it uses, each with the first line that does."""
+
+    mentions: dict[Mention, int]
+    names: dict[str, int]
 
 
 @dataclass
@@ -29,7 +37,7 @@ class Document:
     at: int
     references: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     is_named_somewhere: bool = False  # some file refers to it by its own name
-    _names_used: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    _leads: dict[int, Leads] = field(default_factory=dict)
 
     @cached_property
     def sheet(self) -> Sheet:
@@ -99,13 +107,21 @@ class Document:
             self.lines[line], language_of_line(self.lines[line], self.kind, self.language_name, self.lines), rules
         )
 
-    def names_used(self, line: int) -> tuple[str, ...]:
-        """Every command's path asks, so the answer is kept."""
-        if line not in self._names_used:
-            block = self.outline.blocks[self.outline.block_of[line]]
-            defining = block.title if block.start == line else ""
-            self._names_used[line] = tuple(sorted(names_used(self.code(self.lines[line]), self.language, defining)))
-        return self._names_used[line]
+    def names_used(self, line: int) -> frozenset[str]:
+        block = self.outline.blocks[self.outline.block_of[line]]
+        return names_used(self.code(self.lines[line]), self.language, block.title if block.start == line else "")
+
+    def leads(self, block: int) -> Leads:
+        """The path of every command asks, so the answer is kept."""
+        if block not in self._leads:
+            leads = self._leads[block] = Leads({}, {})
+            for line in self.outline.blocks[block].lines:
+                for mention in self.mentions(line):
+                    if str(mention) in self.references:
+                        leads.mentions.setdefault(mention, line)
+                for name in sorted(self.names_used(line)):
+                    leads.names.setdefault(name, line)
+        return self._leads[block]
 
     def place(self, line: int) -> str:
         """`file:12`, or the name alone where the line's number is not known."""

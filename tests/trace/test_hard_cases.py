@@ -1,4 +1,4 @@
-"""What a user would expect, and does not get yet. Move each to its own file once it passes."""
+"""Cases where the obvious answer is the wrong one."""
 
 import contextlib
 
