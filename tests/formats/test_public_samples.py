@@ -1,24 +1,24 @@
 import json
 
 import pytest
-from formats.builders import actions
 
+from graphmem import Memory
 from graphmem.journal.ingest import ingest
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "openai-chat", "anthropic-messages"])
-def test_samples_hold_the_calls_that_they_should(public_data, new_journal, name):
-    rows = map(json.loads, (public_data / "formats/expected.jsonl").read_text().splitlines())
-    samples = [row for row in rows if row["path"].startswith(f"{name}/")]
+def test_samples_hold_the_calls_that_they_should(public_data, tmp_path):
+    samples = list(map(json.loads, (public_data / "formats/expected.jsonl").read_text().splitlines()))
     assert samples
     for sample in samples:
-        report = ingest(journal := new_journal(), public_data / "formats" / sample["path"])
-        steps = actions(journal.steps())
+        with Memory(tmp_path, scope=sample["path"]) as memory:
+            report = memory.ingest(public_data / "formats" / sample["path"])
+            steps = [step for step in memory.steps() if step.tool]
         low, high = sample["actions"] if isinstance(sample["actions"], list) else [sample["actions"]] * 2
-        observed = "\n".join(step.get("observation", "") for step in steps)
-        assert (report.formats, report.skipped) == ({name: 1}, []), sample["path"]
+        observed = "\n".join(step.observation or "" for step in steps)
+        name = "langsmith" if "langsmith" in sample["path"] else sample["path"].split("/")[0]
+        assert (list(report.formats), report.skipped) == ([name], []), sample["path"]
         assert low <= len(steps) <= high, sample["path"]
-        assert sum(bool(step.get("error") or step.get("exit_code")) for step in steps) >= sample["failed_at_least"]
+        assert sum(step.outcome in ("failed", "refused") for step in steps) >= sample["failed_at_least"], sample["path"]
         assert all(text in observed for text in sample["contains"]), sample["path"]
 
 
