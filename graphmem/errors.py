@@ -24,4 +24,4 @@ def tolerated(step: str) -> Iterator[None]:
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
         import logging  # a hook that only records never gets here
 
-        logging.getLogger("graphmem").warning("Step %s was only partly understood, which is a bug.", step, exc_info=True)
+        logging.getLogger("graphmem").warning("A bug left step %s only partly understood.", step, exc_info=True)
