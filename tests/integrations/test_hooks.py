@@ -12,7 +12,9 @@ from filelock import FileLock
 from formats import builders as b
 
 from graphmem import Memory
+from graphmem.integrations.hooks.marks import BEHIND, Marks
 from graphmem.journal.echoes import as_note
+from graphmem.journal.folder import open_journal
 from graphmem.record import opaque_id
 
 HOSTS = ["claude-code", "codex", "gemini-cli"]
@@ -87,8 +89,13 @@ class Agent:
         return answer["additionalContext"]
 
     def ask(self, event):
-        """A busy machine may need more than one call's time."""
-        return next(filter(None, (self.send(event) for _ in range(4))), None)
+        """A busy machine may need more than one call's time, so silence counts only once the graph has caught up."""
+        for _ in range(100):
+            note = self.send(event)
+            with closing(open_journal(self.db, "default")) as journal:
+                if not Marks(journal).has(BEHIND):
+                    return note
+        pytest.fail(f"the graph never caught up: {self.error()}")
 
     def ingest(self):
         with Memory(self.db) as memory:
@@ -284,7 +291,7 @@ def test_a_codex_failure_that_only_the_exit_code_shows_is_traced_at_the_next_cal
 def test_it_is_silent_about_the_edit_just_made_and_where_it_has_no_suspect(claude):
     break_the_config(claude, then=0)
     assert claude.ask(claude.shell("python app.py", TRACEBACK, code=1)) is None
-    assert claude.send(claude.shell("curl example.com", "curl: (6) Could not resolve host", code=6)) is None
+    assert claude.ask(claude.shell("curl example.com", "curl: (6) Could not resolve host", code=6)) is None
     assert claude.error() is None
 
 

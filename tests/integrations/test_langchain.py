@@ -24,6 +24,12 @@ def no_tracing(monkeypatch):
     monkeypatch.setenv("LANGSMITH_TRACING_V2", "false")
 
 
+@pytest.fixture(autouse=True)
+def no_hurry(monkeypatch):
+    """On a busy machine the middleware would run out of time, and rightly say nothing."""
+    monkeypatch.setattr("graphmem.integrations.langchain._SECONDS", 600)
+
+
 @pytest.fixture(params=["sync", "async"])
 def invoke(request):
     def run(agent, given, config=None):

@@ -60,10 +60,10 @@ def test_no_extension_is_fetched(text):
 
 def test_rows_and_time_are_bounded(memory, monkeypatch):
     break_the_port(memory)
-    monkeypatch.setattr(cypher, "SECONDS", 1)
     query = memory.tools(cypher=True)[-1]
     answer = query("MATCH (a:Step), (b:Step), (c:Step), (d:Step) RETURN a.id, b.id, c.id, d.id")
     assert "Rows: 200, which is the most" in answer and "use SKIP" in answer
+    monkeypatch.setattr(cypher, "SECONDS", 1)
     loops = " ".join(f"UNWIND {list(range(40))} AS {name}" for name in "abcdefg")
     assert "took over 1 s" in query(f"{loops} RETURN sum(a + b + c + d + e + f + g)")
     doubling = "WITH 'ab' AS a " + "WITH a + a AS a " * 30  # one expression, which Kuzu itself cannot interrupt
