@@ -7,9 +7,9 @@ from functools import cached_property
 from graphmem.effects import paths
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, split_lines
-from graphmem.trace.reach import Node, Reach
+from graphmem.trace.document import Document, Node
+from graphmem.trace.reach import Reach
 from graphmem.trace.symptom import PastRun
-from graphmem.trace.upstream import Document
 
 _MOST_FILES = 25
 _STRING = re.compile(r"""["'`]([^"'`]*)["'`]""")
@@ -46,19 +46,17 @@ class Check:
             return set()
         lines = [(document, line) for _, document, line in self.reach.lines()]
         writers = {document.key for document, line in lines if _writes(document, line)}
-        made = set()
-        for document, line in lines if writers else ():
-            for target in _targets(document, line):
-                known = [file for file in files if paths.ends_with(file.name, target)]
-                if (
-                    _writes(document, line)
-                    and not document.language.runs_commands
-                    and "read" not in document.lines[line].lower()
-                ):
-                    made.update([target] if not any(file.sheet.origins() for file in known) else [])
-                elif document.key in writers or document.language.data or _is_database(target, self.rules):
-                    made.update([target] if not any(file.lines or not file.language.data for file in known) else [])
-        return made
+
+        def is_product(target: str, document: Document, line: int) -> bool:
+            known = [file for file in files if paths.ends_with(file.name, target)]
+            only_writes = _writes(document, line) and "read" not in document.lines[line].lower()
+            if only_writes and not document.language.runs_commands:
+                return not any(file.sheet.origins() for file in known)
+            is_near_a_write = document.key in writers or document.language.data or _is_database(target, self.rules)
+            return is_near_a_write and not any(file.lines or not file.language.data for file in known)
+
+        named = ((target, document, line) for document, line in lines for target in _targets(document, line))
+        return {target for target, document, line in named if is_product(target, document, line)} if writers else set()
 
 
 @dataclass
@@ -110,9 +108,7 @@ def _writes(document: Document, line: int) -> bool:
 def _targets(document: Document, line: int) -> list[str]:
     """The files and build folders that a line names. In code, only a string can name one, and an import does not."""
     text, language = document.lines[line][:LONGEST_LINE], document.language
-    if first_match(language.imports, text):
-        return []
-    if language.tags:
+    if first_match(language.imports, text) or language.tags:
         return []
     strings = text if language.data or document.language_name in ("shell", "make") else " ".join(_STRING.findall(text))
     built = document.graph.rules.builds.folders

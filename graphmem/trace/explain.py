@@ -1,14 +1,16 @@
 """Puts a suspect's case into words: the hunk, the lines that use it, and the chain from it to the symptom."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
 from graphmem.effects.words import plain, quoted, shorten
 from graphmem.model import Diff, Link
 from graphmem.trace.builders import Builder
-from graphmem.trace.changes import Change
+from graphmem.trace.change import Change
+from graphmem.trace.document import Node
 from graphmem.trace.rank import Suspect
-from graphmem.trace.reach import Node, Reach
+from graphmem.trace.reach import Reach
 from graphmem.trace.scene import Scene
 
 _MOST_LINES = 12
@@ -22,11 +24,7 @@ def diff_of(change: Change, scene: Scene) -> Diff:
         return Diff(resource=change.document.name, note=f"{note}: {shorten('; '.join(hunk.added), 300)}")
     if change.document.kind == "command":
         return Diff(resource=change.document.name, note=note)
-    pointed = [
-        document.lines[line]
-        for document, line in change.spots
-        if any(place.line == line + 1 for place in scene.sites.lines.get(document.key, ()))
-    ]
+    pointed = [document.lines[line] for document, line in change.spots if scene.sites.points_at(document, line)]
     focus = next((index for index, line in enumerate(hunk.added) if line in pointed), 0)
     start = max(min(focus - _MOST_LINES // 2, len(hunk.added) - _MOST_LINES), 0)
     if len(hunk.added) > _MOST_LINES or len(hunk.removed) > _MOST_LINES:
@@ -49,20 +47,14 @@ def uses_of(change: Change, scene: Scene) -> tuple[str, ...]:
     names = document.outline.blocks[node.block].names(document.language.data) | set(map(plain, change.undefined))
     callers = reach.graph.pred[node] if node in reach.graph else {}
     users = {use for name in names for use in reach.users.get(name, ()) if use[0] in callers or change.undefined}
-    ordered = sorted(
-        users,
-        key=lambda use: (
-            scene.nearness.get(use[0], 999),
-            reach.cost[use[0]],
-            scene.documents[use[0].resource].name,
-            use[1],
-        ),
-    )
-    shown = ((scene.documents[user.resource], line) for user, line in ordered)
-    lines = (
-        f"{source.place(line)}: {shorten(source.lines[line], 160)}" for source, line in shown if source.kind == "file"
-    )
-    return tuple(lines)[:_MOST_USES]
+
+    def order(use: tuple[Node, int]) -> tuple[float, int, str, int]:
+        user, line = use
+        return scene.nearness.get(user, math.inf), reach.cost[user], scene.documents[user.resource].name, line
+
+    places = [(scene.documents[user.resource], line) for user, line in sorted(users, key=order)]
+    in_files = [(file, line) for file, line in places if file.kind == "file"][:_MOST_USES]
+    return tuple(f"{file.place(line)}: {shorten(file.lines[line], 160)}" for file, line in in_files)
 
 
 def chain_of(suspect: Suspect, scene: Scene, end: str) -> tuple[Link, ...]:
@@ -110,12 +102,10 @@ def links_along(path: list[Node], reach: Reach) -> Iterator[Link]:
             evidence = f"{source.name} covers {target.name}"
         elif hop.kind == "copy":
             evidence = f"{source.name} is a copy of {target.name}"
+        elif hop.line is None and target.kind == "record":
+            evidence = f"{target.name} refers to {source.name}"
         elif hop.line is None:
-            evidence = (
-                f"{target.name} refers to {source.name}"
-                if target.kind == "record"
-                else f"{source.name} sees {target.name}"
-            )
+            evidence = f"{source.name} sees {target.name} without importing it"
         elif hop.kind == "uses":
             evidence = f"{source.place(hop.line)} uses {quoted([target.outline.blocks[used.block].title])}"
         elif source.kind == "command":

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphmem.model import Link
-from graphmem.trace.changes import Change
+from graphmem.trace.change import Change
 from graphmem.trace.scene import Scene
 from graphmem.trace.signals import SIGNALS, Evidence
 

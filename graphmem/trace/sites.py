@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import networkx as nx
 
@@ -11,13 +12,14 @@ from graphmem.effects.references import mentions
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, names
 from graphmem.model.effect import Location
-from graphmem.trace.reach import Hop, Node, Reach
+from graphmem.trace.document import Document, Node
+from graphmem.trace.reach import Reach
 from graphmem.trace.symptom import Symptom
-from graphmem.trace.upstream import Document, Upstream
+from graphmem.trace.upstream import Upstream
 
 _STRING = re.compile(r"""["'`]([^"'`]{6,})["'`]""")
 _HOLE = re.compile(r"[$#]?\{[^}]*\}|%[-\d.]*\w|\$\w+|\\\w")
-_ASSIGNMENT = re.compile(r"[^=(]*?([\w, ]+?) *(?:[:+|]?=(?![=>])| in )")
+_ASSIGNMENT = re.compile(r"([^=(]*?)(?:=(?![=>])| in )")
 _SLICE = 30  # lines
 _SMALL_FOLDER = 5
 _OUTWARDS = 6  # hops, from a block to the one around it
@@ -30,9 +32,12 @@ class Sites:
     unknown: list[str]  # files of the project that it points at, and that no step has touched
     deepest: int  # the depth of the innermost frame in the project's own code
 
+    def points_at(self, document: Document, line: int) -> bool:
+        return any(place.line == line + 1 for place in self.lines.get(document.key, ()))
+
     def blocks(self, documents: dict[int, Document]) -> list[Node]:
         return [
-            Node(key, documents[key].outline.block_of[place.line - 1])
+            documents[key].node_at(place.line - 1)
             for key, places in self.lines.items()
             for place in places
             if 0 < place.line <= len(documents[key].sheet.lines)
@@ -102,19 +107,17 @@ def nearness(symptom: Symptom, sites: Sites, reach: Reach) -> dict[Node, float]:
             if is_failing_test or any(phrase in said for phrase in _phrases(document.lines[line])):
                 sources.add(node)
 
-    def cost(source: Node, target: Node, edge: dict[str, object]) -> object:
-        """A file does not lead to the tests in it: only the failing one counts."""
-        hop, block = edge["hop"], reach.documents[target.resource].outline.blocks[target.block]
-        is_other_test = isinstance(hop, Hop) and hop.kind == "inside" and block.entry and "test" in block.title.lower()
-        if (
-            reach.documents[source.resource].outline.blocks[source.block].parent == target.block
-            and source.resource == target.resource
-        ):
+    def hops(source: Node, target: Node, edge: dict[str, Any]) -> int | None:
+        if edge["hop"].kind != "inside":
+            return int(edge["weight"])
+        block = reach.documents[target.resource].outline.blocks[target.block]
+        if block.parent != source.block:
             return _OUTWARDS
-        return None if is_other_test and block.parent == source.block else edge["weight"]
+        # A file does not lead to the tests in it: only the failing one counts.
+        return None if block.entry and "test" in block.title.lower() else int(edge["weight"])
 
     sources &= set(reach.graph)
-    return dict(nx.multi_source_dijkstra_path_length(reach.graph, sources, weight=cost)) if sources else {}  # type: ignore[arg-type]
+    return dict(nx.multi_source_dijkstra_path_length(reach.graph, sources, weight=hops)) if sources else {}
 
 
 def _phrases(line: str) -> list[str]:

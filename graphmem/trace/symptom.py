@@ -1,4 +1,4 @@
-"""What is wrong: the error's words and places, when it began, and when things were last well."""
+"""What is wrong: the error's words, numbers and places."""
 
 import re
 from collections.abc import Iterable
@@ -8,15 +8,12 @@ from itertools import permutations, product
 from typing import NamedTuple
 
 from graphmem.effects import paths
-from graphmem.effects.calls import call_of
 from graphmem.effects.output import Output, signature
 from graphmem.effects.rules import first_match
-from graphmem.effects.words import numbers, split_lines, tokens, words
-from graphmem.graph.derived import Graph
+from graphmem.effects.words import numbers, tokens, words
 from graphmem.model.effect import Location
-from graphmem.record import Record
 
-_RUNS_COMPARED = 20
+_LONG = 800  # characters
 _CONTEXT = 3  # lines
 _QUOTED = re.compile(r"""['"`‘“]([^'"`’”\n]{1,80})['"`’”]""")
 
@@ -140,9 +137,8 @@ class Symptom:
 
     @cached_property
     def words(self) -> set[str]:
-        return words(
-            "\n".join([self.question, *self.lines[:8]]) if len(self.text) > 800 else f"{self.question} {self.text}"
-        )
+        """Of the question and the error. The details of a long error would match anything."""
+        return words("\n".join([self.question, *(self.lines[:8] if len(self.text) > _LONG else [self.text])]))
 
     def as_written(self, stems: Iterable[str]) -> set[str]:
         """The symptom's own spelling of some of its `words`."""
@@ -156,86 +152,3 @@ class Symptom:
     @property
     def blames_environment(self) -> bool:
         return any(first_match(self.output.rules.environment, line) for line in self.lines)
-
-
-def symptom_at(
-    graph: Graph, at: Moment, project: str, question: str, pasted: str | None, is_step: bool = True
-) -> Symptom:
-    """Study a step. A pasted error that no step shows stands after `at`, and borrows nothing else from it."""
-    [record] = graph.journal.steps(ids=[at.id])
-    output = _output(graph, record) if is_step else Output.of("", graph.rules.outcomes)
-    if pasted and pasted.strip() not in output.text:
-        output = Output.of(f"{output.text}\n{pasted}".strip(), output.rules)
-    rows = graph.database.ask("runs", project=project, until=at.key)
-    runs = [
-        PastRun(row["key"], row["id"], row["check_name"], row["outcome"], tuple(row["commands"] or ())) for row in rows
-    ]
-    own = runs[0] if is_step and runs and runs[0].key == at.key else None
-    failed = own is None or own.outcome == "failed"
-    sought = split_lines(str(graph.rules.argument(record.get("args", {}), "old") or "")) if is_step else []
-    if sought:  # the error repeats the text that was not found, which is no quotation from the file
-        output = Output.of(output.text.partition("\n")[0], output.rules)
-    lines = [problem.text for problem in output.problems()]
-    symptom = Symptom(at, project, record["session"], question, output, lines, failed, own.check if own else "", runs)
-    symptom.sought = sought
-    earlier = [run for run in runs[1:] if own and run.check == own.check]
-    if failed:
-        _date_failure(graph, symptom, earlier)
-    else:
-        _date_wrong_value(graph, symptom, earlier)
-    return symptom
-
-
-def _date_failure(graph: Graph, symptom: Symptom, earlier: list[PastRun]) -> None:
-    """The failure began when the newest of its problems did: one output often mixes old problems with new."""
-    if passed := next((run for run in earlier if run.outcome == "ok"), None):
-        symptom.last_pass = Moment(passed.key, passed.id)
-        symptom.passing_output = _output(graph, *graph.journal.steps(ids=[passed.id])).text
-    passes = {run.check: run.key for run in reversed(symptom.runs) if run.outcome == "ok"}
-    showings: dict[str, list[Moment]] = {}
-    for row in graph.database.ask("same_problems", step=symptom.at.key):
-        if passes.get(row["check_name"], 0) < row["key"]:
-            showings.setdefault(signature(row["problem"]), []).append(Moment(row["key"], row["id"]))
-    newest = None
-    for problem, shown in showings.items():
-        keys = {moment.key for moment in shown}
-        clear = next(
-            (Moment(run.key, run.id) for run in earlier if run.key not in keys and run.outcome in ("ok", "failed")),
-            None,
-        )
-        onset = min(moment for moment in [*shown, symptom.at] if clear is None or moment > clear)
-        symptom.onsets[problem] = onset.key
-        if newest is None or onset > newest:
-            newest, symptom.last_clear = onset, clear
-    symptom.first_seen = newest if newest != symptom.at else None
-
-
-def _date_wrong_value(graph: Graph, symptom: Symptom, earlier: list[PastRun]) -> None:
-    """Nothing failed, so the last pass is the last run that did not print what the question complains of."""
-    printed = [line for line in symptom.output.lines if line.strip()]
-    complained_of = numbers(symptom.question) & numbers(symptom.output.text)
-    hoped_for = numbers(symptom.question) - complained_of
-    asked = words(symptom.question) - words(" ".join([*graph.rules.english.question_words, symptom.check]))
-    about = [line for line in printed if numbers(line) & complained_of] or [
-        line for line in printed if words(line) & asked
-    ]
-    symptom.lines = (about or printed)[-8:]
-    recent = [run for run in earlier if run.outcome == "ok"][:_RUNS_COMPARED]
-    outputs = {record["id"]: _output(graph, record) for record in graph.journal.steps(ids=[run.id for run in recent])}
-    for run in recent:
-        then = outputs[run.id]
-        if not (complained_of <= numbers(then.text) if complained_of else set(symptom.lines) <= set(then.lines)):
-            symptom.last_pass, symptom.passing_output = Moment(run.key, run.id), then.text
-            symptom.pass_is_certain = bool(hoped_for & numbers(then.text))
-            symptom.lines = [line for line in symptom.lines if line not in then.lines] or symptom.lines
-            return
-        symptom.first_seen = Moment(run.key, run.id)
-    symptom.first_seen = None  # it always printed this, so the question must be about something else in it
-
-
-def _output(graph: Graph, record: Record) -> Output:
-    return (
-        call_of(record, graph.rules).output
-        if "tool" in record
-        else Output.of(record.get("text", ""), graph.rules.outcomes)
-    )

@@ -5,39 +5,32 @@ from graphmem.trace.rank import Suspect
 from graphmem.trace.scene import Scene
 
 PLAUSIBLE = 2.0  # below this score a change is no suspect
-_ON_PATH = 4.0
+_ON_PATH = 4.0  # what a change scores for its place alone
+_STRONG = 6.0
 _CLEAR_LEAD = 2.0
 
 
 def verdict_of(suspects: list[Suspect], scene: Scene) -> tuple[Verdict, str]:
-    symptom = scene.symptom
-    recorded = [suspect for suspect in suspects if suspect.step]
-    if not recorded or recorded[0].score < PLAUSIBLE:
+    best = next((suspect for suspect in suspects if suspect.step), None)
+    if best is None or best.score < PLAUSIBLE:
         return "no_recorded_cause", _why_nothing(suspects, scene)
-    best, rivals = recorded[0], [suspect for suspect in suspects if suspect is not recorded[0]]
-    if symptom.blames_environment and best.score < _ON_PATH + 1 and not best.is_direct and not symptom.last_pass:
+    is_weak = best.score < _ON_PATH + 1 and not best.is_direct
+    if scene.symptom.blames_environment and is_weak and not scene.symptom.last_pass:
         return "no_recorded_cause", "The error is about the environment, and no recorded change is tied to it."
-    lead = best.score - max((rival.score for rival in rivals), default=0)
-    if rivals and rivals[0].step is None and lead < 0:
+    if suspects[0].step is None and suspects[0].score > best.score:
         return "uncertain", "A file on the path changed outside the recorded steps, and that may be the cause."
-    if (
-        best.is_direct
-        and lead >= _CLEAR_LEAD
-        and best.score >= _ON_PATH + 2
-        and not any(rival.is_direct and rival.score >= _ON_PATH + 2 for rival in rivals)
-    ):
-        return (
-            "explained",
-            f"Only {best.step} is tied to the error: {max(evidence for evidence in best.evidence if evidence.direct).text}.",
-        )
-    close = [
-        rival
-        for rival in rivals
-        if rival.score >= max(best.score - _CLEAR_LEAD, PLAUSIBLE) or (rival.is_direct and rival.score >= _ON_PATH)
-    ]
-    if close:
-        return "uncertain", f"{len(close) + 1} changes could each be the cause, and nothing recorded tells them apart."
+    if rivals := [suspect for suspect in suspects if suspect is not best and _is_rival(suspect, best)]:
+        return "uncertain", f"{len(rivals) + 1} changes could each be the cause, and nothing recorded tells them apart."
+    if best.is_direct and best.score >= _STRONG:
+        tie = max(evidence for evidence in best.evidence if evidence.direct)
+        return "explained", f"Only {best.step} is tied to the error: {tie.text}."
     return "uncertain", f"{best.step} is the likeliest change, but nothing in the symptom points at it directly."
+
+
+def _is_rival(suspect: Suspect, best: Suspect) -> bool:
+    """It is close behind, or has a tie of its own to the error."""
+    is_close = suspect.score > best.score - _CLEAR_LEAD and suspect.score >= PLAUSIBLE
+    return is_close or (suspect.is_direct and suspect.score >= _STRONG)
 
 
 def _why_nothing(suspects: list[Suspect], scene: Scene) -> str:

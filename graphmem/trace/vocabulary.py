@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from graphmem.effects.rules import English
 from graphmem.effects.words import LONGEST_LINE, tokens, words
-from graphmem.trace.upstream import Document
+from graphmem.trace.document import Document
 
 _MOST_LINES = 1500  # of each file
 
@@ -28,3 +28,7 @@ class Vocabulary:
         if word in self._empty_stems:
             return 0
         return max(0, 1 - math.log(max(self._words[word], 1)) / math.log(self._lines / 4))
+
+
+def is_name(token: str) -> bool:
+    return len(token) > 2 and token.isidentifier()

@@ -11,9 +11,11 @@ from graphmem.model import Cause, SetAside, Trace
 from graphmem.trace.explain import chain_of, diff_of, uses_of
 from graphmem.trace.gaps import blind_spots, next_checks
 from graphmem.trace.locate import find_pasted, find_symptom
+from graphmem.trace.onset import symptom_at
 from graphmem.trace.rank import Suspect, rank
-from graphmem.trace.scene import Scene, set_scene
-from graphmem.trace.symptom import Moment, symptom_at
+from graphmem.trace.scene import Scene
+from graphmem.trace.survey import survey
+from graphmem.trace.symptom import Moment
 from graphmem.trace.verdict import verdict_of
 
 SHORTLIST = 12
@@ -36,7 +38,7 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
         return Trace(question=question.text, verdict="no_symptom", reason=reason)
     at, project, is_step = found
     symptom = symptom_at(graph, at, project, question.text, question.error, is_step)
-    scene = set_scene(graph, symptom, is_step)
+    scene = survey(graph, symptom, is_step)
     suspects = rank(scene, graph.database.ask("told_causes", step=at.key) if is_step else [])
     verdict, reason = verdict_of(suspects, scene)
     recorded = {suspect.step: suspect for suspect in suspects if suspect.step}

@@ -5,9 +5,9 @@ The points are round numbers. Accuracy comes from understanding more kinds of st
 
 from collections.abc import Callable
 
-from graphmem.trace.changes import Change
+from graphmem.trace.change import Change
 from graphmem.trace.scene import Scene
-from graphmem.trace.signals import error, nature, path, timing
+from graphmem.trace.signals import blame, nature, path, surroundings, timing, values
 from graphmem.trace.signals.evidence import Evidence
 
 __all__ = ["SIGNALS", "Evidence"]
@@ -18,18 +18,18 @@ SIGNALS: list[Callable[[Change, Scene], Evidence | None]] = [
     path.feeds_the_failing_line,
     path.left_a_reference_dangling,
     path.excludes_a_file_on_the_path,
-    error.names_its_file,
-    error.points_at_its_line,
-    error.misses_what_it_removed,
-    error.shows_what_it_changed,
-    error.seeks_text_that_it_altered,
-    error.fits_its_numbers,
-    error.asks_for_what_it_took,
-    error.names_the_thing,
-    error.cannot_find_a_path,
-    error.is_about_permissions,
-    error.shares_its_words,
-    error.is_tied_to_it_by_a_note,
+    blame.names_its_file,
+    blame.points_at_its_line,
+    blame.seeks_text_that_it_altered,
+    values.misses_what_it_removed,
+    values.shows_what_it_changed,
+    values.fits_its_numbers,
+    values.asks_for_what_it_took,
+    values.shares_its_words,
+    values.is_tied_to_it_by_a_note,
+    surroundings.names_the_thing,
+    surroundings.cannot_find_a_path,
+    surroundings.is_about_permissions,
     nature.changes_no_behaviour,
     nature.alters_what_was_there,
     nature.changes_much_at_once,

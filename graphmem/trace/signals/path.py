@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatchcase
 
 from graphmem.effects.words import plain
-from graphmem.trace.changes import Change
+from graphmem.trace.change import Change
 from graphmem.trace.reach import GUESS
 from graphmem.trace.scene import Scene
 from graphmem.trace.signals.evidence import Evidence
@@ -22,10 +22,8 @@ def lies_on_the_path(change: Change, scene: Scene) -> Evidence:
         points = (2.75 if scene.is_blind else 2) - 0.25 * position.doubt
         text = f"its file is on the path{through}, but nothing seen uses that part"
         return Evidence(points, text, set_aside="in unused code")
-    return Evidence(
-        max(4 - 0.75 * position.doubt - 0.25 * bool(through), 2),
-        f"it {'may be' if position.doubt else 'is'} on the path{through}",
-    )
+    points = max(4 - 0.75 * position.doubt - 0.25 * bool(position.builder), 2)
+    return Evidence(points, f"it {'may be' if position.doubt else 'is'} on the path{through}")
 
 
 def _off_the_path(change: Change, scene: Scene) -> Evidence:
@@ -70,23 +68,16 @@ def left_a_reference_dangling(change: Change, scene: Scene) -> Evidence | None:
     """The path still uses a name or value that the change took away."""
     if not change.is_small or change.how == "deleted" or change.only_rewords or change.hunk.guessed:
         return None
-    is_record = change.document.kind == "record"
-    for name in sorted(change.undefined | (change.lost - change.document.tokens if is_record else set())):
-        still_defined = not is_record and scene.reach.definitions.get(plain(name))
-        users = [
-            use
-            for use in scene.reach.users.get(plain(name), ())
-            if use[0].resource != change.document.key or not is_record
-        ]
-        if (
-            users
-            and len(name) > 2
-            and not still_defined
-            and scene.reach.doubt(users[0][0]) == 0
-            and scene.documents[users[0][0].resource].kind != "command"
-        ):
-            node, line = users[0]
-            return Evidence(1.5, f"{scene.documents[node.resource].place(line)} still has `{name}`")
+    reach, own = scene.reach, change.document
+    if own.kind == "record":
+        gone = change.undefined | (change.lost - own.tokens)
+    else:
+        gone = {name for name in change.undefined if not reach.definitions.get(plain(name))}
+    for name in sorted(name for name in gone if len(name) > 2):
+        for node, line in reach.users.get(plain(name), ())[:2]:
+            user = scene.documents[node.resource]
+            if reach.doubt(node) == 0 and user.kind != "command" and not (user is own and own.kind == "record"):
+                return Evidence(1.5, f"{user.place(line)} still has `{name}`")
     return None
 
 

@@ -1,6 +1,6 @@
 """What happened between the change and the symptom?"""
 
-from graphmem.trace.changes import Change
+from graphmem.trace.change import Change
 from graphmem.trace.scene import Scene
 from graphmem.trace.signals.evidence import Evidence
 
@@ -40,17 +40,17 @@ def came_with_the_problem(change: Change, scene: Scene) -> Evidence | None:
 
 def is_routine(change: Change, scene: Scene) -> Evidence | None:
     """What is changed all the time is seldom the cause on any one occasion."""
-    alike = {
-        other.made_at
-        for other in scene.changes_by_habit[change.habit]
-        if other.undone or other is change or not change.setting
-    }
-    if len(alike) <= (2 if change.setting else 8):
-        return None
-    what = f"`{change.setting}`" if change.setting else change.habit[0]
-    return Evidence(
-        -0.5 if len(alike) <= (4 if change.setting else 20) else -1, f"{what} was changed {len(alike)} times"
-    )
+    repeats = scene.changes_by_habit[change.habit]
+    if change.setting:  # only what was overwritten: `FLAGS += …` tunes nothing twice
+        what, times = (
+            f"`{change.setting}`",
+            len({other.made_at for other in repeats if other.undone or other is change}),
+        )
+        often, very_often = 2, 4
+    else:
+        what, times = change.habit[0], len({other.made_at for other in repeats})
+        often, very_often = 8, 20
+    return Evidence(-1 if times > very_often else -0.5, f"{what} was changed {times} times") if times > often else None
 
 
 def came_after_the_problem(change: Change, scene: Scene) -> Evidence | None:

@@ -1,0 +1,136 @@
+"""One hunk of one step, and what can be said of it without looking at the symptom."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from graphmem.effects import paths
+from graphmem.effects.rules import first_match
+from graphmem.effects.words import tokens
+from graphmem.graph.sheet import Hunk
+from graphmem.trace.document import Document, Node
+
+Spot = tuple[Document, int]  # a line of a file
+# A string of several words that is not SQL; and a line of settings or data whose value is a sentence.
+_MESSAGE = re.compile(
+    r"""(["'`])(?!(?i:select|insert|update|delete|create) )[^"'`]*[A-Za-z]{2}[:,]? [^-"'`][^"'`]*\1"""
+)
+_SENTENCE = re.compile(r"\W*(?:[\w.-]+\W? ?[:=] ?|\w+_\w+ )?\W?[A-Z]?[a-z']+[,:]? (?:[A-Za-z']+[,.]? ){2}[A-Za-z]")
+_SMALL = 40  # lines
+_MOST_LINES = 400
+
+
+@dataclass(eq=False)
+class Change:
+    state: int
+    step: str | None  # None for a change that no recorded step made
+    session: str | None
+    made_at: int
+    document: Document
+    hunk: Hunk
+    how: str
+    note: str
+    in_effect_from: int  # later than `made_at` if a copy or a merge brought it in
+    spots: list[Spot] = field(default_factory=list)
+    undone: bool = False
+    carries: bool = False  # it only brought in lines that another step wrote
+    restores: bool = False  # it put back what an earlier change took away
+
+    @cached_property
+    def old_code(self) -> list[str]:
+        return self._code(self.hunk.removed)
+
+    @cached_property
+    def new_code(self) -> list[str]:
+        return self._code(self.hunk.added)
+
+    @cached_property
+    def gained(self) -> set[str]:
+        """Words, numbers and marks that it added, outside comments."""
+        return _surplus(self.new_code, self.old_code)
+
+    @cached_property
+    def lost(self) -> set[str]:
+        return _surplus(self.old_code, self.new_code)
+
+    @property
+    def is_small(self) -> bool:
+        return len(self.hunk.added) + len(self.hunk.removed) <= _SMALL
+
+    @property
+    def is_idle(self) -> bool:
+        """It touches only comments and blank lines."""
+        return self.hunk.added != self.hunk.removed and self.old_code == self.new_code and not self.hunk.guessed
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """The blocks that it lies in; failing that, its file."""
+        telling = [(document, line) for document, line in self.spots if document.code(document.lines[line])]
+        found = [document.node_at(line) for document, line in telling or self.spots]
+        return list(dict.fromkeys(found)) or [Node(self.document.key)]
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """The names of the blocks that it lies in, or removed."""
+        inside = (document.outline.blocks[document.outline.block_of[line]].title for document, line in self.spots)
+        return list(filter(None, dict.fromkeys([*(inside if self.hunk.added else ()), *sorted(self.undefined)])))
+
+    @cached_property
+    def setting(self) -> str:
+        """The key, constant or field, if all that it does is give one a new value."""
+        if self.hunk.guessed:
+            return self.titles[0] if len(self.titles) == 1 else ""
+        if len(self.new_code) != 1 or len(self.old_code) > 1 or self.note or self.document.language.provides:
+            return ""
+        if self.document.kind == "record":
+            return self.new_code[0].partition(" = ")[0]
+        return min(self._defined(self.new_code), default="")
+
+    @cached_property
+    def habit(self) -> tuple[str, str]:
+        """What it has in common with its repeats: a setting, or a way of changing one file or folder."""
+        document = self.document
+        if self.setting:
+            return document.name, self.setting
+        if self.how in ("created", "deleted") or self.note.startswith("copied"):
+            return paths.parent(document.name) or document.name, "files"
+        if self.hunk.removed:
+            return document.name, "edits"
+        last = self.spots[-1][1] if self.spots and self.spots[-1][0] is document else len(document.lines)
+        has_older_line_below = any(
+            line.origins[:1] <= (self.state,) for line in document.sheet_lines[last + 1 : last + 2]
+        )
+        return document.name, "insertions" if has_older_line_below else "additions"
+
+    @cached_property
+    def undefined(self) -> set[str]:
+        """The names of the blocks that it removed."""
+        drops = self.document.shared_rules.drops if self.document.language.provides else ()
+        dropped = {match[1] for line in self.new_code if (match := first_match(drops, line))}
+        return (self._defined(self.old_code) - self._defined(self.new_code)) | dropped
+
+    @cached_property
+    def only_rewords(self) -> bool:
+        """All that differs is a message: in a string, a setting, a template's text or a line that only prints."""
+        old, new, language = self.old_code, self.new_code, self.document.language
+        if old == new or self.hunk.guessed:
+            return False
+        if language.tags:
+            return all(tag.findall(" ".join(old)) == tag.findall(" ".join(new)) for tag in language.tags)
+        if old and _MESSAGE.sub("", "\n".join(old)) == _MESSAGE.sub("", "\n".join(new)):
+            return True
+        if language.data and all(map(_SENTENCE.match, new or old)):
+            return True
+        return all(first_match(self.document.shared_rules.logs, line) for line in old + new)
+
+    def _defined(self, lines: list[str]) -> set[str]:
+        return {match[1] for line in lines if (match := first_match(self.document.language.defines, line))}
+
+    def _code(self, lines: list[str]) -> list[str]:
+        return list(filter(None, map(self.document.code, lines[:_MOST_LINES])))
+
+
+def _surplus(lines: list[str], others: list[str]) -> set[str]:
+    own, theirs = (Counter(token for line in side for token in tokens(line)) for side in (lines, others))
+    return set(own - theirs)

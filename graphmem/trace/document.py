@@ -1,0 +1,143 @@
+"""A resource as the walk reads it: its text at the time of the symptom, in blocks."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from graphmem.effects import paths
+from graphmem.effects.outline import Outline, names_used, outline
+from graphmem.effects.references import Mention, mentions
+from graphmem.effects.rules import Language, first_match
+from graphmem.effects.words import LONGEST_LINE, tokens
+from graphmem.graph.dependencies import language_for, language_of_line
+from graphmem.graph.derived import Graph
+from graphmem.graph.sheet import Line, Sheet
+
+_PLAIN = Language(data=True)  # records and the like
+
+
+class Node(NamedTuple):
+    """A block of a resource."""
+
+    resource: int
+    block: int = 0  # the top level
+
+
+class Leads(NamedTuple):
+    """What a block refers to and which names it uses, each with the first line that does."""
+
+    mentions: dict[Mention, int]
+    names: dict[str, int]
+
+
+@dataclass
+class Document:
+    """Its text is fetched when it is first needed."""
+
+    key: int
+    name: str
+    kind: str
+    stored_language: str
+    graph: Graph
+    at: int
+    references: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    is_named_somewhere: bool = False  # some file refers to it by its own name
+    _leads: dict[int, Leads] = field(default_factory=dict)
+
+    @cached_property
+    def sheet(self) -> Sheet:
+        """With no text by then, the latest that was seen is better than none."""
+        then = self.graph.index.sheet(self.key, self.at)
+        return then if then.everything() or then.whole else self.graph.index.sheet(self.key)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.sheet.texts()
+
+    @cached_property
+    def language_name(self) -> str:
+        return language_for(self.name, self.kind, self.stored_language, self.lines, self.graph.rules)
+
+    @cached_property
+    def language(self) -> Language:
+        return self.graph.rules.languages.get(self.language_name, _PLAIN)
+
+    @cached_property
+    def outline(self) -> Outline:
+        has_code = self.kind == "file" and (self.is_code or self.language_name == "any")
+        branches = self.shared_rules.branches if has_code else ()
+        return outline(self.lines, self.language if self.kind == "file" else _PLAIN, branches)
+
+    @cached_property
+    def sheet_lines(self) -> list[Line]:
+        return self.sheet.everything()
+
+    @cached_property
+    def tokens(self) -> set[str]:
+        return {token for line in self.lines for token in tokens(self.code(line))}
+
+    @property
+    def is_code(self) -> bool:
+        return self.kind == "file" and not (self.language.data or self.language.opaque or self.language.provides)
+
+    @property
+    def may_be_code(self) -> bool:
+        """A file in no known language is code if it has long blocks, or no ending to say otherwise."""
+        if self.kind != "file" or self.language_name != "any":
+            return self.is_code
+        has_long_blocks = any(block.children or len(block.lines) > 1 for block in self.outline.blocks[1:])
+        return has_long_blocks or "." not in paths.basename(self.name)
+
+    @property
+    def folder(self) -> str:
+        """The one that its references are relative to."""
+        if self.name.startswith("$ cd "):
+            return self.name.removeprefix("$ cd ").partition(" && ")[0]
+        return paths.parent(self.name) if self.kind == "file" else ""
+
+    @property
+    def shared_rules(self) -> Language:
+        """Those that hold in every language."""
+        return self.graph.rules.languages["any"]
+
+    @property
+    def is_index(self) -> bool:
+        """It stands for its folder, and is most often empty."""
+        return paths.stem(self.name) in self.language.index
+
+    def code(self, line: str) -> str:
+        """A line without its comment; nothing, if that is all it is."""
+        line = line[:LONGEST_LINE].rstrip()
+        if first_match(self.language.comment, line):
+            return ""
+        for remark in self.shared_rules.remarks if self.language.comment else ():
+            line = remark.sub("", line)
+        return line
+
+    def mentions(self, line: int) -> tuple[Mention, ...]:
+        text = self.lines[line]
+        return mentions(text, language_of_line(text, self.kind, self.language_name, self.lines), self.graph.rules)
+
+    def node_at(self, line: int) -> Node:
+        return Node(self.key, self.outline.block_of[line])
+
+    def names_used(self, line: int) -> frozenset[str]:
+        block = self.outline.blocks[self.outline.block_of[line]]
+        return names_used(self.code(self.lines[line]), self.language, block.title if block.start == line else "")
+
+    def leads(self, block: int) -> Leads:
+        """The path of every command asks, so the answer is kept."""
+        if block not in self._leads:
+            leads = self._leads[block] = Leads({}, {})
+            for line in self.outline.blocks[block].lines:
+                for mention in self.mentions(line):
+                    if str(mention) in self.references:
+                        leads.mentions.setdefault(mention, line)
+                for name in sorted(self.names_used(line)):
+                    leads.names.setdefault(name, line)
+        return self._leads[block]
+
+    def place(self, line: int) -> str:
+        """`file:12`, or the name alone where the line's number is not known."""
+        return f"{self.name}:{line + 1}" if self.kind == "file" and line < len(self.sheet.lines) else self.name
