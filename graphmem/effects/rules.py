@@ -77,6 +77,7 @@ class Outcomes(_Table):
     environment: Patterns
     missing_path: Patterns
     permissions: Patterns
+    syntax: Patterns
     libraries: Patterns
     comparisons: Patterns
 

@@ -48,12 +48,12 @@ class Check:
         writers = {document.key for document, line in lines if _writes(document, line)}
 
         def is_product(target: str, document: Document, line: int) -> bool:
-            known = [file for file in files if paths.ends_with(file.name, target)]
+            known = [file for file in self.reach.documents.values() if paths.ends_with(file.name, target)]
             only_writes = _writes(document, line) and "read" not in document.lines[line].lower()
             if only_writes and not document.language.runs_commands:
                 return not any(file.sheet.origins() for file in known)
             is_near_a_write = document.key in writers or document.language.data or _is_database(target, self.rules)
-            return is_near_a_write and not any(file.lines or not file.language.data for file in known)
+            return is_near_a_write and not any(file.kind == "file" and (file.lines or file.is_code) for file in known)
 
         named = ((target, document, line) for document, line in lines for target in _targets(document, line))
         return {target for target, document, line in named if is_product(target, document, line)} if writers else set()

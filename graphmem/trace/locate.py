@@ -75,7 +75,8 @@ class Wording:
         """A vague question fits any problem, but one about things that are not in the memory fits none."""
         if candidate.failed or candidate.kind == "report":
             return self.says_trouble or self.known_weight >= self.weight / 2
-        return self.found_in(candidate) > self.weight / 6 and self.known_weight > self.weight / 5
+        is_matched = self.found_in(candidate) > self.weight / 6 and self.known_weight > self.weight / 5
+        return is_matched or (candidate.kind == "run" and self.known_weight > self.weight / 3 > 0)
 
 
 def _presence(word: WordHits, candidate: Candidate) -> float:
@@ -159,7 +160,9 @@ def _by_kind(candidate: Candidate, later: int, wording: Wording) -> float:
     if candidate.failed and candidate.kind == "run":
         return 0 if candidate.passed_since else _OPEN_FAILURE / (1 if later < _LONG_AGO else 2)
     if candidate.failed:  # an edit that missed, say: once the work has moved on, it is over
-        return _NO_CHECK if later > 2 else _OPEN_FAILURE / (1 + 2 * later) * (candidate.kind != "look")
+        if later > 2:
+            return _NO_CHECK * (1 if later < 10 else 2)
+        return 0 if candidate.kind == "look" else _OPEN_FAILURE / (1 + 2 * later)
     if candidate.kind == "report":
         return 0 if later < 3 else _NO_FAILURE
     return _NO_FAILURE * wording.says_failure + _NO_CHECK * (candidate.kind != "run")

@@ -74,15 +74,17 @@ def _date_wrong_value(graph: Graph, symptom: Symptom, earlier: list[PastRun]) ->
     symptom.lines = (about or printed)[-8:]
     recent = [run for run in earlier if run.outcome == "ok"][:_RUNS_COMPARED]
     outputs = {record["id"]: _output(graph, record) for record in graph.journal.steps(ids=[run.id for run in recent])}
+    as_hoped = [run for run in recent if hoped_for and hoped_for <= numbers(outputs[run.id].text)]
     for run in recent:
         then = outputs[run.id]
         was_wrong = complained_of <= numbers(then.text) if complained_of else set(symptom.lines) <= set(then.lines)
-        if not was_wrong:
+        if not was_wrong and (not as_hoped or run.key <= as_hoped[0].key):
             symptom.last_pass, symptom.passing_output = Moment(run.key, run.id), then.text
             symptom.pass_is_certain = bool(hoped_for & numbers(then.text))
             symptom.lines = [line for line in symptom.lines if line not in then.lines] or symptom.lines
             return
-        symptom.first_seen = Moment(run.key, run.id)
+        if was_wrong:
+            symptom.first_seen = Moment(run.key, run.id)
     symptom.first_seen = None  # it always printed this, so the question must be about something else in it
 
 

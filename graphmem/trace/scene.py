@@ -67,6 +67,10 @@ class Scene:
         return unseen_code(self.reach, self.sites)
 
     @cached_property
+    def unseen_languages(self) -> set[str]:
+        return {file.language_name for file in self.reach.files() if file.name in self.unseen} - {"any"}
+
+    @cached_property
     def is_blind(self) -> bool:
         return is_blind(self.reach, self.sites)
 

@@ -23,6 +23,7 @@ SIGNALS: list[Callable[[Change, Scene], Evidence | None]] = [
     blame.seeks_text_that_it_altered,
     values.misses_what_it_removed,
     values.shows_what_it_changed,
+    values.may_not_parse,
     values.fits_its_numbers,
     values.asks_for_what_it_took,
     values.shares_its_words,

@@ -54,8 +54,16 @@ def _blame(change: Change, document: Document, line: int, scene: Scene) -> Evide
             share *= 0.6 if min(depths) == innermost else 0.3
         return Evidence(4 * share, f"wrote {where}, which the error points at", direct=share == 1)
     if change.hunk.added and is_telling and text in scene.symptom.quotes:
-        # Where the line at fault is known, any other is only quoted as its context.
+        # A line is only quoted as context if the one at fault is known, or its neighbours are quoted too.
         is_context = any(document.lines[place.line - 1] for place in places if place.line <= len(document.sheet.lines))
+        near = [
+            other
+            for other in document.lines[max(line - _BESIDE, 0) : line + _BESIDE + 1]
+            if other not in change.hunk.added
+        ]
+        is_context |= (
+            sum(squeeze(other) in scene.symptom.quotes for other in near if len(other.strip()) > _TELLING_QUOTE) > 1
+        )
         points = (2 if is_context else 3.5) * _share_of_blame(change, document, line, scene)
         return Evidence(points, f"wrote {where}, which the error quotes", direct=points > 3)
     if any(abs(place.line - line - 1) <= _BESIDE and place.depth == innermost for place in places):

@@ -45,7 +45,7 @@ def changes_much_at_once(change: Change, scene: Scene) -> Evidence | None:
     """A copy, a restore or a script may have changed more than its author looked at."""
     is_spare = change.note.startswith(("copied", "moved")) and not change.document.is_named_somewhere
     is_wholesale = change.note and change.how == "edited" and not change.setting
-    if is_wholesale and not is_spare and not change.carries and scene.position(change):
+    if is_wholesale and not is_spare and not change.carries and (scene.position(change) or scene.is_blind):
         return Evidence(0.75, "it replaced more than a line at once")
     return None
 

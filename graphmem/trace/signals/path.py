@@ -17,6 +17,8 @@ def lies_on_the_path(change: Change, scene: Scene) -> Evidence:
     if change.document.kind == "record":
         hops = scene.reach_to(position).cost[position.node] % GUESS
         return Evidence(max(4.125 - 0.125 * hops - 0.5 * position.doubt, 2.25), "the call depends on this record")
+    if change.document.key in scene.sites.named and change.document.language.data:
+        return Evidence(4, "the failing command reads its file")
     through = f", through {position.builder.product}" if position.builder else ""
     if not position.in_use:
         points = (2.75 if scene.is_blind else 2) - 0.25 * position.doubt
@@ -39,6 +41,10 @@ def _off_the_path(change: Change, scene: Scene) -> Evidence:
         return Evidence(1.5, "no result shows a link to this record, though there may be one", set_aside="out of reach")
     if change.document.kind in ("package", "variable", "table"):
         return Evidence(2, "this kind of change can affect any command")
+    if change.document.kind == "files":
+        return Evidence(3, "it rewrote files that no step names")
+    if change.document.language_name in scene.unseen_languages and not change.document.sheet.whole:
+        return Evidence(3, "code on the path that was never shown may well use it")
     if scene.is_blind and any(check.reach.doubt(node) == 0 for check in scene.checks for node in change.nodes[:5]):
         return Evidence(2.5, "other commands use it, and part of this one's path was never shown")
     if scene.is_blind and change.document.kind == "file":

@@ -4,6 +4,7 @@ import math
 from itertools import product
 
 from graphmem.effects import paths
+from graphmem.effects.rules import first_match
 from graphmem.effects.words import numbers, quoted, tokens, words
 from graphmem.trace.change import Change
 from graphmem.trace.scene import Scene
@@ -29,7 +30,7 @@ def shows_what_it_changed(change: Change, scene: Scene) -> Evidence | None:
     if not change.is_small or change.how == "deleted" or (change.how == "created" and change.document.is_code):
         return None
     symptom = scene.symptom
-    if change.only_rewords and not symptom.compares_text:  # of course the new wording is printed
+    if change.hunk.guessed or (change.only_rewords and not symptom.compares_text):  # new wording is printed anyway
         return None
     field = set(tokens(change.setting)) if change.document.kind == "record" else set()
     swaps_a_value = bool(change.old_code) and len(change.gained | change.lost) <= 8
@@ -52,6 +53,15 @@ def shows_what_it_changed(change: Change, scene: Scene) -> Evidence | None:
     strength = max(1 if len(token) > 2 else 0.5 for token in added | removed) + 0.5 * bool(added and removed)
     said = [f"{verb} {quoted(found)}" for verb, found in (("brought in", added), ("took away", removed)) if found]
     return Evidence(2 * strength, f"{' and '.join(said)}, which the symptom shows", direct=strength > 1)
+
+
+def may_not_parse(change: Change, scene: Scene) -> Evidence | None:
+    """The error is about a file's syntax, and this change added or removed punctuation there."""
+    marks = {token for token in change.gained | change.lost if not token[0].isalnum()}
+    is_syntax = first_match(scene.rules.outcomes.syntax, "\n".join(scene.symptom.lines))
+    if marks and is_syntax and change.document.key in scene.sites.named and not change.hunk.guessed:
+        return Evidence(1.25, f"it changed the punctuation ({quoted(marks)}) of a file that does not parse")
+    return None
 
 
 def fits_its_numbers(change: Change, scene: Scene) -> Evidence | None:
@@ -87,7 +97,7 @@ def shares_its_words(change: Change, scene: Scene) -> Evidence | None:
     file_name = words(paths.stem(change.document.name)) - words(scene.symptom.check) if name_tells else set()
     is_part_of_a_line = change.old_code and not change.setting
     altered = sorted(change.gained | change.lost) if is_part_of_a_line else change.new_code + change.old_code
-    own = [*change.titles[:5], *file_name, *(altered if change.is_small else ())]
+    own = [*change.titles[:5], *file_name, *(altered if change.is_small and not change.hunk.guessed else ())]
     weights = {word: scene.vocabulary.weight(word) for word in words(" ".join(own)) & scene.symptom.words}
     if points := 0.75 * min(sum(weights.values()), 2):
         shared = scene.symptom.as_written(word for word, weight in weights.items() if weight)
