@@ -9,35 +9,22 @@ every other episode, in order of id.
 import argparse
 import gzip
 import json
-import math
 import os
-import re
 import sys
 import tempfile
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
+from baselines import bm25
+
 from graphmem import Memory
 
 Row = dict[str, Any]
 HALVES = {"development": 0, "held-out": 1}
-
-
-def bm25(turns: list[Row], question: str, k1: float = 1.5, b: float = 0.75) -> list[int]:
-    """Lucene's formula. SQLite's gives no weight to a word that half the turns have, and scores much lower here."""
-    bags = [Counter(re.findall(r"\w+", f"{turn['action']} {turn['observation']}".lower())) for turn in turns]
-    usual, scores = mean(bag.total() for bag in bags), [0.0] * len(bags)
-    damping = [k1 * (1 - b + b * bag.total() / usual) for bag in bags]
-    for word in re.findall(r"\w+", question.lower()):
-        having = sum(word in bag for bag in bags)
-        rarity = math.log(1 + (len(bags) - having + 0.5) / (having + 0.5))
-        for turn, bag in enumerate(bags):
-            scores[turn] += rarity * bag[word] * (k1 + 1) / (bag[word] + damping[turn])
-    return sorted(range(len(bags)), key=lambda turn: -scores[turn])
 
 
 def recall(ranked: list[int], label: Row) -> float:
@@ -57,7 +44,8 @@ def measure(episode: Row, labels: list[Row]) -> Iterator[tuple[float, float, flo
             found = memory.search(question, k=6 + len(label["question_steps"]))
             seconds = time.perf_counter() - began
             ranked = [actions.index(step.id) for step in found if step.tool]
-            yield recall(ranked, label), recall(bm25(episode["trajectory"], question), label), seconds
+            texts = [f"{turn['action']} {turn['observation']}" for turn in episode["trajectory"]]
+            yield recall(ranked, label), recall(bm25(texts, question), label), seconds
 
 
 def main() -> None:
