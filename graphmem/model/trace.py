@@ -48,7 +48,7 @@ class Cause(_Answer):
     """From the step to the symptom."""
     diff: Diff | None = None
     evidence: tuple[str, ...] = ()
-    """What speaks for and against it, strongest first."""
+    """What speaks for it, strongest first, and then what speaks against it."""
     uses: tuple[str, ...] = ()
     """Lines on the symptom's path that use what changed, as `file:line: text`."""
     request: Step | None = None

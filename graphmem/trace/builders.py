@@ -78,11 +78,21 @@ def find_builders(own: Reach, checks: list[Check], rules: Rules) -> list[Builder
         made_anew = destinations(reach)
         needs = {need: node for need, node in _needs(reach).items() if not is_among(need, made_anew)}
         for check in list(waiting):
-            if used := next((need for need in needs if is_among(need, check.products)), None):
+            made = [need for need in needs if check.makes(need)]
+            if used := next((need for need in made if not _is_shared_source(need, reach, check)), None):
                 waiting.remove(check)
                 builders.append(Builder(check, used, needs[used], consumer))
                 consumers += [] if consumer or _is_database(used, rules) else builders[-1:]
     return builders
+
+
+def _is_shared_source(need: str, reach: Reach, check: Check) -> bool:
+    """Two uses of one program share its code, and neither builds it."""
+    shared = [file for file in check.reach.files() if reach.doubt(Node(file.key)) == 0]
+    is_one_program = any(
+        reach.starts_from(file) and check.reach.starts_from(file) and not file.language.default for file in shared
+    )
+    return is_one_program and any(file.name == need and file.may_be_code for file in shared)
 
 
 def destinations(reach: Reach) -> set[str]:

@@ -20,6 +20,8 @@ def verdict_of(suspects: list[Suspect], scene: Scene) -> tuple[Verdict, str]:
     if suspects[0].step is None and suspects[0].score > best.score:
         return "uncertain", "A file on the path changed outside the recorded steps, and that may be the cause."
     if rivals := [suspect for suspect in suspects if suspect is not best and _is_rival(suspect, best)]:
+        if best.score >= max(rival.score for rival in rivals) + 1:
+            return "uncertain", f"{best.step} is likeliest, but {len(rivals)} more cannot be ruled out."
         return "uncertain", f"{len(rivals) + 1} changes could each be the cause, and nothing recorded tells them apart."
     if best.is_direct and best.score >= _STRONG:
         tie = max(evidence for evidence in best.evidence if evidence.direct)

@@ -85,14 +85,13 @@ def _locate(graph: Graph, question: Question, embedder: str | None) -> tuple[Mom
 
 def _case_against(suspect: Suspect, scene: Scene, end: str) -> dict[str, Any]:
     change = suspect.change
+    weighed = sorted(suspect.evidence, key=lambda found: (found.points < 0, -abs(found.points)))
     return {
         "score": suspect.score,
         "chain": chain_of(suspect, scene, end),
         "diff": diff_of(change, scene) if change else None,
         "uses": uses_of(change, scene) if change else (),
-        "evidence": [
-            found.text for found in sorted(suspect.evidence, key=lambda found: -abs(found.points)) if found.text
-        ],
+        "evidence": [f"but {found.text}" if found.points < 0 else found.text for found in weighed if found.text],
     }
 
 

@@ -67,8 +67,10 @@ def in_full(rank: int, cause: Cause) -> Iterator[Line]:
     if request := cause.request:
         yield _labelled("asked", f'{clip(request.id, 80)}: "{clip(request.text or "", 140)}"')
     yield from (_labelled("used at", clip(use, 200)) for use in cause.uses)
-    if route := [link.target for link in cause.chain[:-1]][1:]:
-        yield _labelled("path", " → ".join(clip(name, 60) for name in [cause.chain[0].target, *route]))
+    route = [link.target for link in cause.chain[:-1]]
+    route = route[:-1] if route and route[-1].startswith("$ ") else route  # the symptom's own command
+    if len(route) > 1:
+        yield _labelled("path", " → ".join(clip(name, 60) for name in route))
     yield _labelled("why", "; ".join(clip(evidence, 200) for evidence in cause.evidence))
 
 
