@@ -19,6 +19,7 @@ def test_samples_hold_the_calls_that_they_should(public_data, tmp_path):
         assert (list(report.formats), report.skipped) == ([name], []), sample["path"]
         assert low <= len(steps) <= high, sample["path"]
         assert sum(step.outcome in ("failed", "refused") for step in steps) >= sample["failed_at_least"], sample["path"]
+        assert sum(bool(step.error or step.exit_code) for step in steps) >= sample["failed_at_least"], sample["path"]
         assert all(text in observed for text in sample["contains"]), sample["path"]
 
 
