@@ -9,13 +9,13 @@ from typing import Any, Literal
 from graphmem.effects import patches, shell
 from graphmem.effects.output import Output
 from graphmem.effects.paths import resolve
-from graphmem.effects.rules import Argument, Rules, ToolKind
-from graphmem.effects.words import shorten
+from graphmem.effects.rules import Argument, Does, Rules, ToolKind, first_match
+from graphmem.effects.simple_command import Command
+from graphmem.effects.words import LONGEST_LINE, shorten
 from graphmem.record import Record
 
 CallKind = ToolKind | Literal["write", "edit", "patch", "sql", "record"]
 
-_SQL = re.compile(r"\s*(?:select|insert|update|delete|create|alter|drop|with)\s", re.I)
 _BATCHED_COMMAND = re.compile(r"""\b(?:cmd|command)"?\s*:\s*("(?:[^"\\]|\\.)*")""")
 _BATCHED_PATCH = re.compile(r'"\*\*\* Begin Patch(?:[^"\\]|\\.)*"')
 
@@ -28,7 +28,7 @@ class Call:
     folder: str
     output: Output
     rules: Rules
-    commands: list[shell.Command] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
     left_in: str | None = None  # the shell's folder afterwards
 
     def argument(self, meaning: Argument) -> Any:
@@ -45,6 +45,13 @@ class Call:
         return shell.join(given) if isinstance(given, str | list) else str(given)
 
     @property
+    def runs(self) -> bool:
+        return any(command.runs for command in self.commands)
+
+    def does(self, *kinds: Does) -> bool:
+        return any(command.rule.does in kinds for command in self.commands)
+
+    @property
     def gist(self) -> str:
         """The action in one line, as a person would say which one they mean."""
         tool = self.record.get("tool", "")
@@ -52,10 +59,9 @@ class Call:
             return shorten(re.sub(r"^\s*cd \S+ && ", "", self.line))
         if self.kind in ("read", "write", "edit", "delete"):
             return shorten(f"{tool} {self.path.removeprefix(self.folder + '/')}")
-        shown = (
-            f"{name}={shorten(value if isinstance(value, str) else repr(value))}" for name, value in self.args.items()
-        )
-        return shorten(f"{tool}({', '.join(shown)})")
+        texts = {name: value if isinstance(value, str) else repr(value) for name, value in self.args.items()}
+        shown = ", ".join(f"{name}={shorten(text)}" for name, text in texts.items())
+        return shorten(f"{tool}({shown})")
 
 
 def call_of(record: Record, rules: Rules) -> Call:
@@ -91,7 +97,7 @@ def _kind(tool: str, args: dict[str, Any], rules: Rules) -> CallKind:
             return "write"
         if isinstance(command, str) and rules.tool_kind(command) == "read":  # one editor tool with several commands
             return "read"
-    if has("sql") and _SQL.match(rules.argument(args, "sql")):
+    if has("sql") and first_match(rules.tools.sql, rules.argument(args, "sql")[:LONGEST_LINE]):
         return "sql"
     if isinstance(args.get("command") or args.get("cmd"), str) and not has("path"):
         return "shell"

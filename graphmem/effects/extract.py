@@ -5,15 +5,19 @@ from typing import Any
 
 from graphmem.effects import patches, reads, records, sql
 from graphmem.effects.calls import Call, call_of
-from graphmem.effects.commands import Shell, runs
+from graphmem.effects.commands import LONGEST_SCRIPT, Shell
 from graphmem.effects.outcome import outcome_of
 from graphmem.effects.rules import Rules
 from graphmem.effects.scripts import script_edits
+from graphmem.effects.simple_command import unversioned
 from graphmem.effects.statements import statements_in
 from graphmem.effects.steps import origin_of
 from graphmem.effects.words import shorten, split_lines
 from graphmem.model.effect import Activity, Delete, Effects, Fields, Git, Operation, Replace, Run, Saw, Write
 from graphmem.record import Record, opaque_id
+
+_LONGEST_CHECK = 300
+_LONGEST_ENDING = 6  # a path with a dot this near its end is taken for a file
 
 
 def effects_of(record: Record, rules: Rules) -> Effects:
@@ -30,7 +34,8 @@ def effects_of(record: Record, rules: Rules) -> Effects:
     call = call_of(record, rules)
     outcome = outcome_of(call)
     operations = [] if outcome == "refused" else list(_operations(call, outcome == "failed"))
-    works_on_records = call.kind == "record"
+    given = call.args if call.kind == "record" else call.line
+    returned = (call.output.json or call.output.text) if call.kind in ("record", "shell", "sql") else ""
     return Effects(
         outcome=outcome,
         activity=_activity(call, operations),
@@ -39,10 +44,8 @@ def effects_of(record: Record, rules: Rules) -> Effects:
         operations=operations,
         moved_to=call.left_in if call.left_in != call.folder else None,
         problems=call.output.problems() if outcome == "failed" else [],
-        ids_given=records.ids_in(call.args if works_on_records else call.line, rules.records),
-        ids_returned=records.ids_in(call.output.json or call.output.text, rules.records)
-        if call.kind in ("record", "shell", "sql")
-        else [],
+        ids_given=records.ids_in(given, rules.records),
+        ids_returned=records.ids_in(returned, rules.records),
         statements=statements,
     )
 
@@ -53,18 +56,20 @@ def _operations(call: Call, failed: bool) -> Iterator[Operation]:
     elif call.kind == "record":
         yield from records.record_operations(call.record["tool"], call.args, call.output, failed, call.rules.records)
     elif call.kind in ("python", "sql"):
-        source = call.line if call.kind == "python" else call.argument("sql")
-        if not failed:
-            yield from (
-                script_edits(source, "python", call.folder, call.rules)
-                if call.kind == "python"
-                else sql.table_changes(source)
-            )
-        yield Run([call.record["tool"], *split_lines(source)[:300]], call.folder, call.kind)
+        yield from _program_operations(call, failed)
     elif not failed:
         yield from _file_operations(call)
     elif call.argument("path"):
         yield Run([f"{call.record['tool']} {call.path}"], call.folder)
+
+
+def _program_operations(call: Call, failed: bool) -> Iterator[Operation]:
+    source = call.argument("sql") if call.kind == "sql" else call.line
+    if not failed and call.kind == "sql":
+        yield from sql.table_changes(source)
+    elif not failed:
+        yield from script_edits(source, call.kind, call.folder, call.rules)
+    yield Run([call.record["tool"], *split_lines(source)[:LONGEST_SCRIPT]], call.folder, call.kind)
 
 
 def _file_operations(call: Call) -> Iterator[Operation]:
@@ -74,7 +79,9 @@ def _file_operations(call: Call) -> Iterator[Operation]:
         case "read" if "observation" in call.record:
             yield reads.file_read(call.path, call.output, partial=call.argument("part") is not None)
         case "search":
-            yield from reads.search_hits(call.output, call.folder, call.path if "." in call.path[-6:] else None)
+            yield from reads.search_hits(
+                call.output, call.folder, call.path if "." in call.path[-_LONGEST_ENDING:] else None
+            )
         case "delete":
             yield Delete(call.path)
         case "write":
@@ -102,29 +109,25 @@ def _activity(call: Call, operations: list[Operation]) -> Activity:
         return "look" if records.verb_of(call.record["tool"], call.rules.records) == "read" else "run"
     if call.kind in ("delegate", "bookkeeping"):
         return "none"
-    changes = any(not isinstance(operation, Saw | Run) for operation in operations)
-    if call.kind == "poll" or (
-        (any(map(runs, call.commands)) or not call.commands)
-        and any(isinstance(operation, Run) for operation in operations)
-    ):
+    kinds = set(map(type, operations))
+    if call.kind == "poll" or (Run in kinds and (call.runs or not call.commands)):
         return "run"
-    if any(command.rule.does in ("git", "install") for command in call.commands):
-        return "run" if not any(isinstance(operation, Git | Fields) for operation in operations) else "change"
-    return "change" if changes or call.kind in ("write", "edit", "patch") else "look"
+    if call.does("git", "install"):
+        return "change" if kinds & {Git, Fields} else "run"
+    return "change" if kinds - {Saw, Run} or call.kind in ("write", "edit", "patch") else "look"
 
 
 def _check(call: Call, operations: list[Operation]) -> str:
     """What ran, less `cd`, filters and flags, which change from one run of the same check to the next."""
-    spelt = []
-    for run in (operation for operation in operations if isinstance(operation, Run)):
-        if call.kind == "record":
-            return (
-                " ".join([call.record["tool"], *records.named_by(call.args, call.rules.records)])
-                if call.args
-                else run.lines[0]
-            )
-        program, *words = run.lines[0].split() or [""]
-        kept = [word for word in words if not word.startswith("-") or "=" in word]
-        script = [opaque_id(run.lines[1:])] if run.lines[1:] else []
-        spelt.append(" ".join([program.removeprefix("./").rstrip("0123456789."), *kept, *script]))
-    return shorten(" && ".join(dict.fromkeys(spelt)), 300)
+    runs = [operation for operation in operations if isinstance(operation, Run)]
+    if runs and call.kind == "record":
+        named = records.named_by(call.args, call.rules.records)
+        return " ".join([call.record["tool"], *named]) if call.args else runs[0].lines[0]
+    return shorten(" && ".join(dict.fromkeys(map(_spelling, runs))), _LONGEST_CHECK)
+
+
+def _spelling(run: Run) -> str:
+    program, *words = run.lines[0].split() or [""]
+    kept = [word for word in words if not word.startswith("-") or "=" in word]
+    script = [opaque_id(run.lines[1:])] if run.lines[1:] else []
+    return " ".join([unversioned(program.removeprefix("./")), *kept, *script])

@@ -1,9 +1,9 @@
 """Did a step fail? Hosts often do not say: a pipe hides the exit code, and many formats have none."""
 
 from graphmem.effects.calls import Call
-from graphmem.effects.commands import runs
 from graphmem.effects.output import Output
 from graphmem.effects.rules import first_match
+from graphmem.effects.words import LONGEST_LINE
 from graphmem.model import Outcome
 
 _BROKEN_PIPE = 141  # what `… | head` does to its source
@@ -11,7 +11,7 @@ _BROKEN_PIPE = 141  # what `… | head` does to its source
 
 def outcome_of(call: Call) -> Outcome:
     record, output = call.record, call.output
-    start = output.text[:400]
+    start = output.text[:LONGEST_LINE]
     exit_code = record.get("exit_code", output.exit_code)
     if record.get("refused") or first_match(output.rules.refused, start):
         return "refused"
@@ -26,9 +26,7 @@ def outcome_of(call: Call) -> Outcome:
 
 def _text_says_failed(call: Call) -> bool:
     output = call.output
-    if call.kind in ("python", "poll") or any(
-        runs(command) or command.rule.does in ("install", "git") for command in call.commands
-    ):
+    if call.kind in ("python", "poll") or call.runs or call.does("install", "git"):
         return _ends_badly(output)
     if call.kind == "shell":
         return any(first_match(output.rules.shell_failed, line) for line in output.lines[:1] + output.lines[-1:])
@@ -37,16 +35,19 @@ def _text_says_failed(call: Call) -> bool:
     if isinstance(output.json, dict) and call.kind != "read":
         flagged = (output.json.get(name) in values for name, values in output.rules.failing_values.items())
         return any(flagged) or any(output.json.get(name) for name in output.rules.error_fields)
-    return bool(first_match(output.rules.tool_failed, output.text[:400]))
+    return bool(first_match(output.rules.tool_failed, output.text[:LONGEST_LINE]))
 
 
 def _only_said_no(call: Call) -> bool:
     """A search that found nothing, or a comparison that found a difference."""
-    last = call.commands[-1] if call.commands else None
-    searched = last is not None and (last.rule.answers_no or bool(last.piped_from and last.piped_from.rule.answers_no))
-    if not searched or _text_says_failed(call):
+    if not call.commands:
         return False
-    return bool(last and last.piped_from) or not (any(map(runs, call.commands)) and call.output.text.strip())
+    last = call.commands[-1]
+    asked = any(command.rule.answers_no for command in (last, last.piped_from) if command)
+    if not asked or _text_says_failed(call):
+        return False
+    earlier_run_may_have_failed = not last.piped_from and call.runs and call.output.text.strip()
+    return not earlier_run_may_have_failed
 
 
 def _ends_badly(output: Output) -> bool:

@@ -8,6 +8,7 @@ from graphmem.effects.rules import Language, Patterns, first_match, matches_whol
 from graphmem.effects.words import LONGEST_LINE, names, plain
 
 _CLOSES = re.compile(r"\s*(?:[)\]}{]|end\b|done\b|fi\b)")
+_TOP_LEVEL, _SECTION = -2, -1  # indentations less than any line's, so that only a section closes a section
 
 
 @dataclass
@@ -45,13 +46,14 @@ def outline(lines: Sequence[str], language: Language, branches: Patterns = ()) -
     ['', 'f', 'f', '']
     """
     blocks, block_of = [Block("", None, 0)], []
-    open_blocks = [(-2, 0)]  # (indentation, block); a section has -1, so that only another section closes it
+    open_blocks = [(_TOP_LEVEL, 0)]  # (indentation, block)
     for index, whole_line in enumerate(lines):
         line = whole_line[:LONGEST_LINE]
         if line.strip() and not first_match(language.comment, line):
             section, branch = first_match(language.sections, line), first_match(branches, line)
-            indent = -1 if section else len(line) - len(line.lstrip()) + line.lstrip().startswith("- ")
-            while open_blocks[-1][0] >= indent + bool(_CLOSES.match(line) and not branch):
+            indent = _SECTION if section else _indentation(line)
+            is_last_line = bool(_CLOSES.match(line)) and not branch  # a closing bracket belongs to its block
+            while open_blocks[-1][0] >= indent + is_last_line:
                 open_blocks.pop()
             test = first_match(language.tests, line)
             if match := section or test or branch or first_match(language.defines, line):
@@ -65,6 +67,12 @@ def outline(lines: Sequence[str], language: Language, branches: Patterns = ()) -
         if line.strip():
             blocks[block_of[-1]].lines.append(index)
     return Outline(blocks, block_of)
+
+
+def _indentation(line: str) -> int:
+    """The items of a YAML list lie inside their key, even when they start in its column."""
+    text = line.lstrip()
+    return len(line) - len(text) + text.startswith("- ")
 
 
 def names_used(line: str, language: Language, defining: str = "") -> frozenset[str]:

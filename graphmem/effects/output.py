@@ -13,6 +13,9 @@ from graphmem.model.effect import Location, Problem
 _ESCAPES = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b]*\x07)")
 _VARIES = re.compile(r"0x[0-9a-f]+|\d+(?:\.\d+)?|/tmp/\S+")
 _MOST_PROBLEMS = 20
+_MOST_HINTS = 3  # of the lines that only sound like a problem, the last are kept
+_QUOTED_SOURCE = 4  # lines that may stand between two frames, where the deepest is last
+_WRAPPED = 1  # and where it is first
 
 
 @dataclass
@@ -49,26 +52,25 @@ class Output:
     def problems(self) -> list[Problem]:
         """Each distinct diagnostic. Output that names none is represented by its last line."""
         telling = [line.strip() for line in self.lines if line.strip() and not first_match(self.rules.summaries, line)]
-        found = (
-            [line for line in telling if first_match(self.rules.failed + self.rules.shell_failed, line)]
-            + [line for line in telling if first_match(self.rules.problems, line)][-3:]
-        ) or telling[-1:]
+        failures = [line for line in telling if first_match(self.rules.failed + self.rules.shell_failed, line)]
+        hints = [line for line in telling if first_match(self.rules.problems, line)][-_MOST_HINTS:]
+        found = failures + hints or telling[-1:]
         distinct = {signature(line): line for line in found}
         return [Problem(text, signature) for signature, text in distinct.items()][:_MOST_PROBLEMS]
 
     def locations(self) -> list[Location]:
         """The files and lines named, each with its distance from the error in the stack that it belongs to."""
         stacks: list[list[Location]] = []
-        gap = 99
+        gap = 0  # lines since the last place
         for line in self.lines:
             match = first_match(self.rules.locations, line)
-            if not match or "warning" in line.lower():
+            if not match or first_match(self.rules.warnings, line):
                 gap += 1
                 continue
             place = Location(match["path"], int(match["line"]))
-            if first_match(self.rules.deepest_last, line) and stacks and (gap < 5 or line[0] != " "):
+            if first_match(self.rules.deepest_last, line) and stacks and (gap <= _QUOTED_SOURCE or line[0] != " "):
                 stacks[-1].insert(0, place)
-            elif line.lstrip().startswith(("at ", "from ")) and stacks and gap < 2:
+            elif first_match(self.rules.callers, line) and stacks and gap <= _WRAPPED:
                 stacks[-1].append(place)
             else:
                 stacks.append([place])

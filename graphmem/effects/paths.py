@@ -47,5 +47,4 @@ def stem(path: str) -> str:
 
 def shared_depth(one: str, other: str) -> int:
     """How many leading folders two paths share."""
-    pairs = zip(one.split("/"), other.split("/"), strict=False)
-    return next((depth for depth, (a, b) in enumerate([*pairs, ("", "/")]) if a != b), 0)
+    return len(posixpath.commonprefix([one.split("/"), other.split("/")]))

@@ -5,16 +5,21 @@ import re
 from graphmem.effects import patches
 from graphmem.effects.output import Output
 from graphmem.effects.paths import is_glob, resolve
-from graphmem.effects.shell import Command
+from graphmem.effects.simple_command import Command
 from graphmem.effects.words import split_lines
 from graphmem.model.effect import Operation, Saw
 
-_NUMBERED = re.compile(r" *(\d+)(?:[\t→|:]|$)(.*)")
+_NUMBERED = re.compile(r" *(\d{1,6})(?:[\t→|:]|$)(.*)")
 _HEADER = re.compile(r"^==> (.+) <==\n", re.M)
 _PATH = r"[\w./@~+\[\]-]{0,300}?(?:\.\w{1,10}|file)"
 _HIT = re.compile(rf"({_PATH})(?::(\d+):|-(\d+)-|:)(.*)")
 _LISTED = re.compile(_PATH)
 _MOST_LISTED = 500
+_LONGEST_HIT = 2000
+_MOST_UNNUMBERED = 4  # lines that a tool puts around a numbered listing
+_MARKING = ("-A", "-v", "-e", "-t")  # with these, `cat` draws tabs and line ends
+
+Window = tuple[int, int | None]  # the first line, and at most how many
 
 
 def file_read(path: str, output: Output, partial: bool) -> Saw:
@@ -37,9 +42,9 @@ def search_hits(output: Output, folder: str, only_file: str | None = None) -> li
     """Lines in the style of grep, and names of files alone."""
     seen: dict[str, Saw] = {}
     for line in split_lines(output.text)[:_MOST_LISTED]:
-        if hit := _HIT.fullmatch(line[:2000]):
+        if hit := _HIT.fullmatch(line[:_LONGEST_HIT]):
             path, number, text = resolve(folder, hit[1]), hit[2] or hit[3], hit[4]
-        elif only_file and (hit := re.fullmatch(r"(\d+)[:-](.*)", line)):
+        elif only_file and (hit := re.fullmatch(r"(\d{1,9})[:-](.*)", line)):
             path, number, text = only_file, hit[1], hit[2]
         elif _LISTED.fullmatch(line):
             path, number, text = resolve(folder, line), None, ""
@@ -56,23 +61,22 @@ def search_hits(output: Output, folder: str, only_file: str | None = None) -> li
 def shell_reads(pipeline: list[Command], output: Output, alone: bool) -> list[Operation]:
     """What a pipeline showed. If it did not print `alone`, the output cannot be matched line for line."""
     first = pipeline[0]
-    files = first.files()[first.rule.parser == "sed" or first.rule.does == "search" :]
+    starts_with_pattern = first.rule.parser == "sed" or first.rule.does == "search"
+    files = first.files()[1:] if starts_with_pattern else first.files()
+    one_file = len(files) == 1 and not is_glob(files[0])
     if first.rule.parser == "diff":
         return patches.shown(output.text, first.folder) if alone and not first.operands and not first.flags else []
     if first.rule.does != "show":
-        only_file = files[0] if alone and len(files) == 1 and not is_glob(files[0]) else None
-        return search_hits(output, first.folder, only_file)
+        return search_hits(output, first.folder, files[0] if alone and one_file else None)
     _, *headed = _HEADER.split(output.text)
     parts = {first.path(name): text.removesuffix("\n\n") for name, text in zip(headed[::2], headed[1::2], strict=True)}
-    window = None if output.truncated or not alone else _window(pipeline)
-    if not parts and (len(files) != 1 or is_glob(files[0])):
-        window = None
-    return [
-        _placed(path, split_lines(text), window) for path, text in (parts or dict.fromkeys(files, output.text)).items()
-    ]
+    can_be_placed = alone and not output.truncated and (parts or one_file)
+    window = _window(pipeline) if can_be_placed else None
+    texts = parts or dict.fromkeys(files, output.text)
+    return [_placed(path, split_lines(text), window) for path, text in texts.items()]
 
 
-def _placed(path: str, lines: list[str], window: tuple[int, int | None] | None) -> Saw:
+def _placed(path: str, lines: list[str], window: Window | None) -> Saw:
     if window is None:
         return Saw(path, unplaced=lines)
     start, most = window
@@ -80,14 +84,14 @@ def _placed(path: str, lines: list[str], window: tuple[int, int | None] | None) 
     return Saw(path, _numbered(lines) or dict(enumerate(lines, start)), whole=whole)
 
 
-def _window(pipeline: list[Command]) -> tuple[int, int | None] | None:
+def _window(pipeline: list[Command]) -> Window | None:
     """The first line that a pipeline lets through, and at most how many. None if it filters in any other way."""
     start, most = 1, None
     for command in pipeline:
         count = "".join(command.values("-n") or [flag.lstrip("-n") for flag, _ in command.flags]) or "10"
         span = re.fullmatch(r"(\d+)(?:,(\d+))?p", command.operands[0] if command.operands else "")
         match command.rule.parser:
-            case None if command.rule.does == "show" and not command.has("-A", "-v", "-e", "-t"):
+            case None if command.rule.does == "show" and not command.has(*_MARKING):
                 pass
             case "head" if count.isdigit():
                 most = min(most or int(count), int(count))
@@ -102,6 +106,6 @@ def _window(pipeline: list[Command]) -> tuple[int, int | None] | None:
 
 def _numbered(lines: list[str]) -> dict[int, str]:
     """The lines by number, if nearly all of them carry consecutive numbers."""
-    numbered = {int(match[1]): match[2] for line in lines if (match := _NUMBERED.match(line)) and len(match[1]) < 7}
+    numbered = {int(match[1]): match[2] for line in lines if (match := _NUMBERED.match(line))}
     consecutive = numbered and max(numbered) - min(numbered) == len(numbered) - 1 and 0 not in numbered
-    return numbered if consecutive and len(numbered) >= max(len(lines) - 4, len(lines) / 2) else {}
+    return numbered if consecutive and len(numbered) >= max(len(lines) - _MOST_UNNUMBERED, len(lines) / 2) else {}

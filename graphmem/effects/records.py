@@ -7,11 +7,19 @@ from typing import Any
 
 from graphmem.effects.output import Output
 from graphmem.effects.rules import Records, Verb, matches_whole
-from graphmem.effects.words import shorten
+from graphmem.effects.words import LONGEST_LINE, shorten
 from graphmem.model.effect import Fields, Operation, Run
 
 _WORD = re.compile(r"#?\w[\w-]{2,80}")
+_ONE_WORD = re.compile(r"\S{2,80}")
+_PAIR = re.compile(r"(\w+) ?[=:] ?([^\s,;]+)")
 _MOST_RECORDS = 100
+_MOST_NAMED = 10  # ids in a result that count as used by the call
+_SEARCHED = 20_000  # characters of a text in which ids are looked for
+_LONGEST_NAME = 80
+_LONGEST_SENTENCE = 200
+_LONGEST_VALUE = 300
+_DEEPEST_FIELD = 3
 
 
 def verb_of(tool: str, rules: Records) -> Verb:
@@ -30,7 +38,7 @@ def ids_in(value: Any, rules: Records, field: str = "") -> list[str]:
     elif _is_id(field, value, rules):
         found = [str(value)]
     else:
-        words = _WORD.findall(value[:20_000]) if isinstance(value, str) else []
+        words = _WORD.findall(value[:_SEARCHED]) if isinstance(value, str) else []
         found = [word for word in words if matches_whole(rules.id_values, word)]
     return list(dict.fromkeys(found))[:_MOST_RECORDS]
 
@@ -39,16 +47,19 @@ def record_operations(tool: str, args: dict[str, Any], output: Output, failed: b
     verb, subject = verb_of(tool, rules), _subject(tool, args, rules)
     result = output.json if output.json is not None else output.text
     shown = list(_records_in(result, subject, rules))
-    named = dict.fromkeys([*([subject] if subject else []), *named_by(args, rules), *ids_in(result, rules)[:10]])
+    named = dict.fromkeys(
+        [*([subject] if subject else []), *named_by(args, rules), *ids_in(result, rules)[:_MOST_NAMED]]
+    )
     run = Run([" ".join([tool, *named])], language="record")
     if failed:
         return [run]
     if verb in ("read", "probe"):
         return [*(Fields("record", name, fields, "seen") for name, fields in shown), run]
     given = {name: value for name, value in _flat(args) if value != subject}
-    if shown and shown[0][0] not in map(str, args.values()):  # the result is a new thing, whatever the verb
-        return [Fields("record", shown[0][0], dict(_flat(args)) | shown[0][1], "created"), run]
-    after = shown[0][1] if shown and shown[0][0] == subject else {}
+    first, first_fields = shown[0] if shown else (None, {})
+    if first and first not in map(str, args.values()):  # the result is a new thing, whatever the verb
+        return [Fields("record", first, dict(_flat(args)) | first_fields, "created"), run]
+    after = first_fields if first == subject else {}
     others = [Fields("record", name, fields, "seen") for name, fields in shown if name != subject]
     return [Fields("record", subject or tool, _changed(tool, verb, given, rules), after=after), *others, run]
 
@@ -64,15 +75,18 @@ def _changed(tool: str, verb: Verb, given: dict[str, str], rules: Records) -> di
             return {f"{switch} {first[1] if qualified else ''}".strip(): " ".join([tool, *given.values()])}
     if verb != "update" or not given:
         return {" ".join([tool, *given.values()]): ""}
-    cumulative = {f"{name} {value}": "" for name, value in given.items() if _parts(name)[:1] in (["add"], ["remove"])}
-    if cumulative:
+    if cumulative := {f"{name} {value}": "" for name, value in given.items() if _is_cumulative(name, rules)}:
         return cumulative
     return {f"{first[1]}.{name}": value for name, value in rest} if qualified and rest else given
 
 
+def _is_cumulative(argument: str, rules: Records) -> bool:
+    return next(iter(_parts(argument)), "") in rules.cumulative
+
+
 def named_by(args: dict[str, Any], rules: Records) -> list[str]:
     """The ids in a call's arguments, and its one-word arguments, any of which may be a record's name."""
-    single = [value for value in args.values() if isinstance(value, str) and re.fullmatch(r"\S{2,80}", value)]
+    single = [value for value in args.values() if isinstance(value, str) and _ONE_WORD.fullmatch(value)]
     return list(dict.fromkeys([*single, *ids_in(args, rules)]))
 
 
@@ -85,7 +99,7 @@ def _subject(tool: str, args: dict[str, Any], rules: Records) -> str | None:
     if tool in rules.tools and (name := rules.tools[tool].id):
         return str(args[name]) if name in args else None
     first = next(iter(args.values()), None)
-    if isinstance(first, str) and re.fullmatch(r"\S{2,80}", first):
+    if isinstance(first, str) and _ONE_WORD.fullmatch(first):
         return first
     return next(iter(ids_in(args, rules)), None)
 
@@ -95,8 +109,8 @@ def _records_in(result: Any, subject: str | None, rules: Records) -> Iterator[tu
     if isinstance(result, str):
         for line in result.split("\n")[:_MOST_RECORDS]:
             if owner := next(iter(ids_in(line, rules)), subject):
-                pairs = re.findall(r"(\w+) ?[=:] ?([^\s,;]+)", line[:400])
-                yield owner, dict(pairs) | {shorten(line, 200): ""}
+                pairs = _PAIR.findall(line[:LONGEST_LINE])
+                yield owner, dict(pairs) | {shorten(line, _LONGEST_SENTENCE): ""}
     elif isinstance(result, list):
         for item in result[:_MOST_RECORDS]:
             yield from _records_in(item if isinstance(item, dict) else None, None, rules)
@@ -109,17 +123,15 @@ def _records_in(result: Any, subject: str | None, rules: Records) -> Iterator[tu
 
 
 def _is_id(field: str, value: Any, rules: Records) -> bool:
-    if isinstance(value, bool) or not isinstance(value, str | int) or not re.fullmatch(r"\S{2,80}", str(value)):
+    if isinstance(value, bool) or not isinstance(value, str | int) or not _ONE_WORD.fullmatch(str(value)):
         return False
-    return matches_whole(rules.id_fields, field[:80]) or matches_whole(rules.id_values, str(value))
+    return matches_whole(rules.id_fields, field[:_LONGEST_NAME]) or matches_whole(rules.id_values, str(value))
 
 
 def _flat(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for name, value in list(fields.items())[:_MOST_RECORDS]:
-        if isinstance(value, dict) and value and prefix.count(".") < 3:
+        if isinstance(value, dict) and value and prefix.count(".") < _DEEPEST_FIELD:
             yield from _flat(value, f"{prefix}{name}.")
         else:
-            yield (
-                prefix + name,
-                shorten(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), 300),
-            )
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield prefix + name, shorten(text, _LONGEST_VALUE)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from graphmem.effects.paths import basename, is_glob
 from graphmem.effects.rules import Language, Rules, first_match
+from graphmem.effects.simple_command import unversioned
 from graphmem.effects.words import LONGEST_LINE, plain
 
 # path: a file, by its last parts. module: the same, without the ending. word: a settings file's or template's stem.
@@ -17,8 +18,6 @@ _HOLE = re.compile(r"[$#]?\{[^{}\s]*\}|\$\(\w+\)|\$[\w*@<]\w*|%[sd]\b|%(?=\.)")
 _TOKEN = re.compile(r"[\w./*@~+-]+")
 _QUOTED = re.compile(r"""["'`]([\w/-]{2,})["'`]""")
 _ENDING = re.compile(r"(?:\w|\*)\.[A-Za-z]\w{0,11}$|^\.\w+$|(?:^|/)[A-Z][a-z]+file$")
-_TABLE = re.compile(r"\b(?:from|join|into|update|table|view)\s+\"?(?:\w+\.)?([A-Za-z_]\w*)", re.I)
-_LOOKS_LIKE_SQL = re.compile(r"\b(?:FROM|JOIN|INTO|UPDATE)\b|\b(?:select|insert|delete)\b.*\b(?:from|into)\b")
 
 
 class Mention(NamedTuple):
@@ -46,8 +45,7 @@ def mentions(line: str, language_name: str, rules: Rules) -> tuple[Mention, ...]
     found = [*_imports(line, language), *_paths(line, language)]
     if language.runs_commands:
         found += _read_by_commands(line, rules)
-    if language.provides == "table" or _LOOKS_LIKE_SQL.search(line):
-        found += [Mention("exact", f"table:{name.lower()}") for name in _TABLE.findall(line)]
+    found += _provided_elsewhere(line, language, rules)
     return tuple(mention for mention in dict.fromkeys(found) if mention.target)
 
 
@@ -57,17 +55,22 @@ def provided(line: str, language: Language) -> str | None:
     return f"{language.provides}:{match[1].lower()}" if match else None
 
 
+def _provided_elsewhere(line: str, language: Language, rules: Rules) -> Iterator[Mention]:
+    """Such as the tables that a query names, in a file of SQL or in a string of any other language."""
+    for provider in rules.providers:
+        if language.provides == provider.provides or first_match(provider.embedded, line):
+            for pattern in provider.uses:
+                for match in pattern.finditer(line):
+                    yield Mention("exact", f"{provider.provides}:{match[1].lower()}")
+
+
 def _imports(line: str, language: Language) -> Iterator[Mention]:
     for match in (match for pattern in language.imports for match in pattern.finditer(line)):
         parts = match.groupdict(default="")
-        module = _trimmed(
-            _HOLE.sub("*", parts.get("module") or parts.get("folder", "")).replace(language.separator, "/")
-        )
-        inner = [
-            name.split()[0].replace(language.separator, "/")
-            for name in parts.get("names", "").split(",")
-            if name.strip()
-        ]
+        written = parts.get("module") or parts.get("folder", "")
+        module = _trimmed(_HOLE.sub("*", written).replace(language.separator, "/"))
+        listed = parts.get("names", "").replace(language.separator, "/").split(",")
+        inner = [name.split()[0] for name in listed if name.strip()]  # without `as other`
         if "folder" in parts:
             yield Mention("glob", f"{basename(module)}/*")
         elif is_glob(module):
@@ -104,7 +107,7 @@ def _read_by_commands(line: str, rules: Rules) -> Iterator[Mention]:
     """The files that a command reads or finds for itself, such as make's Makefile."""
     words = [word.strip("@\"'();`,") for word in line.split()]
     for index, word in enumerate(words):
-        program, following = basename(word).rstrip("0123456789."), words[index + 1 :]
+        program, following = unversioned(basename(word)), words[index + 1 :]
         if rule := rules.commands.get(" ".join([program, *following[:1]])) or rules.commands.get(program):
             given_files = any(_ENDING.search(word.partition("::")[0]) or re.search(r"\w/", word) for word in following)
             for pattern in rule.reads + (() if given_files else rule.finds):

@@ -14,9 +14,11 @@ from graphmem.errors import BadInput
 
 
 def _compiled(source: object) -> re.Pattern[str]:
+    if not isinstance(source, str):
+        raise ValueError(f"{source!r} is not a regular expression: write it in quotes")
     try:
-        return re.compile(source, re.MULTILINE)  # type: ignore[call-overload, no-any-return]
-    except (re.error, TypeError) as error:
+        return re.compile(source, re.MULTILINE)
+    except re.error as error:
         raise ValueError(f"{source!r} is not a regular expression: {error}") from None
 
 
@@ -29,30 +31,32 @@ Argument = Literal[
 ]
 Verb = Literal["read", "probe", "create", "update", "delete"]
 Does = Literal[
-    "run", "wrap", "show", "search", "list", "look", "print", "nothing", "cd", "export", "copy", "move", "delete",
-    "tee", "alter", "format", "patch", "install", "uninstall", "git", "sql", "tool",
+    "run", "wrap", "show", "search", "list", "look", "print", "nothing", "cd", "export", "unset", "copy", "move",
+    "delete", "tee", "alter", "format", "patch", "install", "uninstall", "git", "sql", "tool",
 ]  # fmt: skip
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Tools(_Table):
     names: dict[ToolKind, Words]
     arguments: dict[Argument, Words]
+    sql: Patterns
+    requirements: Patterns
 
 
 class RecordTool(_Table):
     does: Verb = "update"
-    id: str | None = None
-    """The argument that names the record."""
+    id: str | None = None  # the argument that names the record
 
 
 class Records(_Table):
     id_values: Patterns
     id_fields: Patterns
     opposites: tuple[tuple[str, str], ...]
+    cumulative: Words
     verbs: dict[Verb, Words]
     tools: dict[str, RecordTool] = {}
 
@@ -71,7 +75,9 @@ class Outcomes(_Table):
     problems: Patterns
     summaries: Patterns
     locations: Patterns
+    warnings: Patterns
     deepest_last: Patterns
+    callers: Patterns
     gutters: Patterns
     missing: Patterns
     environment: Patterns
@@ -112,82 +118,62 @@ class English(_Table):
 
 class CommandRule(_Table):
     does: Does = "run"
-    valued: Words = ()
-    """Flags that take a value."""
-    skip: int = 0
-    """Leading operands that are not files, such as chmod's mode."""
-    script: Words = ()
-    """Flags whose value is a program in `language`."""
-    module: str | None = None
-    """The flag whose value is a module to run."""
+    valued: Words = ()  # flags that take a value
+    skip: int = 0  # leading operands that are not files, such as chmod's mode
+    script: Words = ()  # flags whose value is a program in `language`
+    module: str | None = None  # the flag whose value is a module to run
     language: str | None = None
-    reads: Words = ()
-    """Files that it reads without being told to."""
-    finds: Words = ()
-    """Files that it works on when it is given none."""
-    writes: Words = ()
-    """Files that it changes without being told to."""
-    output: Words = ()
-    """Flags whose value is a file that it writes."""
-    in_place: Words = ()
-    """Flags with which it rewrites the files that it is given."""
-    harmless_with: Words = ()
-    """Flags with which it changes nothing."""
-    runs_with: Words = ()
-    """Flags with which a command that only looks runs a program."""
-    answers_no: bool = False
-    """Exit code 1 is an answer, not a failure."""
-    reports: Pattern | None = None
-    """Finds, in an installer's output, the packages that it installed."""
-    note: str = ""
-    """What `alter` did, in words."""
-    parser: Literal["head", "tail", "sed", "perl", "printf", "chmod", "diff"] | None = None
-    """The Python function that understands its arguments."""
+    reads: Words = ()  # files that it reads without being told to
+    finds: Words = ()  # files that it works on when it is given none
+    writes: Words = ()  # files that it changes without being told to
+    output: Words = ()  # flags whose value is a file that it writes
+    in_place: Words = ()  # flags with which it rewrites the files that it is given
+    harmless_with: Words = ()  # flags with which it changes nothing
+    runs_with: Words = ()  # flags with which a command that only looks runs a program
+    links_with: Words = ()  # flags with which `copy` makes a symbolic link
+    leading: Words = ()  # flags that come, with a value, before the subcommand
+    chdir: str | None = None  # the one of those whose value is the folder to work in
+    executes: str | None = None  # the flag that is followed by a command to run on each file found
+    adds_operands: bool = False  # `wrap` hands its command more words, from standard input
+    answers_no: bool = False  # exit code 1 is an answer, not a failure
+    reports: Pattern | None = None  # finds, in an installer's output, the packages that it installed
+    note: str = ""  # what `alter` did, in words
+    parser: Literal["head", "tail", "sed", "perl", "printf", "chmod", "diff"] | None = (
+        None  # the Python function that understands its arguments
+    )
 
 
 class Language(_Table):
     files: Words = ()
     shebangs: Words = ()
-    like: str | None = None
-    """Another language, whose rules fill in those left out here."""
+    like: str | None = None  # another language, whose rules fill in those left out here
     comment: Patterns = ()
     remarks: Patterns = ()
     logs: Patterns = ()
     branches: Patterns = ()
     drops: Patterns = ()
     ordered: Patterns = ()
-    defines: Patterns = ()
-    """A line that opens a named block, which runs on while lines are indented further. Group 1 is the name."""
-    sections: Patterns = ()
-    """The same, for a block that runs to the next section."""
-    tests: Patterns = ()
-    """The same, for a block that is titled in words and always runs."""
-    entries: Patterns = ()
-    """Names of blocks that run without being named."""
-    entry_after: Patterns = ()
-    """A line that makes the next block run without being named."""
-    default: Pattern | None = None
-    """The first block that matches runs, when no other that matches is named."""
-    tags: Patterns = ()
-    """In a template, the parts that are not just text."""
-    inert: Patterns = ()
-    """Lines that list names without using them."""
-    imports: Patterns = ()
-    """With groups `module`, `names` (inside it) or `folder`."""
-    separator: str = "/"
-    """Between the parts of a module's name."""
-    index: Words = ()
-    """Names of files that stand for their folder."""
-    siblings: bool = False
-    """Files in one folder see each other without imports."""
-    provides: Literal["table"] | None = None
-    writes: Patterns = ()
-    """Code that writes a file or database."""
+    defines: Patterns = ()  # opens a block, named by group 1, which runs on while lines are indented further
+    sections: Patterns = ()  # the same, for a block that runs to the next section
+    tests: Patterns = ()  # the same, for a block that is titled in words and always runs
+    entries: Patterns = ()  # names of blocks that run without being named
+    entry_after: Patterns = ()  # a line that makes the next block run without being named
+    default: Pattern | None = None  # the first block that matches runs, when no other that matches is named
+    tags: Patterns = ()  # in a template, the parts that are not just text
+    inert: Patterns = ()  # lines that list names without using them
+    imports: Patterns = ()  # with groups `module`, `names` (inside it) or `folder`
+    separator: str = "/"  # between the parts of a module's name
+    index: Words = ()  # names of files that stand for their folder
+    siblings: bool = False  # files in one folder see each other without imports
+    headers: Words = ()  # endings of files that are found along a search path, and so by name alone
+    provides: Literal["table"] | None = None  # the kind of resource that `defines` makes
+    uses: Patterns = ()  # group 1 names such a resource
+    embedded: Patterns = ()  # a line in any other language to which `uses` applies
+    writes: Patterns = ()  # code that writes a file or database
     runs_commands: bool = False
     data: bool = False
     excludes: bool = False
-    opaque: bool = False
-    """It refers to nothing, whatever it seems to name."""
+    opaque: bool = False  # it refers to nothing, whatever it seems to name
     prose: bool = False
 
 
@@ -219,18 +205,33 @@ class Rules(_Table):
         for pattern, name in self._file_patterns:
             if fnmatchcase("/" + path, f"*/{pattern}") if "/" in pattern else fnmatchcase(basename(path), pattern):
                 return name
-        if first_line.startswith("#!"):
-            for word in re.findall(r"[a-z]+", first_line)[::-1]:
-                named = [name for name, language in self.languages.items() if word in language.shebangs]
-                if known := (named[0] if named else word in self.commands and self.commands[word].language):
-                    return known
-        return "any"
+        words = re.findall(r"[a-z]+", first_line) if first_line.startswith("#!") else []
+        return next(filter(None, map(self._language_run_by, reversed(words))), "any")
+
+    def _language_run_by(self, interpreter: str) -> str | None:
+        for name, language in self.languages.items():
+            if interpreter in language.shebangs:
+                return name
+        return self.commands[interpreter].language if interpreter in self.commands else None
+
+    @cached_property
+    def headers(self) -> Words:
+        return tuple(ending for language in self.languages.values() for ending in language.headers)
+
+    @cached_property
+    def providers(self) -> list[Language]:
+        return [language for language in self.languages.values() if language.provides]
 
     @cached_property
     def _file_patterns(self) -> list[tuple[str, str]]:
         patterns = [(pattern, name) for name, language in self.languages.items() for pattern in language.files]
-        # An ending outranks a beginning (README.py is Python), and a later pack an earlier one.
-        return sorted(patterns[::-1], key=lambda pair: (pair[0][-1] == "*" and "/" not in pair[0], -len(pair[0])))  # noqa: C415
+        patterns.reverse()  # a later pack outranks an earlier one
+        return sorted(patterns, key=lambda pair: _vagueness(pair[0]))
+
+
+def _vagueness(pattern: str) -> tuple[bool, int]:
+    """An ending outranks a beginning (README.py is Python), and then a long pattern a short one."""
+    return pattern.endswith("*") and "/" not in pattern, -len(pattern)
 
 
 def first_match(patterns: Patterns, text: str) -> re.Match[str] | None:
@@ -254,9 +255,8 @@ def load_rules(user_folder: Path | None = None) -> Rules:
 def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> Rules:
     for file, _ in files:
         if unknown := packs.read(file).keys() - packs.sections():
-            raise BadInput(
-                f"{file}: no table is named {min(unknown)}; there are: {', '.join(sorted(packs.sections()))}"
-            )
+            known = ", ".join(sorted(packs.sections()))
+            raise BadInput(f"{file}: no table is named {min(unknown)}; there are: {known}")
     tables = {name: packs.section(name, user_folder) for name in Rules.model_fields}
     try:
         languages = Rules.model_validate(tables).languages

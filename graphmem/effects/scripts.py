@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 
 from graphmem.effects.paths import resolve
 from graphmem.effects.rules import Rules, first_match
-from graphmem.effects.shell import unescape
-from graphmem.effects.words import LONGEST_LINE, split_lines
+from graphmem.effects.words import LONGEST_LINE, split_lines, unescape
 from graphmem.model.effect import Alter, Operation, Replace, Write
 
 _STRING = r"""(?:"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)')"""
 _FILE = re.compile(r"""["']([\w./~-]{0,200}\w\.[A-Za-z]\w{0,9})["']""")
 _SWAP = re.compile(rf"\.(?:replace|replaceAll|g?sub!?)\(\s*{_STRING}\s*,\s*{_STRING}\s*\)")
 _NOTE = "rewritten by a script"
+_MOST_HINTS = 40
+_MOST_FILES = 5
+_MOST_TURNS = 20  # of a loop
 
 
 def script_edits(source: str, language: str, folder: str, rules: Rules) -> list[Operation]:
@@ -22,14 +24,14 @@ def script_edits(source: str, language: str, folder: str, rules: Rules) -> list[
     lines = [line[:LONGEST_LINE] for line in split_lines(source)]
     if not any(first_match(rules.languages[language].writes, line) for line in lines):
         return []
-    hints = [line.strip() for line in lines if re.search(r"""["'=]""", line)][:40]
+    hints = [line.strip() for line in lines if re.search(r"""["'=]""", line)][:_MOST_HINTS]
     if language == "python":
         return _Python(folder, hints).edits(source)
     files = [resolve(folder, name) for name in dict.fromkeys(_FILE.findall("\n".join(lines)))]
     swaps = [(unescape(a or b), unescape(c or d)) for line in lines for a, b, c, d in _SWAP.findall(line)]
     if len(files) == 1 and swaps:
         return [Replace(files[0], old, new, matched=False) for old, new in swaps]
-    return [Alter(file, _NOTE, hints) for file in files[:5]]
+    return [Alter(file, _NOTE, hints) for file in files[:_MOST_FILES]]
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class _Python:
             case ast.AugAssign(target=ast.Name(id=name), op=operator, value=value):
                 self.variables[name] = self.value(ast.BinOp(ast.Name(name), operator, value))
             case ast.For(target=target, iter=ast.List(elts=items) | ast.Tuple(elts=items), body=body):
-                for item in items[:20]:
+                for item in items[:_MOST_TURNS]:
                     self.statement(ast.Module([ast.Assign([target], item), *body], []))
             case ast.expr():
                 self.value(node)

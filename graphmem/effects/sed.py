@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 
 import regex  # for POSIX classes, and a time limit: these patterns come from transcripts
 
-_SECONDS = 0.2
+PATIENCE = 0.2  # seconds for one match
 _ADDRESS = r"(\d+|\$|/(?:[^/\\\n]|\\.)*/)"
 _HEAD = regex.compile(rf"[\s;]*(?:{_ADDRESS}(?:\s*,\s*(?:{_ADDRESS}|\+(\d+)))?)?\s*(!?)\s*([sdaic{{}}])")
+_TEXT = regex.compile(r"[ \t]*(?:\\\n|\\(?=.))?((?:[^\\\n]|\\.)*)", regex.S)  # after a, i or c
+_BRACKETS = r"\[\^?\]?(?:\[:\w+:\]|[^\]])*\]"
+# In a basic expression: a set, an escaped operator (group 1), another escape, or a mark that means itself (group 2).
+_BASIC = regex.compile(rf"{_BRACKETS}|\\([(){{}}+?|])|\\.|([(){{}}+?|]|^\*|\$(?!$|\\[)|]))")
 _CLOSING = {"{": "}", "(": ")"}
 
 Lines = list[str | None]  # None is a line that no step has shown
@@ -28,7 +33,6 @@ class Instruction:
     flags: str = ""
     block: "list[Instruction] | None" = None
     open_until: int | None = None  # inside a range: the line at which it ends, or 0 if a pattern ends it
-    started: bool = False
 
 
 def parse(program: str, dialect: str) -> list[Instruction]:
@@ -48,9 +52,7 @@ def parse(program: str, dialect: str) -> list[Instruction]:
             stack.append(step.block)
         elif letter == "s":
             rest = _parse_substitution(step, rest, dialect)
-        elif letter in "aic":
-            text = regex.match(r"[ \t]*(?:\\\n|\\(?=.))?((?:[^\\\n]|\\.)*)", rest, regex.S)
-            assert text
+        elif letter in "aic" and (text := _TEXT.match(rest)):
             step.text, rest = _unescape(text[1]), rest[text.end() :]
     return stack[0]
 
@@ -60,11 +62,15 @@ def _parse_substitution(step: Instruction, rest: str, dialect: str) -> str:
     closing = regex.escape(_CLOSING.get(rest[:1], rest[:1])) if dialect.startswith("perl") else opening
     part = rf"((?:(?!{closing})[^\\]|\\.)*){closing}"
     match = regex.match(rf"{opening}{part}{opening if closing != opening else ''}{part}(\w*)", rest, regex.S)
-    if not rest or not match or "e" in match[3]:
+    if not rest or not match or not regex.fullmatch(r"[gimsIM\d]*", match[3]) or _changes_case(match[2]):
         raise Unsupported(rest)
     step.pattern = match[1].replace("\\|", "[|]") if rest[0] == "|" else match[1]
     step.text, step.flags = match[2], match[3]
     return rest[match.end() :]
+
+
+def _changes_case(replacement: str) -> bool:
+    return any(escape in "ULul" for escape in regex.findall(r"\\(.)", replacement))
 
 
 def run(program: list[Instruction], lines: Lines, dialect: str) -> Lines:
@@ -104,7 +110,7 @@ def _cycle(program: list[Instruction], lines: Lines, at: int, dialect: str) -> L
 def _selects(step: Instruction, line: str | None, number: int, length: int, dialect: str) -> bool:
     def at(address: str) -> bool:
         if address[0] == "/":
-            return line is not None and bool(regex.search(_pattern(address[1:-1], dialect), line, timeout=_SECONDS))
+            return line is not None and bool(regex.search(_pattern(address[1:-1], dialect), line, timeout=PATIENCE))
         return number == (length if address == "$" else max(int(address), 1))
 
     if step.first is None:
@@ -116,16 +122,28 @@ def _selects(step: Instruction, line: str | None, number: int, length: int, dial
     if not at(step.first):
         return False
     if step.last and not (step.first == "0" and at(step.last)):
-        end = number + int(step.last) if step.last[0] == "+" else int(step.last) if step.last.isdigit() else 0
+        end = _end_of_range(step.last, number)
         step.open_until = None if 0 < end <= number else end
     return True
+
+
+def _end_of_range(address: str, start: int) -> int:
+    """Its last line, or 0 if only the text can tell."""
+    if address.startswith("+"):
+        return start + int(address)
+    return int(address) if address.isdigit() else 0
 
 
 def _substitute(step: Instruction, text: str, dialect: str) -> str:
     options = "".join(flag for flag in step.flags.lower() if flag in "ims")
     pattern = (f"(?{options})" if options else "") + _pattern(step.pattern, dialect)
-    replacement = _replacement(step.text, dialect)
-    return regex.sub(pattern, replacement, text, count=0 if "g" in step.flags else 1, timeout=_SECONDS)
+    expand = _replacement(step.text, dialect)
+    first, occurrences = int(regex.sub(r"\D", "", step.flags) or 1), count(1)  # s/a/b/2 starts at the second
+
+    def replacement(match: regex.Match[str]) -> str:
+        return expand(match) if next(occurrences) >= first else match[0]
+
+    return regex.sub(pattern, replacement, text, count=0 if "g" in step.flags else first, timeout=PATIENCE)
 
 
 def _pattern(pattern: str, dialect: str) -> str:
@@ -138,7 +156,7 @@ def _pattern(pattern: str, dialect: str) -> str:
     def swap(match: regex.Match[str]) -> str:
         return match[1] or (f"\\{match[2]}" if match[2] else match[0])
 
-    return regex.sub(r"\[\^?\]?(?:\[:\w+:\]|[^\]])*\]|\\([(){}+?|])|\\.|([(){}+?|]|^\*|\$(?!$|\\[)|]))", swap, pattern)
+    return _BASIC.sub(swap, pattern)
 
 
 def _replacement(text: str, dialect: str) -> Callable[[regex.Match[str]], str]:
@@ -146,7 +164,9 @@ def _replacement(text: str, dialect: str) -> Callable[[regex.Match[str]], str]:
 
     def expand(match: regex.Match[str]) -> str:
         def piece(part: regex.Match[str]) -> str:
-            return match[0] if part["all"] else (match[int(part["n"])] or "") if part["n"] else _unescape(part[0])
+            if part["n"]:
+                return match[int(part["n"])] or ""
+            return match[0] if part["all"] else _unescape(part[0])
 
         return regex.sub(rf"\\(?P<n>\d)|{reference}|\\.", piece, text, flags=regex.S)
 
@@ -161,7 +181,8 @@ def as_written(program: list[Instruction]) -> list[tuple[str, str]]:
     """What the program says that it removes and adds, for a file whose text is not known."""
     pairs = []
     for step in program:
-        removed = step.pattern or (step.first or "" if step.letter in "cd" else "").strip("/0123456789")
+        address = step.first if step.first and step.letter in "cd" else ""
+        removed = step.pattern or address.strip("/0123456789")
         literal = regex.sub(r"^\^|\$$|\.\*|\\[()b<>]", "", removed)
         pairs += as_written(step.block or []) or [(_unescape(literal), _unescape(regex.sub(r"\\\d", "", step.text)))]
     return [pair for pair in pairs if any(pair)]

@@ -4,53 +4,19 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from graphmem.effects import paths
-from graphmem.effects.rules import CommandRule, Rules
+from graphmem.effects.rules import Rules
+from graphmem.effects.simple_command import UNKNOWN, Command, understood
+from graphmem.effects.words import unescape
 
-UNKNOWN = "*"  # stands for a word that only the shell knew, such as the output of $(…)
-UNNAMED = CommandRule()
 _MOST_COMMANDS = 200
-
-
-@dataclass
-class Command:
-    """One simple command, with wrappers such as `sudo` removed."""
-
-    words: list[str]
-    folder: str
-    name: str = ""  # its key in the packs, such as "git commit"; else the program
-    rule: CommandRule = UNNAMED
-    flags: list[tuple[str, str]] = field(default_factory=list)
-    operands: list[str] = field(default_factory=list)
-    variables: list[str] = field(default_factory=list)  # NAME=value, set for this command alone
-    stdin: str | None = None  # a here-document
-    input: str | None = None  # the file after <
-    output: str | None = None  # the file after > or >>
-    appends: bool = False
-    piped_from: "Command | None" = None
-    piped: bool = False  # its output goes to the next command
-    guarded: bool = False  # it follows &&
-
-    def values(self, *flags: str) -> list[str]:
-        return [value for flag, value in self.flags if flag in flags]
-
-    def has(self, *flags: str) -> bool:
-        """Whether a flag is given, alone or bundled with others as in `-ni`."""
-        bundled = {f"-{letter}" for flag, _ in self.flags if not flag.startswith("--") for letter in flag[1:4]}
-        return bool(self.values(*flags) or bundled.intersection(flags))
-
-    def path(self, word: str) -> str:
-        return paths.resolve(self.folder, word)
-
-    def files(self) -> list[str]:
-        return [self.path(word) for word in self.operands[self.rule.skip :] if word != "-"]
+_MOST_BRACES = 3  # each pair multiplies the words
 
 
 def parse(line: str, folder: str, rules: Rules) -> tuple[list[Command], str]:
@@ -120,7 +86,8 @@ class _Walk:
                 self.visit(node)
                 self.guarded = False
                 if feeding and len(self.commands) > before:
-                    feeding.piped, self.commands[before].piped_from, feeding = True, feeding, None
+                    feeding.piped, self.commands[before].piped_from = True, feeding
+                    feeding = None
 
     def command(self, node: Node) -> None:
         parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
@@ -131,7 +98,7 @@ class _Walk:
             self.redirect(redirect)
 
     def add(self, command: Command) -> None:
-        command = _understood(replace(command, guarded=self.guarded), self.rules)
+        command = understood(replace(command, guarded=self.guarded), self.rules)
         if command.rule.language == "shell" and (scripts := command.values(*command.rule.script)):
             folder = self.folder
             self.source(scripts[0])
@@ -153,11 +120,12 @@ class _Walk:
         elif node.type == "herestring_redirect":
             command.stdin = self.word(node.children[-1]) + "\n"
         elif target := node.child_by_field_name("destination"):
-            operator, path = "".join(_text(part) for part in node.children if part.end_byte <= target.start_byte), ""
-            if operator.lstrip("1&") in (">", ">>", ">|") and not (path := self.word(target)).startswith("/dev/"):
-                command.output, command.appends = command.path(path), operator.endswith(">>")
+            operator = "".join(_text(part) for part in node.children if part.end_byte <= target.start_byte)
+            file = self.word(target)
+            if operator.lstrip("1&") in (">", ">>", ">|") and not file.startswith("/dev/"):
+                command.output, command.appends = command.path(file), operator.endswith(">>")
             elif operator == "<":
-                command.input = command.path(self.word(target))
+                command.input = command.path(file)
 
     def here_document(self, body: Node | None, marker: str) -> str:
         if body is None:
@@ -178,7 +146,7 @@ class _Walk:
     def expand(self, node: Node) -> list[str]:
         """The words that a node becomes: several if it has braces, as in `a.{c,h}`."""
         word = self.word(node)
-        if node.type != "concatenation" or re.search("[\"']", _text(node)) or word.count("{") > 3:
+        if node.type != "concatenation" or re.search("[\"']", _text(node)) or word.count("{") > _MOST_BRACES:
             return [word]
         pieces = re.split(r"\{([^{}]*,[^{}]*)\}", word)
         choices = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)]
@@ -210,57 +178,6 @@ class _Walk:
             if child:
                 yield self.word(child)
                 position = child.end_byte - node.start_byte
-
-
-def unescape(text: str) -> str:
-    return re.sub(r"\\(.)", lambda match: {"n": "\n", "t": "\t", "r": "\r"}.get(match[1], match[1]), text)
-
-
-def _understood(command: Command, rules: Rules) -> Command:
-    """Find the command's rule, and sort its words into flags and operands."""
-    if not command.words:
-        return command
-    program = paths.basename(command.words[0])
-    program = program if program in rules.commands else program.rstrip("0123456789.") or program  # python3.12
-    rule, rest = rules.commands.get(program, UNNAMED), command.words[1:]
-    while rest and rest[0] in rule.valued and program == "git":  # options that come before the subcommand
-        command.folder, rest = command.path(rest[1]) if rest[:1] == ["-C"] and rest[1:] else command.folder, rest[2:]
-    command.name = program
-    for length in (2, 1):
-        if (name := " ".join([program, *rest[:length]])) in rules.commands and len(rest) >= length:
-            command.name, rule, rest = name, rules.commands[name], rest[length:]
-            break
-    command.rule, command.flags, command.operands = rule, [], []
-    words = iter(rest)
-    for word in words:
-        if word == rule.module:
-            return _as_module(command, list(words), rules)
-        if word.startswith("-") and len(word) > 1 and not word[1:].isspace() and rule.does != "print":
-            flag, equals, value = word.partition("=")
-            takes_value = not equals and (flag in rule.valued + rule.script or _ends_in_script_flag(flag, rule))
-            command.flags.append((flag, next(words, "") if takes_value else value))
-        elif rule.does == "wrap" and "=" not in word and len(command.operands) >= rule.skip:
-            handed = [UNKNOWN] if command.name == "xargs" else []
-            return _understood(replace(command, words=[word, *words, *handed]), rules)
-        else:
-            command.operands.append(word)
-    if command.name == "find" and "-exec" in rest:
-        inner = [UNKNOWN if word == "{}" else word for word in rest[rest.index("-exec") + 1 :] if word not in ";+"]
-        return _understood(replace(command, words=inner), rules)
-    return command
-
-
-def _ends_in_script_flag(flag: str, rule: CommandRule) -> bool:
-    """As `-pe` does for `-e`."""
-    return not flag.startswith("--") and len(flag) < 9 and f"-{flag[-1]}" in rule.script
-
-
-def _as_module(command: Command, words: list[str], rules: Rules) -> Command:
-    """`python -m pytest` is pytest; any other module is a file to run."""
-    if words and any(name.split()[0] == words[0] for name in rules.commands):
-        return _understood(replace(command, words=words), rules)
-    command.operands = [word for word in words if not word.startswith("-")]
-    return command
 
 
 def join(words: list[str] | str) -> str:

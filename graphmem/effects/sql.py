@@ -2,7 +2,7 @@
 
 import logging
 
-from graphmem.effects.words import shorten
+from graphmem.effects.words import LONGEST_LINE, shorten
 from graphmem.model.effect import Fields
 
 _LONGEST_SCRIPT = 100_000
@@ -25,7 +25,7 @@ def table_changes(script: str, dialect: str | None = None) -> list[Fields]:
         )
         changing = (exp.Insert, exp.Update, exp.Delete, exp.Create, exp.Drop, exp.Alter, exp.Merge, exp.TruncateTable)
         return [
-            Fields("table", f"table:{table.name.lower()}", {shorten(statement.sql(dialect), 400): ""})
+            Fields("table", f"table:{table.name.lower()}", {shorten(statement.sql(dialect), LONGEST_LINE): ""})
             for statement in statements
             if isinstance(statement, changing) and (table := statement.find(exp.Table)) and table.name
         ]

@@ -73,3 +73,7 @@ def shorten(text: str, length: int = 120) -> str:
 
 def quoted(found: Iterable[str]) -> str:
     return ", ".join(f"`{shorten(name, 40)}`" for name in sorted(found)[:3])
+
+
+def unescape(text: str) -> str:
+    return re.sub(r"\\(.)", lambda match: {"n": "\n", "t": "\t", "r": "\r"}.get(match[1], match[1]), text)

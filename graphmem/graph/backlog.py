@@ -18,9 +18,8 @@ class Backlog:
         self._db.executemany("REPLACE INTO backlog VALUES (?, FALSE)", [(step,) for step in news.steps])
 
     def steps(self) -> set[str]:
-        return {
-            step for (step,) in self._db.execute("SELECT step FROM backlog WHERE NOT (skimmed AND ?)", [self._hurried])
-        }
+        rows = self._db.execute("SELECT step FROM backlog WHERE NOT (skimmed AND ?)", [self._hurried])
+        return {step for (step,) in rows}
 
     def done(self, step: str, skimmed: bool) -> None:
         change = "UPDATE backlog SET skimmed = TRUE" if skimmed else "DELETE FROM backlog"

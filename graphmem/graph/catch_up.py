@@ -127,9 +127,8 @@ def _words(record: Record, effects: Effects) -> tuple[str, str]:
     """What a step said, and what it was shown, for the text index."""
     if "tool" not in record:
         return "" if origin_of(record) == "host" else _ends(record.get("text", "")), ""
-    said = f"{record['tool']} {json.dumps(list(record.get('args', {}).values()), ensure_ascii=False)}".replace(
-        "\\n", " "
-    )
+    arguments = json.dumps(list(record.get("args", {}).values()), ensure_ascii=False)
+    said = f"{record['tool']} {arguments}".replace("\\n", " ")
     shown = [_ends(record.get("observation", "")), *(problem.text for problem in effects.problems)]
     return _ends(said), "\n".join(shown)
 

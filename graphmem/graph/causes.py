@@ -3,45 +3,50 @@
 from collections.abc import Callable
 
 from graphmem.effects import paths
-from graphmem.effects.words import names, plain, quoted, shorten, words
+from graphmem.effects.words import LONGEST_LINE, names, plain, quoted, shorten, words
 from graphmem.graph.entry import Entry
 from graphmem.graph.ledger import Ledger
 from graphmem.graph.world import Thread
 from graphmem.model.effect import Effects, Statement
 
 _REMEMBERED = 200  # steps that a later sentence may refer back to
+_LONGEST_QUOTE = 200
+_LINES_OF_A_HUNK, _LINES_OF_A_STEP = 20, 100  # in which names are looked for
 
 
 def link(ledger: Ledger, thread: Thread, entry: Entry, key_of: Callable[[str], int | None]) -> None:
-    step, world, effects = ledger.step, ledger.world, entry.effects
-
-    def caused(source: int | None, kind: str, evidence: str, target: int = step) -> None:
-        if source is not None and source != target:
-            ledger.store.add("CAUSED", source, target, kind, evidence)
-
     for cause in entry.caused_by:
-        caused(key_of(cause), "declared", "declared as its cause when it was recorded")
+        ledger.caused(key_of(cause), "declared", "declared as its cause when it was recorded")
     if entry.is_request:
-        thread.request = step
+        thread.request = ledger.step
     elif entry.tool and entry.parent:
-        caused(key_of(entry.parent), "instruction", "started the sub-agent that did this")
+        ledger.caused(key_of(entry.parent), "instruction", "started the sub-agent that did this")
     elif entry.tool:
-        caused(thread.request, "instruction", "asked for the work that this is part of")
+        ledger.caused(thread.request, "instruction", "asked for the work that this is part of")
+    _link_values(ledger, entry.effects)
+    _link_statements(ledger, thread, entry)
+    _remember(ledger, thread, entry.effects)
 
-    for source in dict.fromkeys(world.sources[id] for id in effects.ids_given if id in world.sources):
-        passed = [id for id in effects.ids_given if world.sources.get(id) == source]
-        caused(source, "value", f"gave {quoted(passed)}, which it then passed on")
+
+def _link_values(ledger: Ledger, effects: Effects) -> None:
+    """An id that the step was given comes from the step that first returned it."""
+    sources = ledger.world.sources
+    for source in dict.fromkeys(sources[id] for id in effects.ids_given if id in sources):
+        passed = [id for id in effects.ids_given if sources.get(id) == source]
+        ledger.caused(source, "value", f"gave {quoted(passed)}, which it then passed on")
     for id in effects.ids_returned:
         if id not in effects.ids_given:
-            world.sources.setdefault(id, step)
+            sources.setdefault(id, ledger.step)
 
-    for statement in effects.statements:
-        said = f'{entry.id} says: "{shorten(statement.sentence, 200)}"'
+
+def _link_statements(ledger: Ledger, thread: Thread, entry: Entry) -> None:
+    """A sentence explains the latest failure if it names a change, and otherwise the step that says it."""
+    for statement in entry.effects.statements:
+        said = f'{entry.id} says: "{shorten(statement.sentence, _LONGEST_QUOTE)}"'
         if thread.failure and (change := _change_named(statement, ledger, before=thread.failure)):
-            caused(change, "stated", said, target=thread.failure)
+            ledger.caused(change, "stated", said, target=thread.failure)
         else:
-            caused(_step_described(statement, ledger), "stated", said)
-    _remember(ledger, thread, effects)
+            ledger.caused(_step_described(statement, ledger), "stated", said)
 
 
 def _change_named(statement: Statement, ledger: Ledger, before: int) -> int | None:
@@ -68,13 +73,19 @@ def _remember(ledger: Ledger, thread: Thread, effects: Effects) -> None:
         thread.failure = None
     world.recent_words = [*world.recent_words[-_REMEMBERED:], (ledger.step, sorted(words(effects.gist)))]
     if ledger.changed:
-        touched = {plain(paths.basename(resource.name)) for resource, _ in ledger.changed}
-        lines = [line for _, hunks in ledger.changed for hunk in hunks for line in (hunk.removed + hunk.added)[:20]]
-        # Only names that no sentence would have by chance: those with an underscore or an inner capital.
-        touched.update(
-            plain(name)
-            for line in lines[:100]
-            for name in line[:400].replace("(", " ").replace("=", " ").split()
-            if name.isidentifier() and ("_" in name or name[1:] != name[1:].lower())
-        )
-        world.recent_changes = [*world.recent_changes[-_REMEMBERED:], (ledger.step, sorted(touched))]
+        world.recent_changes = [*world.recent_changes[-_REMEMBERED:], (ledger.step, sorted(_touched(ledger)))]
+
+
+def _touched(ledger: Ledger) -> set[str]:
+    """The plain names of what the step changed: its resources, and identifiers on the changed lines."""
+    resources = [paths.basename(resource.name) for resource, _ in ledger.changed]
+    hunks = [hunk for _, made in ledger.changed for hunk in made]
+    lines = [line for hunk in hunks for line in (hunk.removed + hunk.added)[:_LINES_OF_A_HUNK]]
+    text = " ".join(line[:LONGEST_LINE] for line in lines[:_LINES_OF_A_STEP])
+    identifiers = filter(_is_compound, text.replace("(", " ").replace("=", " ").split())
+    return set(map(plain, [*resources, *identifiers]))
+
+
+def _is_compound(word: str) -> bool:
+    """No sentence has such a name by chance: one with an underscore or an inner capital."""
+    return word.isidentifier() and ("_" in word or word[1:] != word[1:].lower())

@@ -85,8 +85,6 @@ class Batch:
 
     def add(self, table: str, *row: object) -> None:
         if table not in self.writers:
-            file = self._files.enter_context(
-                (self._folder / f"{table}.csv").open("w", encoding="utf-8", errors="replace", newline="")
-            )
-            self.writers[table] = csv.writer(file)
+            file = (self._folder / f"{table}.csv").open("w", encoding="utf-8", errors="replace", newline="")
+            self.writers[table] = csv.writer(self._files.enter_context(file))
         self.writers[table].writerow(row)

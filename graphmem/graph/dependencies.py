@@ -4,10 +4,11 @@ It errs towards too many edges. A walk keeps those that the text at the time of 
 """
 
 from collections.abc import Callable, Iterable
+from itertools import product
 
 from graphmem.effects import paths
 from graphmem.effects.references import Mention, mentions, provided
-from graphmem.effects.rules import Rules
+from graphmem.effects.rules import Language, Rules
 from graphmem.effects.words import plain
 from graphmem.graph.sheet import Sheet
 from graphmem.graph.world import Resource, World
@@ -62,7 +63,7 @@ class Dependencies:
         if source is target or not self._fits(source, mention, target):
             return
         if mention.form in ("glob", "folder"):
-            files = self._resource(mention.target + "/" * (mention.form == "folder"), "files")
+            files = self._resource(f"{mention.target}/" if mention.form == "folder" else mention.target, "files")
             self.edge(files, target, MEMBER)
             target = files
         self.edge(source, target, str(mention))
@@ -82,20 +83,20 @@ class Dependencies:
             return paths.ends_with(target.name, wanted) or paths.ends_with(wanted, target.name)
         if language.prose or (form == "word" and not language.data and source.kind != "command"):
             return False
-        spellings = [_bare(target.name)]
-        if paths.stem(target.name) in language.index:
-            spellings += [_bare(paths.parent(target.name)), _bare(paths.parent(paths.parent(target.name)))]
-        wanted = _bare(wanted)
-        # A scoped package's folder has only the last part of its name.
-        endings = (
-            [wanted, paths.basename(wanted)]
-            if mention.target[0] == "@" or mention.target.endswith((".h", ".hpp"))
-            else [wanted]
-        )
+        return self._is_module(target.name, language, wanted)
+
+    def _is_module(self, path: str, language: Language, module: str) -> bool:
+        spellings = [_bare(path)]
+        if paths.stem(path) in language.index:
+            folder = paths.parent(path)
+            spellings += [_bare(folder), _bare(paths.parent(folder))]
+        endings = [_bare(module)]
+        # A scoped package's folder has only the last part of its name, and a header may be in any folder.
+        if module.startswith("@") or module.endswith(self._rules.headers):
+            endings.append(paths.basename(endings[0]))
         return any(
             paths.ends_with(spelt, ending) or ("/" in spelt and paths.ends_with(ending, spelt))
-            for spelt in spellings
-            for ending in endings
+            for spelt, ending in product(spellings, endings)
         )
 
     def edge(self, source: Resource, target: Resource, via: str) -> None:
@@ -104,7 +105,9 @@ class Dependencies:
 
     def _is_new(self, fact: str) -> bool:
         linked = self._world.references.linked
-        return fact not in linked and not linked.add(fact)  # type: ignore[func-returns-value]
+        is_new = fact not in linked
+        linked.add(fact)
+        return is_new
 
 
 def language_for(name: str, kind: str, language: str, texts: list[str], rules: Rules) -> str:

@@ -89,13 +89,15 @@ class Derived:
     def _lock(self, deadline: float | None = None) -> FileLock:
         """A new lock each time, so that it also excludes this process's other threads."""
         self._folder.parent.mkdir(exist_ok=True)
-        return FileLock(
-            self._folder.with_suffix(".lock"), -1 if deadline is None else max(deadline - time.monotonic(), 0)
-        )
+        patience = -1 if deadline is None else max(deadline - time.monotonic(), 0)
+        return FileLock(self._folder.with_suffix(".lock"), patience)
 
     def _remove(self, pattern: str) -> None:
         for path in self._folder.glob(pattern):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
 
     def _maker(self) -> str:
         """Names the code and packs that derive, so that a better extractor improves old memories."""

@@ -16,7 +16,7 @@ _FURTHEST_LINE = 100_000
 
 
 def write(sheet: Sheet, edit: Write, author: int) -> Edited:
-    new = [Line(text) for text in split_lines(edit.text)]
+    new = _lines(edit.text)
     if edit.after_line is None:
         return replaced_by(sheet, Sheet(new, whole=True), author)
     if edit.after_line >= 0:
@@ -38,11 +38,10 @@ def substitute(sheet: Sheet, edit: Replace, author: int) -> Edited:
     def change(texts: sed.Lines) -> sed.Lines:
         text = "".join(f"{_UNKNOWN if line is None else line}\n" for line in texts)
         try:
-            text = (
-                regex.sub(old, new, text, flags=regex.M, timeout=0.2)
-                if edit.regex
-                else text.replace(old, new, -1 if edit.every else 1)
-            )
+            if edit.regex:
+                text = regex.sub(old, new, text, flags=regex.M, timeout=sed.PATIENCE)
+            else:
+                text = text.replace(old, new, -1 if edit.every else 1)
         except (regex.error, TimeoutError, IndexError):
             return texts
         return [None if line == _UNKNOWN else line for line in split_lines(text)]
@@ -87,12 +86,8 @@ def redo(sheet: Sheet, hunks: Sequence[Hunk], author: int, first_author: int | N
     for hunk in hunks:
         for lines, apply in ((sheet.lines, _placed), (sheet.loose, _loose)):
             if not hunk.guessed and (start := _find(lines, hunk)) is not None:
-                new = [
-                    *lines[:start],
-                    *(Line(text, origins) for text in hunk.added),
-                    *lines[start + len(hunk.removed) :],
-                ]
-                sheet, made = apply(sheet, new, author)
+                added = [Line(text, origins) for text in hunk.added]
+                sheet, made = apply(sheet, [*lines[:start], *added, *lines[start + len(hunk.removed) :]], author)
                 done += made
                 break
     return sheet, done
@@ -103,6 +98,7 @@ def inverse(hunks: Sequence[Hunk]) -> list[Hunk]:
 
 
 def _find(lines: Sequence[Line], hunk: Hunk) -> int | None:
+    """Where the hunk fits best: below the line that it was below, and then nearest to where it was."""
     texts = [line.text or "" for line in lines]
     fits = [at for at in range(len(texts) + 1) if texts[at : at + len(hunk.removed)] == hunk.removed]
     if not hunk.removed and hunk.line is None:
@@ -113,7 +109,8 @@ def _find(lines: Sequence[Line], hunk: Hunk) -> int | None:
 def _wherever_known(
     sheet: Sheet, change: Callable[[sed.Lines], sed.Lines], author: int, loose_too: bool = True
 ) -> Edited | None:
-    for lines, apply in [(sheet.lines, _placed), (sheet.loose, _loose)][: 1 + loose_too]:
+    parts = [(sheet.lines, _placed), (sheet.loose, _loose)]
+    for lines, apply in parts if loose_too else parts[:1]:
         texts = [line.text for line in lines]
         if (changed := change(texts)) != texts:
             return apply(sheet, [Line(text) for text in changed], author)
@@ -124,9 +121,7 @@ def _unseen(sheet: Sheet, pairs: list[tuple[str, str]], author: int) -> Edited:
     """An edit of text that no step has shown, which is all that is known of that text."""
     hunks = []
     for old, new in pairs:
-        lines, made = rewritten(
-            [Line(text) for text in split_lines(old)], [Line(text) for text in split_lines(new)], author
-        )
+        lines, made = rewritten(_lines(old), _lines(new), author)
         sheet = Sheet(sheet.lines, [*sheet.loose, *lines], whole=False)
         hunks += [hunk._replace(line=None) for hunk in made]
     return sheet, hunks
@@ -140,6 +135,10 @@ def _placed(sheet: Sheet, new: Sequence[Line], author: int | None) -> Edited:
 def _loose(sheet: Sheet, new: Sequence[Line], author: int | None) -> Edited:
     loose, hunks = rewritten(sheet.loose, new, author)
     return replace(sheet, loose=loose), [hunk._replace(line=None) for hunk in hunks]
+
+
+def _lines(text: str) -> list[Line]:
+    return [Line(line) for line in split_lines(text)]
 
 
 def _padded(sheet: Sheet, length: int) -> list[Line]:

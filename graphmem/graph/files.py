@@ -13,28 +13,31 @@ from graphmem.graph.world import How, Resource, Unshown
 from graphmem.model.effect import Alter, Copy, Delete, Replace, Saw, Sed, Write
 
 _LONGEST_FILE = 200_000  # lines
+_QUOTED = 80  # characters of a program in a note
 
 
 def see(ledger: Ledger, saw: Saw) -> None:
     if not saw.path or paths.is_glob(saw.path) or max(saw.numbered, default=0) > _LONGEST_FILE:
         return
     resource = ledger.resource(saw.path)
-    before = ledger.sheet(resource)
-    if saw.whole and before.whole and not resource.deleted:
-        state = ledger.store.new_key()
-        lines, hunks = rewritten(before.lines, [Line(text) for text in saw.numbered.values()], state)
-        if any("".join(hunk.removed).split() != "".join(hunk.added).split() for hunk in hunks) or (
-            hunks and resource.unshown
-        ):
-            ledger.discover(resource, state, Sheet(lines, whole=True), hunks)
-            before = ledger.sheet(resource)
+    if saw.whole and ledger.sheet(resource).whole and not resource.deleted:
+        _notice_changes(ledger, resource, saw)
     if saw.numbered or saw.unplaced or saw.whole:
-        ledger.show(
-            resource, glimpsed(before, {n: text for n, text in saw.numbered.items() if n > 0}, saw.unplaced, saw.whole)
-        )
-        resource.unshown = None if saw.whole else resource.unshown
+        numbered = {number: text for number, text in saw.numbered.items() if number > 0}
+        ledger.show(resource, glimpsed(ledger.sheet(resource), numbered, saw.unplaced, saw.whole))
         ledger.use(resource)
+    if saw.whole:
+        resource.unshown = None
     resource.deleted = False
+
+
+def _notice_changes(ledger: Ledger, resource: Resource, saw: Saw) -> None:
+    """Tools show white space unreliably, so a difference in that alone counts only if a change was expected."""
+    state = ledger.store.new_key()
+    lines, hunks = rewritten(ledger.sheet(resource).lines, [Line(text) for text in saw.numbered.values()], state)
+    words_differ = any("".join(hunk.removed).split() != "".join(hunk.added).split() for hunk in hunks)
+    if words_differ or (hunks and resource.unshown):
+        ledger.discover(resource, state, Sheet(lines, whole=True), hunks)
 
 
 def edit(ledger: Ledger, operation: Write | Replace | Sed) -> None:
@@ -52,9 +55,8 @@ def edit(ledger: Ledger, operation: Write | Replace | Sed) -> None:
             try:
                 sheet, hunks = edits.stream_edit(before, operation, state, guess=not paths.is_glob(operation.path))
             except sed.Unsupported:
-                alter(
-                    ledger, Alter(resource.name, f"edited with `{shorten(operation.program, 80)}`", [operation.program])
-                )
+                note = f"edited with `{shorten(operation.program, _QUOTED)}`"
+                alter(ledger, Alter(resource.name, note, [operation.program]))
                 continue
         if hunks or how == "created":
             ledger.change(resource, state, sheet, hunks, how)
@@ -62,12 +64,10 @@ def edit(ledger: Ledger, operation: Write | Replace | Sed) -> None:
 
 def alter(ledger: Ledger, operation: Alter) -> None:
     for resource in _targets(ledger, operation.path):
-        state = ledger.store.new_key()
-        hints = (
-            [Hunk(None, [], operation.hints, guessed=True)] if operation.hints and operation.how != "attributes" else []
-        )
+        state, changes_text = ledger.store.new_key(), operation.how != "attributes"
+        hints = [Hunk(None, [], operation.hints, guessed=True)] if operation.hints and changes_text else []
         ledger.change(resource, state, ledger.sheet(resource), hints, operation.how, operation.note)
-        if operation.how != "attributes":
+        if changes_text:
             resource.unshown = Unshown(ledger.step, state, operation.how, operation.note)
 
 
@@ -83,10 +83,10 @@ def copy(ledger: Ledger, operation: Copy) -> None:
     for source in contents or _targets(ledger, operation.source):
         if contents:
             path = operation.path + source.name.removeprefix(operation.source)
-        elif into_folder or paths.is_glob(operation.path):
-            path = paths.resolve(
-                operation.path if into_folder else paths.parent(operation.path), paths.basename(source.name)
-            )
+        elif into_folder:
+            path = paths.resolve(operation.path, paths.basename(source.name))
+        elif paths.is_glob(operation.path):
+            path = paths.resolve(paths.parent(operation.path), paths.basename(source.name))
         else:
             path = operation.path
         path = path or paths.basename(source.name)
@@ -100,23 +100,17 @@ def _copy_file(ledger: Ledger, source: Resource, target: Resource, verb: str) ->
     state, before, text = ledger.store.new_key(), ledger.sheet(target), ledger.sheet(source)
     note = f"{verb} from {source.name}"
     if source.unshown and source.unshown.step == ledger.step:  # rewritten through a temporary file
-        hints = [line for made in ledger.changed if made[0] is source for hunk in made[1] for line in hunk.added]
-        alter(
-            ledger,
-            Alter(
-                target.name, f"rewritten, {note}", hints, "generated" if source.unshown.how == "generated" else "edited"
-            ),
-        )
+        hunks = [hunk for changed, made in ledger.changed if changed is source for hunk in made]
+        hints = [line for hunk in hunks for line in hunk.added]
+        generated = source.unshown.how == "generated"
+        alter(ledger, Alter(target.name, f"rewritten, {note}", hints, "generated" if generated else "edited"))
         return
     carries = [source.unshown.state] if source.unshown else []
     if text.everything():
-        sheet, hunks = edits.replaced_by(
-            before, text, state if before.everything() else None
-        )  # a backup writes no lines
+        is_new = not before.everything()
+        sheet, hunks = edits.replaced_by(before, text, None if is_new else state)  # a backup writes no lines
         if hunks or carries:
-            ledger.change(
-                target, state, sheet, hunks, "edited" if before.everything() else "created", note, carries=carries
-            )
+            ledger.change(target, state, sheet, hunks, "created" if is_new else "edited", note, carries=carries)
         target.unshown = None
     else:
         ledger.dependencies.edge(target, source, COPY_OF)
@@ -135,6 +129,5 @@ def _inside(ledger: Ledger, folder: str) -> list[Resource]:
 
 
 def _files(ledger: Ledger) -> list[Resource]:
-    return [
-        resource for resource in ledger.world.resources.values() if resource.kind == "file" and not resource.deleted
-    ]
+    resources = ledger.world.resources.values()
+    return [resource for resource in resources if resource.kind == "file" and not resource.deleted]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from graphmem.effects.paths import is_glob
 from graphmem.graph import edits
@@ -12,6 +12,8 @@ from graphmem.graph.world import Commit, Edit, Unshown
 from graphmem.model.effect import Fields, Git
 
 _NEW_COMMIT = re.compile(r"^\[[^\]]* ([0-9a-f]{7,})\]", re.M)
+_SHORT_HASH = 7
+_DIFFSTAT = re.compile(r"^ (\S+) +\|", re.M)
 _ANCESTOR = re.compile(r"(.*?)((?:\^|~\d*)*)")
 
 
@@ -25,10 +27,10 @@ class GitStep:
     def apply(self) -> None:
         match self.command.action:
             case "add":
-                self.git.staged += [""] if self.flags.keys() & {"-A", "--all", "-u"} else self.command.paths
+                self.git.staged += [""] if self.has("-A", "--all", "-u") else self.command.paths
             case "commit":
                 self.commit()
-            case "restore" if self.flags.keys() & {"--staged", "-S"} and "--worktree" not in self.flags:
+            case "restore" if self.has("--staged", "-S") and "--worktree" not in self.flags:
                 pass
             case "restore":
                 self.restore(self.flags.get("--source") or self.flags.get("-s") or "HEAD", self.command.paths)
@@ -39,16 +41,24 @@ class GitStep:
             case "reset":
                 self.reset()
             case "revert":
-                self.record_commit(self.move(undo=self.edits_of(self.history(self.first("HEAD"))[-1:])))
+                self.record_commit(self.move(undo=self.edits_named()))
             case "cherry-pick":
-                self.record_commit(self.move(redo=self.edits_of(self.history(self.first("HEAD"))[-1:])))
+                self.record_commit(self.move(redo=self.edits_named()))
             case "merge" | "rebase" | "pull":
                 self.merge()
-            case "tag" | "branch" if self.operands and not self.flags.keys() & {"-l", "--list", "--contains"}:
-                self.ref(self.operands[0], deleted=bool(self.flags.keys() & {"-d", "-D"}))
+            case "tag" | "branch" if self.operands and not self.has("-l", "--list", "--contains"):
+                self.ref(self.operands[0], deleted=self.has("-d", "-D"))
 
     def first(self, default: str) -> str:
         return self.operands[0] if self.operands else default
+
+    def has(self, *flags: str) -> bool:
+        return any(flag in self.flags for flag in flags)
+
+    @property
+    def here(self) -> list[int]:
+        """The commits of the current branch."""
+        return self.git.branches[self.git.branch]
 
     def commit(self) -> None:
         everything = not self.git.staged or any(re.fullmatch(r"-\w*a\w*|--all", flag) for flag in self.flags)
@@ -57,35 +67,36 @@ class GitStep:
 
     def record_commit(self, made: list[Edit]) -> None:
         named = _NEW_COMMIT.search(self.command.printed)
-        self.git.branches[self.git.branch].append(len(self.git.commits))
+        self.here.append(len(self.git.commits))
         self.git.commits.append(Commit(made, named[1] if named else ""))
 
     def checkout(self) -> None:
         new = next((self.flags[flag] for flag in ("-b", "-B", "-c", "-C") if flag in self.flags), None)
         bundled = any(re.fullmatch(r"-q[bc]", flag) for flag in self.flags)
-        known = [
-            path for path in self.command.paths if path == "" or path in self.ledger.world.resources or is_glob(path)
-        ]
+        resources = self.ledger.world.resources
+        known = [path for path in self.command.paths if not path or path in resources or is_glob(path)]
         if new or (bundled and self.operands):
             self.ref(new or self.operands[0])
             self.git.previous, self.git.branch = self.git.branch, new or self.operands[0]
         elif known or "--" in self.flags:
-            from_commit = len(self.operands) > 1 and self.command.paths[0] not in known
-            self.restore(self.operands[0] if from_commit else "HEAD", self.command.paths[from_commit:])
+            if len(self.operands) > 1 and self.command.paths[0] not in known:
+                self.restore(self.operands[0], self.command.paths[1:])
+            else:
+                self.restore("HEAD", self.command.paths)
         elif self.operands:
             self.switch(self.git.previous if self.operands[0] == "-" else self.operands[0])
 
     def switch(self, branch: str) -> None:
         if branch not in self.git.branches:  # never made in this history, so it is the one that the history began on
             self.git.branches[branch] = list(self.git.branches[""])
-        here, there = self.git.branches[self.git.branch], self.git.branches[branch]
-        self.move(self.edits_of(c for c in here if c not in there), self.edits_of(c for c in there if c not in here))
+        there = self.git.branches[branch]
+        self.move(undo=self.edits_of(self.here, but=there), redo=self.edits_of(there, but=self.here))
         self.git.previous, self.git.branch = self.git.branch, branch
 
     def restore(self, source: str, folders: list[str]) -> None:
-        here, there = self.git.branches[self.git.branch], self.history(source)
-        since = [edit for edit in self.edits_of(c for c in here if c not in there) if _under(edit.path, folders)]
-        brought = [edit for edit in self.edits_of(c for c in there if c not in here) if _under(edit.path, folders)]
+        there = self.history(source)
+        since = [edit for edit in self.edits_of(self.here, but=there) if _under(edit.path, folders)]
+        brought = [edit for edit in self.edits_of(there, but=self.here) if _under(edit.path, folders)]
         made = self.move(since + self.take(folders, tracked_only=True), brought)
         if since or brought:
             self.git.working += made
@@ -105,28 +116,24 @@ class GitStep:
                 self.git.working += stashed
 
     def reset(self) -> None:
-        here, there = self.git.branches[self.git.branch], self.history(self.first("HEAD"))
-        dropped = self.edits_of(commit for commit in here if commit not in there)
+        there = self.history(self.first("HEAD"))
+        dropped = self.edits_of(self.here, but=there)
         self.git.branches[self.git.branch] = there
         self.git.working = dropped + self.git.working
         if "--hard" in self.flags:
             self.move(undo=self.take([""]))
 
     def merge(self) -> None:
-        here = self.git.branches[self.git.branch]
         if (branch := self.first("")) and branch in self.git.branches:
-            incoming = [commit for commit in self.git.branches[branch] if commit not in here]
+            incoming = [commit for commit in self.git.branches[branch] if commit not in self.here]
             self.move(redo=self.edits_of(incoming))
-            here += incoming
+            self.here.extend(incoming)
         elif "up to date" not in self.command.printed and "--abort" not in self.flags:
-            self.unseen(
-                re.findall(r"^ (\S+) +\|", self.command.printed, re.M) or ["ref:HEAD"],
-                "changed by commits from elsewhere",
-            )
+            self.unseen(_DIFFSTAT.findall(self.command.printed) or ["ref:HEAD"], "changed by commits from elsewhere")
 
     def ref(self, name: str, deleted: bool = False) -> None:
         if not deleted:
-            self.git.branches[name] = list(self.git.branches[self.git.branch])
+            self.git.branches[name] = list(self.here)
         resource, state = self.ledger.resource(f"ref:{name}", "ref"), self.ledger.store.new_key()
         fields = Fields("ref", name, {name: ""}, "deleted" if deleted else "set")
         sheet, hunks = edits.set_fields(self.ledger.sheet(resource), fields, state)
@@ -136,15 +143,19 @@ class GitStep:
         """The commits up to the one named, as far as they were recorded."""
         match = _ANCESTOR.fullmatch(name)
         base, steps = match.groups() if match else (name, "")
-        commits = self.git.branches.get(base, self.git.branches[self.git.branch])
+        commits = self.git.branches.get(base, self.here)
         for index, commit in enumerate(self.git.commits):
-            if commit.hash and commit.hash[:7] == base[:7]:
+            if commit.hash and commit.hash[:_SHORT_HASH] == base[:_SHORT_HASH]:
                 commits = [*(earlier for earlier in commits if earlier < index), index]
         back = sum(int(count or 1) for count in re.findall(r"[~^](\d*)", steps))
         return commits[: max(len(commits) - back, 0)]
 
-    def edits_of(self, commits: Iterable[int]) -> list[Edit]:
-        return [edit for commit in commits for edit in self.git.commits[commit].edits]
+    def edits_of(self, commits: Sequence[int], but: Sequence[int] = ()) -> list[Edit]:
+        return [edit for commit in commits if commit not in but for edit in self.git.commits[commit].edits]
+
+    def edits_named(self) -> list[Edit]:
+        """Those of the one commit that the command names."""
+        return self.edits_of(self.history(self.first("HEAD"))[-1:])
 
     def take(self, folders: list[str], tracked_only: bool = False) -> list[Edit]:
         """Remove and return the uncommitted edits under the folders. A file that a step created is not yet tracked."""
@@ -154,28 +165,28 @@ class GitStep:
         self.git.working = [edit for edit in self.git.working if edit.state not in states]
         return taken
 
-    def move(self, undo: list[Edit] | None = None, redo: list[Edit] | None = None) -> list[Edit]:
+    def move(self, undo: Sequence[Edit] = (), redo: Sequence[Edit] = ()) -> list[Edit]:
         """Take some edits out of the working tree and put others in, as one new state for each file."""
         by_path: dict[str, tuple[list[Edit], list[Edit]]] = defaultdict(lambda: ([], []))
-        for side, group in enumerate((undo or [], redo or [])):
-            for edit in group:
-                by_path[edit.path][side].append(edit)
-        made = []
-        for path, (undone, redone) in by_path.items():
-            resource, state = self.ledger.resource(path), self.ledger.store.new_key()
-            sheet, hunks = self.ledger.sheet(resource), list[Hunk]()
-            plan = [(edits.inverse(edit.hunks), None) for edit in reversed(undone)] + [
-                (e.hunks, e.state) for e in redone
-            ]
-            for steps, first_author in plan:
-                sheet, done = edits.redo(sheet, steps, state, first_author)
-                hunks += done
-            note, resource.unshown = f"by git {self.command.action}", None
-            self.ledger.change(
-                resource, state, sheet, hunks, "restored", note, [e.state for e in undone], [e.state for e in redone]
-            )
-            made.append(Edit(path, state, hunks, "edited"))
-        return made
+        for edit in undo:
+            by_path[edit.path][0].append(edit)
+        for edit in redo:
+            by_path[edit.path][1].append(edit)
+        return [self.move_file(path, undone, redone) for path, (undone, redone) in by_path.items()]
+
+    def move_file(self, path: str, undo: list[Edit], redo: list[Edit]) -> Edit:
+        resource, state = self.ledger.resource(path), self.ledger.store.new_key()
+        sheet, hunks = self.ledger.sheet(resource), list[Hunk]()
+        for edit in reversed(undo):
+            sheet, done = edits.redo(sheet, edits.inverse(edit.hunks), state)
+            hunks += done
+        for edit in redo:
+            sheet, done = edits.redo(sheet, edit.hunks, state, first_author=edit.state)
+            hunks += done
+        undoes, carries = [edit.state for edit in undo], [edit.state for edit in redo]
+        self.ledger.change(resource, state, sheet, hunks, "restored", f"by git {self.command.action}", undoes, carries)
+        resource.unshown = None
+        return Edit(path, state, hunks, "edited")
 
     def unseen(self, names: list[str], note: str) -> None:
         for name in filter(None, names):

@@ -32,6 +32,7 @@ CREATE TABLE IF NOT EXISTS worlds (project TEXT PRIMARY KEY, world BLOB);
 CREATE TABLE IF NOT EXISTS sheets (
     resource INTEGER, step INTEGER, changed INTEGER, project TEXT, sheet BLOB, PRIMARY KEY (resource, step));
 """
+_MOST_ERRORS = 5
 _ENTRY, _WORLD = TypeAdapter(Entry), TypeAdapter(World)
 
 
@@ -63,7 +64,7 @@ class Index:
         """Add a step that is not linked yet, or replace one that has been completed."""
         effects = entry.effects
         self.db.execute("DELETE FROM words WHERE rowid IN (SELECT row FROM steps WHERE id = ?)", [entry.id])
-        error = "\n".join(problem.text for problem in effects.problems[:5])
+        error = "\n".join(problem.text for problem in effects.problems[:_MOST_ERRORS])
         values = (kind, effects.outcome, effects.gist, effects.check, error, _packed(_ENTRY.dump_json(entry)))
         row = self.db.execute(
             "REPLACE INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
@@ -89,9 +90,10 @@ class Index:
 
     def is_backdated(self, project: str) -> bool:
         """Whether a step that waits to be linked belongs before one that already is."""
-        order = "SELECT moment, session, arrival FROM steps WHERE project = ? AND key IS {} ORDER BY 1 {}, 2 {}, 3 {} LIMIT 1"
-        waiting = self.db.execute(order.format("NULL", *["ASC"] * 3), [project]).fetchone()
-        linked = self.db.execute(order.format("NOT NULL", *["DESC"] * 3), [project]).fetchone()
+        steps = "SELECT moment, session, arrival FROM steps WHERE project = ?"
+        first_waiting = f"{steps} AND key IS NULL ORDER BY 1, 2, 3 LIMIT 1"
+        last_linked = f"{steps} AND key IS NOT NULL ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1"
+        waiting, linked = (self.db.execute(query, [project]).fetchone() for query in (first_waiting, last_linked))
         return bool(waiting and linked and waiting < linked)
 
     def unlink(self, project: str | None) -> None:

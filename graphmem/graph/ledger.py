@@ -52,8 +52,13 @@ class Ledger:
             resource.state = self.store.new_key()
             self._add_state(resource, resource.state, 0, "seen")
         self.store.add("USED", self.step, resource.state)
-        if resource.author not in (None, self.step):
-            self.store.add("CAUSED", resource.author, self.step, "data", f"changed {resource.name}, which it then used")
+        self.caused(resource.author, "data", f"changed {resource.name}, which it then used")
+
+    def caused(self, source: int | None, kind: str, evidence: str, target: int | None = None) -> None:
+        """An edge from a step, if one is known, to the current step unless another is given."""
+        target = target or self.step
+        if source is not None and source != target:
+            self.store.add("CAUSED", source, target, kind, evidence)
 
     def change(
         self, resource: Resource, state: int, sheet: Sheet, hunks: list[Hunk], how: How, note: str = "",
@@ -68,10 +73,8 @@ class Ledger:
         resource.deleted = how == "deleted"
         self.changed.append((resource, hunks))
         if resource.kind == "file" and how != "restored":
-            self.world.git.working = [
-                *self.world.git.working[-_MOST_UNCOMMITTED:],
-                Edit(resource.name, state, hunks, how),
-            ]
+            git = self.world.git
+            git.working = [*git.working[-_MOST_UNCOMMITTED:], Edit(resource.name, state, hunks, how)]
 
     def discover(self, resource: Resource, state: int, sheet: Sheet, hunks: list[Hunk]) -> None:
         """A read shows that a file changed earlier: by the step that rewrote it unseen, or else by no recorded step."""
@@ -79,9 +82,9 @@ class Ledger:
             self._add_state(resource, state, earlier.step, earlier.how, earlier.note, hunks, [earlier.state])
             self.store.add("PRODUCED", earlier.step, state)
             working = self.world.git.working
-            working[:] = [
-                edit._replace(state=state, hunks=hunks) if edit.state == earlier.state else edit for edit in working
-            ]
+            for index, edit in enumerate(working):
+                if edit.state == earlier.state:
+                    working[index] = edit._replace(state=state, hunks=hunks)
         else:
             self._add_state(resource, state, resource.known_at, "outside", "", hunks)
             resource.author = None
@@ -92,9 +95,8 @@ class Ledger:
         self, resource: Resource, state: int, since: int, how: How, note: str = "", hunks: Iterable[Hunk] = (),
         undoes: Iterable[int] = (), carries: Iterable[int] = (),
     ) -> None:  # fmt: skip
-        self.store.add(
-            "State", state, since, self.step, how, note, json.dumps(list(hunks)), sorted(undoes), sorted(carries)
-        )
+        diff = json.dumps(list(hunks))
+        self.store.add("State", state, since, self.step, how, note, diff, sorted(undoes), sorted(carries))
         self.store.add("OF", state, resource.key)
 
     def _keep(self, resource: Resource, sheet: Sheet, changed: bool) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 
 from graphmem.effects import patches, paths
 from graphmem.effects.references import mentions
@@ -25,6 +26,7 @@ from graphmem.model.effect import (
     Git,
     Operation,
     PatchFrom,
+    Problem,
     Replace,
     Run,
     Saw,
@@ -34,6 +36,7 @@ from graphmem.model.effect import (
 from graphmem.record import opaque_id
 
 _MOST_FIXERS = 5
+_LONGEST_PROBLEM = 300
 
 
 class Linker:
@@ -50,7 +53,8 @@ class Linker:
         self._follow_cd(thread, entry)
         ledger.step, ledger.changed = self.store.new_key(), []
         check = self._in_project(effects.check) or (thread.running if effects.activity == "run" else "")
-        thread.running = check if effects.outcome == "unknown" and check else thread.running
+        if check and effects.outcome == "unknown":
+            thread.running = check
         self.store.add(
             "Step", ledger.step, entry.id, entry.session, ledger.project, entry.time,
             entry.role, entry.tool, effects.gist, effects.outcome, check,
@@ -105,21 +109,25 @@ class Linker:
         """A command is a resource too: its text names the files that it starts from."""
         ledger, folder = self.ledger, self._name(run.folder)
         lines = [self._in_project(line) for line in run.lines]
-        name = f"$ {f'cd {folder} && ' if folder else ''}{lines[0]}{f' #{opaque_id(lines)}' if lines[1:] else ''}"
-        command = ledger.resource(name, "command", run.language)
+        command = ledger.resource(_command_name(folder, lines), "command", run.language)
         ledger.show(command, Sheet([Line(line) for line in lines], whole=True))
         ledger.use(command)
-        if run.script and not paths.is_absolute(self._name(run.script)) and not paths.is_glob(run.script):
-            ledger.resource(self._name(run.script))  # it exists, even if no step ever shows it
+        script = self._name(run.script or "")
+        if script and not paths.is_absolute(script) and not paths.is_glob(script):
+            ledger.resource(script)  # it exists, even if no step ever shows it
         for form, target in mentions(lines[0], "shell" if run.language != "record" else "record", self.rules):
             named = self.world.resources.get(target if form == "exact" else paths.resolve(folder, target))
             if named and form in ("path", "exact") and named.kind in ("file", "record"):
                 ledger.use(named)
-        script = self.world.resources.get(self._name(run.script)) if run.script else None
-        if (
-            script and script.scratch and script.language == "python"
-        ):  # written only to be run, so what it does to files can be read from it
-            for edit in script_edits("\n".join(ledger.sheet(script).texts()), "python", run.folder, self.rules):
+        if script:
+            self._follow_script(script, run.folder)
+
+    def _follow_script(self, name: str, folder: str) -> None:
+        """A script that a step wrote whole was written to be run, so what it does to files can be read from it."""
+        script = self.world.resources.get(name)
+        if script and script.scratch and script.language == "python":
+            source = "\n".join(self.ledger.sheet(script).texts())
+            for edit in script_edits(source, script.language, folder, self.rules):
                 self._apply(edit)
 
     def _follow_cd(self, thread: Thread, entry: Entry) -> None:
@@ -131,21 +139,23 @@ class Linker:
 
     def _follow_problems(self, check: str, effects: Effects) -> None:
         step, world = self.ledger.step, self.world
-        shown = []
-        for problem in effects.problems:
-            signature = self._in_project(problem.signature)
-            if signature not in world.problems:
-                world.problems[signature] = self.store.new_key()
-                self.store.add("Problem", world.problems[signature], shorten(problem.text, 300), self.ledger.project)
-            shown.append(world.problems[signature])
-            self.store.add("SHOWED", step, shown[-1])
+        shown = [self._problem_key(problem) for problem in effects.problems]
+        for problem in shown:
+            self.store.add("SHOWED", step, problem)
         if check and shown:
             world.failing[check] = (step, shown)
         elif effects.outcome == "ok" and check in world.failing:
             failed_at, problems = world.failing.pop(check)
-            for fixer in [key for key, _ in world.recent_changes if key > failed_at][-_MOST_FIXERS:] or [step]:
-                for problem_key in problems:
-                    self.store.add("FIXED", fixer, problem_key)
+            changes_since = [key for key, _ in world.recent_changes if key > failed_at]
+            for fixer, problem in product(changes_since[-_MOST_FIXERS:] or [step], problems):
+                self.store.add("FIXED", fixer, problem)
+
+    def _problem_key(self, problem: Problem) -> int:
+        known, signature = self.world.problems, self._in_project(problem.signature)
+        if signature not in known:
+            known[signature] = self.store.new_key()
+            self.store.add("Problem", known[signature], shorten(problem.text, _LONGEST_PROBLEM), self.ledger.project)
+        return known[signature]
 
     def _name(self, path: str) -> str:
         """A path relative to the project's root, so that clones and worktrees share resources."""
@@ -167,3 +177,13 @@ class Linker:
     def _in_project(self, text: str) -> str:
         root = self.root or self.world.root
         return re.sub(rf"(?<![\w.]){re.escape(root)}/", "", text) if root and root in text else text
+
+
+def _command_name(folder: str, lines: list[str]) -> str:
+    """
+    >>> _command_name("web", ["npm test"])
+    '$ cd web && npm test'
+    """
+    move = f"cd {folder} && " if folder else ""
+    script = f" #{opaque_id(lines)}" if lines[1:] else ""
+    return f"$ {move}{lines[0]}{script}"

@@ -1,7 +1,7 @@
 """A file on paper: its text as far as steps have shown it, with the changes that wrote each line."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ from graphmem.effects.words import tokens
 
 _MOST_ORIGINS = 6
 _TELLING = 4  # shorter fragments match anywhere
+_MOST_COMPARED = 50  # replaced lines among which a forebear is looked for
+_ALIKE = 0.5  # the share of its tokens that an altered line keeps
 
 
 class Line(NamedTuple):
@@ -34,7 +36,7 @@ class Sheet:
         return [*self.lines, *self.loose]
 
     def texts(self) -> list[str]:
-        return [line.text or "" for line in self.everything()]
+        return _texts(self.everything())
 
     def origins(self) -> set[int]:
         return {origin for line in self.everything() for origin in line.origins}
@@ -43,8 +45,9 @@ class Sheet:
 def rewritten(old: Sequence[Line], new: Sequence[Line], author: int | None) -> tuple[list[Line], list[Hunk]]:
     """The new lines with their origins, and the differences. A line that was only altered keeps its history.
 
-    >>> rewritten([Line("size = 2", (1,))], [Line("size = 3")], author=7)
-    ([Line(text='size = 3', origins=(1, 7))], [Hunk(line=1, removed=['size = 2'], added=['size = 3'], above='', guessed=False)])
+    >>> lines, hunks = rewritten([Line("size = 2", (1,))], [Line("size = 3")], author=7)
+    >>> lines, hunks[0].removed
+    ([Line(text='size = 3', origins=(1, 7))], ['size = 2'])
     """
     lines, hunks = list[Line](), []
     for same, gone, come in _compare(old, new):
@@ -52,23 +55,18 @@ def rewritten(old: Sequence[Line], new: Sequence[Line], author: int | None) -> t
             lines += gone
             continue
         above = (lines[-1].text or "") if lines else ""
-        hunks.append(
-            Hunk(len(lines) + 1, [line.text or "" for line in gone], [line.text or "" for line in come], above)
-        )
+        hunks.append(Hunk(len(lines) + 1, _texts(gone), _texts(come), above))
         for line in come:
-            history = (*(line.origins or _forebear(line, gone).origins), *([] if author is None else [author]))
+            history = line.origins or _forebear(line, gone).origins
+            if author is not None:
+                history += (author,)
             lines.append(Line(line.text, history[-_MOST_ORIGINS:]))
     return lines, hunks
 
 
 def glimpsed(sheet: Sheet, numbered: dict[int, str], unplaced: list[str], whole: bool) -> Sheet:
     """The sheet after a read, in which the lines that were already known keep their origins."""
-    shown = [Line(numbered[number]) for number in sorted(numbered)]
-    at_place = [sheet.lines[number - 1] for number in sorted(numbered) if 0 < number <= len(sheet.lines)]
-    if [line.text for line in at_place] == [line.text for line in shown]:
-        shown = at_place
-    else:
-        shown = rewritten([line for line in sheet.lines if line.text is not None], shown, None)[0]
+    shown = _recognised(sheet, numbered)
     lines = [] if whole else list(sheet.lines)
     lines += [Line(None)] * (max(numbered, default=0) - len(lines))
     fragments = [line for line in sheet.loose if line.origins and len((line.text or "").strip()) >= _TELLING]
@@ -82,11 +80,26 @@ def glimpsed(sheet: Sheet, numbered: dict[int, str], unplaced: list[str], whole:
     known = set(numbered.values())
     loose = [line for line in sheet.loose if line not in found and line.text not in known]
     known.update(line.text or "" for line in (*lines, *loose))
-    agrees = all(
-        number <= len(sheet.lines) and sheet.lines[number - 1].text == text for number, text in numbered.items()
-    )
-    extra = [] if sheet.whole and agrees else [Line(text) for text in unplaced if text not in known]
-    return replace(sheet, lines=lines, loose=[*loose, *extra], whole=sheet.whole and agrees)
+    still_whole = sheet.whole and all(_text_at(sheet, number) == text for number, text in numbered.items())
+    extra = [] if still_whole else [Line(text) for text in unplaced if text not in known]
+    return Sheet(lines, [*loose, *extra], still_whole)
+
+
+def _recognised(sheet: Sheet, numbered: dict[int, str]) -> list[Line]:
+    """The lines that a read showed, with their origins: by place if none has moved, else by comparing."""
+    numbers = sorted(numbered)
+    if all(_text_at(sheet, number) == numbered[number] for number in numbers):
+        return [sheet.lines[number - 1] for number in numbers]
+    known = [line for line in sheet.lines if line.text is not None]
+    return rewritten(known, [Line(numbered[number]) for number in numbers], None)[0]
+
+
+def _text_at(sheet: Sheet, number: int) -> str | None:
+    return sheet.lines[number - 1].text if 0 < number <= len(sheet.lines) else None
+
+
+def _texts(lines: Sequence[Line]) -> list[str]:
+    return [line.text or "" for line in lines]
 
 
 def _compare(old: Sequence[Line], new: Sequence[Line]) -> Iterator[tuple[bool, Sequence[Line], Sequence[Line]]]:
@@ -112,7 +125,7 @@ def _forebear(line: Line, candidates: Sequence[Line]) -> Line:
         theirs = set(tokens(other.text or ""))
         return len(own & theirs) / max(len(own), len(theirs), 1)
 
-    best = max([other for other in candidates if other.origins][:50], key=likeness, default=None)
-    return (
-        best if best and likeness(best) >= 0.5 and likeness(best) >= max(map(likeness, candidates[:50])) else Line(None)
-    )
+    best = max([other for other in candidates if other.origins][:_MOST_COMPARED], key=likeness, default=None)
+    if best and likeness(best) >= max(_ALIKE, *map(likeness, candidates[:_MOST_COMPARED])):
+        return best
+    return Line(None)

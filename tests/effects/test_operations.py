@@ -1,0 +1,65 @@
+"""What shell lines, patches and inline scripts do."""
+
+import pytest
+
+from graphmem.effects.extract import effects_of
+from graphmem.effects.rules import load_rules
+from graphmem.model.effect import Alter, Copy, Delete, Fields, PatchFrom, Replace, Run, Saw, Sed, Write
+
+DIFF = "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-x\n+y\n"
+CODEX = "*** Begin Patch\n*** Add File: n\n+x\n*** Update File: f\n@@\n-x\n+y\n*** Delete File: d\n*** End Patch\n"
+LINES = {
+    "cd a && printf '%s=%s\\n' x 1 y 2 > f": [Write("a/f", "x=1\ny=2\n")],
+    "(cd a; rm f); rm g": [Delete("a/f"), Delete("g")],
+    "cat > f <<'E'\n  $x\nE": [Write("f", "  $x\n")],
+    "echo x | sudo tee -a f": [Write("f", "x\n", -1)],
+    "for n in a b; do rm $n.{c,h}; done": [Delete("a.c"), Delete("a.h"), Delete("b.c"), Delete("b.h")],
+    "bash -lc 'mv a b d/'": [Copy("a", "d/a", True), Copy("b", "d/b", True)],
+    "ln -s ../a d/b": [Copy("a", "d/b")],
+    "git -C sub rm f": [Delete("sub/f")],
+    "find . -exec sed -i s/a/b/ {} +": [Sed("*", "s/a/b/")],
+    "ls | xargs perl -pi -e s/a/b/": [Sed("*", "s/a/b/", "perl")],
+    "unset A": [Fields("variable", "$A", {"A": ""}, "deleted")],
+    "export A=1; make": [Run(["make"])],
+    "pip install Py_Yaml==6.0": [Fields("package", "package:pyyaml", {"Py_Yaml": "6.0"})],
+    "black --check . > log": [Alter("log", "written by `black --check .`", ["black --check ."])],
+    f"git apply <<'E'\n{DIFF}E": [Replace("f", "x\n", "y\n")],
+    f"patch -R <<'E'\n{DIFF}E": [Replace("f", "y\n", "x\n")],
+    f"apply_patch <<'E'\n{CODEX}E": [Write("n", "x\n"), Replace("f", "x\n", "y\n"), Delete("d")],
+    "git apply fix.diff": [PatchFrom("fix.diff")],
+    "git apply --check fix.diff": [],
+    "python3 - <<'E'\np = Path('f')\np.write_text(p.read_text().replace('a', 'b'))\nE": [
+        Replace("f", "a", "b", every=True, matched=False)
+    ],
+    "python -c \"open('f', 'a').write('x')\"": [Write("f", "x", -1)],
+    "node -e \"fs.writeFileSync('a.js', s.replace('a', 'b'))\"": [Replace("a.js", "a", "b", matched=False)],
+}
+
+
+def ran(command, observation="", **more):
+    return effects_of({"tool": "bash", "args": {"command": command}, "observation": observation, **more}, load_rules())
+
+
+@pytest.mark.parametrize("line", LINES)
+def test_a_shell_line(line):
+    assert ran(line).operations == LINES[line]
+
+
+def test_nothing_follows_a_failure_that_guards_it():
+    assert ran("rm a && make && rm b", "boom", exit_code=2).operations == [Delete("a"), Run(["make"])]
+
+
+def test_part_of_a_file_is_numbered():
+    assert ran("sed -n 3,4p f", "c\nd\n").operations == [Saw("f", {3: "c", 4: "d"})]
+
+
+@pytest.mark.parametrize("unit", ["\n", " ", "a.", "1", "\x1b]", "<system-reminder>"])
+def test_a_failure_is_found_after_a_very_long_run_of_one_thing(unit):
+    effects = ran("make | tail", unit * 100_000 + "\nValueError: bad\n")
+    assert (effects.outcome, [problem.text for problem in effects.problems]) == ("failed", ["ValueError: bad"])
+
+
+def test_a_very_long_number_is_not_an_exit_code_or_a_line_number():
+    digits = "1" * 100_000
+    assert ran("make", f"<exit_code>{digits}</exit_code>").outcome == "ok"
+    assert ran("grep -n x f", f"{digits}:x\n2:x\n").operations == [Saw("f", {2: "x"})]
