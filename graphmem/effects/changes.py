@@ -32,7 +32,8 @@ def changes(command: Command, output: Output, rules: Rules) -> Iterator[Operatio
         case "delete":
             yield from (Delete(file) for file in command.files() if basename(file) != UNKNOWN)
         case "tee":
-            yield from (_written(command, file, fed(command), command.has("-a")) for file in command.files())
+            files = (file for file in command.files() if not file.startswith("/dev/"))
+            yield from (_written(command, file, fed(command), command.has("-a")) for file in files)
         case "alter":
             yield from _altered(command)
         case "patch":

@@ -18,7 +18,7 @@ LONGEST_SCRIPT = 300  # lines
 _LONGEST_FEEDER = 200  # characters of the command that is piped into one that runs
 _QUIET = 8  # lines that a commit prints when no hook runs checks
 _PRINTS = ("run", "show", "search", "list", "look", "print", "sql", "install", "git")
-_SETS_UP = ("export", "unset", "cd", "nothing", "print")
+_SETS_UP = ("export", "unset", "cd", "source", "nothing", "print")
 
 
 @dataclass
@@ -62,7 +62,11 @@ class Shell:
         only_edits = did_more and rule.language and not command.output
         ran_hooks = bool(rule.reads) and self.output.text.count("\n") > _QUIET
         may_have_failed = self.failed and rule.does == "git" and not any(other.runs for other in self.commands)
-        return (command.runs and not only_edits) or ran_hooks or may_have_failed
+        # Settings in a known language, which leaves out the scripts that activate an environment.
+        loads_settings = rule.does == "source" and any(
+            self.rules.language_of(file) != "any" for file in command.files()
+        )
+        return (command.runs and not only_edits) or loads_settings or ran_hooks or may_have_failed
 
     def _run(self, command: Command) -> Run:
         script = inline_script(command)

@@ -110,7 +110,7 @@ def _activity(call: Call, operations: list[Operation]) -> Activity:
     if call.kind in ("delegate", "bookkeeping"):
         return "none"
     kinds = set(map(type, operations))
-    if call.kind == "poll" or (Run in kinds and (call.runs or not call.commands)):
+    if call.kind in ("poll", "python", "sql") or (Run in kinds and call.runs):
         return "run"
     if call.does("git", "install"):
         return "change" if kinds & {Git, Fields} else "run"

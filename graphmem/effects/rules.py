@@ -31,8 +31,8 @@ Argument = Literal[
 ]
 Verb = Literal["read", "probe", "create", "update", "delete"]
 Does = Literal[
-    "run", "wrap", "show", "search", "list", "look", "print", "nothing", "cd", "export", "unset", "copy", "move",
-    "delete", "tee", "alter", "format", "patch", "install", "uninstall", "git", "sql", "tool",
+    "run", "wrap", "show", "search", "list", "look", "print", "nothing", "source", "cd", "export", "unset",
+    "copy", "move", "delete", "tee", "alter", "format", "patch", "install", "uninstall", "git", "sql", "tool",
 ]  # fmt: skip
 
 

@@ -43,6 +43,8 @@ def parse(program: str, dialect: str) -> list[Instruction]:
             raise Unsupported(rest)
         first, last, more, negated, letter = head.groups()
         step, rest = Instruction(letter, first, f"+{more}" if more else last, bool(negated)), rest[head.end() :]
+        if dialect.startswith("perl") and (letter != "s" or first):
+            raise Unsupported(rest)
         if letter == "}":
             stack = stack[:-1] or stack
             continue

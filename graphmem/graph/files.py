@@ -41,6 +41,8 @@ def _notice_changes(ledger: Ledger, resource: Resource, saw: Saw) -> None:
 
 
 def edit(ledger: Ledger, operation: Write | Replace | Sed) -> None:
+    if isinstance(operation, Sed) and paths.is_glob(operation.path):
+        _sweep(ledger, operation)
     for resource in _targets(ledger, operation.path):
         before, state = ledger.sheet(resource), ledger.store.new_key()
         how: How = "edited"
@@ -56,10 +58,17 @@ def edit(ledger: Ledger, operation: Write | Replace | Sed) -> None:
                 sheet, hunks = edits.stream_edit(before, operation, state, guess=not paths.is_glob(operation.path))
             except sed.Unsupported:
                 note = f"edited with `{shorten(operation.program, _QUOTED)}`"
-                alter(ledger, Alter(resource.name, note, [operation.program]))
+                if not paths.is_glob(operation.path):
+                    alter(ledger, Alter(resource.name, note, [operation.program]))
                 continue
         if hunks or how == "created":
             ledger.change(resource, state, sheet, hunks, how)
+
+
+def _sweep(ledger: Ledger, operation: Sed) -> None:
+    """An edit of many files may also reach some that no step has shown, so it is a change to the set as such."""
+    files, program = ledger.resource(operation.path, "files"), [Hunk(None, [], [operation.program], guessed=True)]
+    ledger.change(files, ledger.store.new_key(), Sheet(), program, "edited", "edited wherever this matched")
 
 
 def alter(ledger: Ledger, operation: Alter) -> None:

@@ -26,7 +26,7 @@ def verdict_of(suspects: list[Suspect], scene: Scene) -> tuple[Verdict, str]:
     if best.is_direct and best.score >= _STRONG:
         tie = max(evidence for evidence in best.evidence if evidence.direct)
         return "explained", f"Only {best.step} is tied to the error: {tie.text}."
-    return "uncertain", f"{best.step} is the likeliest change, but nothing in the symptom points at it directly."
+    return "uncertain", f"{best.step} is the only likely change, but the evidence is circumstantial."
 
 
 def _is_rival(suspect: Suspect, best: Suspect) -> bool:

@@ -95,3 +95,62 @@ def test_a_pack_with_a_misspelt_table_is_named(tmp_path):
     with pytest.raises(GraphmemError, match=r"mine\.toml"), Memory(tmp_path / "memory", packs=tmp_path) as memory:
         broken_service(Story(memory, "shop"))
         memory.catch_up()
+
+
+def test_settings_that_a_command_line_sources_are_on_its_path(story):
+    story.show({"app.env": "PORT=8080\n", "other.env": "PORT=1\n"})
+    story.run(". ./app.env && probe $PORT", "healthy")
+    cause = story.edit("app.env", "8080", "8081")
+    story.edit("other.env", "PORT=1", "PORT=2")
+    assert_blames(story.why(story.fail(". ./app.env && probe $PORT", "refused")), cause)
+
+
+def test_a_sweep_over_files_that_were_never_shown_is_a_suspect(story):
+    start_service(story)
+    cause = story.run("""git ls-files '*.yml' | xargs perl -pi -e 's/: "(\\w+)"$/: $1/'""")
+    story.decoy()
+    assert_blames(story.why(fail_check(story)), cause)
+
+
+def test_a_syntax_error_is_put_down_to_the_edit_that_changed_punctuation(story):
+    story.show({"fr.json": '{\n  "home": "Accueil",\n  "news": "Nouvelles"\n}\n'})
+    cause = story.edit("fr.json", '"Nouvelles"\n', '"Nouvelles"\n  "search": "Rechercher"\n')
+    story.edit("fr.json", "Accueil", "Bienvenue")
+    symptom = story.fail("node build.js fr", "SyntaxError: /srv/app/fr.json: Unexpected string in JSON at position 47")
+    assert_blames(story.why(symptom), cause)
+
+
+def test_a_command_line_picks_one_arm_of_a_switch(story):
+    main = 'require "./rates"\ncase ARGV[0]\nwhen "fare" then puts fare\nwhen "toll" then puts toll\nend\n'
+    story.show({"main.rb": main, "rates.rb": "def fare\n  3\nend\n\ndef toll\n  7\nend\n"})
+    cause = story.edit("rates.rb", "  3", "  nil")
+    story.edit("rates.rb", "  7", "  8")
+    assert_blames(story.why(story.fail("ruby main.rb fare", "no price")), cause)
+
+
+def test_a_number_that_moved_by_the_same_factor_is_preferred(story):
+    deck = "import ship\nprint(ship.LANES * ship.ROWS - ship.SPARE, 'cars')\n"
+    story.show({"deck.py": deck, "ship.py": "LANES = 4\nROWS = 6\nSPARE = 0\n"})
+    story.run("python deck.py", "24 cars")
+    story.edit("ship.py", "SPARE = 0", "SPARE = 0.0")
+    cause = story.edit("ship.py", "LANES = 4", "LANES = 3")
+    assert_blames(story.why(story.run("python deck.py", "18 cars"), "why only 18 cars? It was 24"), cause)
+
+
+def test_an_old_edit_that_missed_is_not_taken_for_the_symptom(memory):
+    story = Story(memory, "site")
+    missed = {"file_path": "de.json", "old_string": "reading times", "new_string": "Lesezeiten"}
+    story.call("Edit", missed, "Error: the text to replace was not found")
+    for number in range(12):
+        story.write(f"page{number}.md", "text\n")
+    symptom = story.run("node stats.js", "intro: 12 min")
+    assert memory.trace_cause("why are the reading times so long?").symptom == symptom
+
+
+def test_rare_words_outweigh_another_projects_fresh_failure(memory):
+    symptom = Story(memory, "site").fail("bun test", "(fail) MarkdownRenderer keeps code scrollable")
+    other = Story(memory, "api", cwd="/srv/api")
+    for number in range(300):
+        other.agent(f"Step {number} of the plan is done.")
+    other.fail("make release", "error: no such tag")
+    assert memory.trace_cause("why does MarkdownRenderer fail to keep code scrollable?").symptom == symptom

@@ -11,6 +11,8 @@ from graphmem.trace.signals.evidence import Evidence
 
 
 def lies_on_the_path(change: Change, scene: Scene) -> Evidence:
+    if change.document.kind == "files":
+        return Evidence(2.5, "it may have edited files that no step has shown")
     position = scene.position(change)
     if position is None:
         return _off_the_path(change, scene)
@@ -41,8 +43,6 @@ def _off_the_path(change: Change, scene: Scene) -> Evidence:
         return Evidence(1.5, "no result shows a link to this record, though there may be one", set_aside="out of reach")
     if change.document.kind in ("package", "variable", "table"):
         return Evidence(2, "this kind of change can affect any command")
-    if change.document.kind == "files":
-        return Evidence(3, "it rewrote files that no step names")
     if change.document.language_name in scene.unseen_languages and not change.document.sheet.whole:
         return Evidence(3, "code on the path that was never shown may well use it")
     if scene.is_blind and any(check.reach.doubt(node) == 0 for check in scene.checks for node in change.nodes[:5]):
