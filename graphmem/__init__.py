@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from graphmem.errors import GraphmemError
     from graphmem.memory import Memory, Session
-    from graphmem.model import Cause, History, Impact, Link, Report, State, Step, Trace
+    from graphmem.model import Cause, Fact, FactHistory, History, Impact, Link, Report, State, Step, Trace
     from graphmem.tools import Tools
 
 __all__ = [
     "Cause",
+    "Fact",
+    "FactHistory",
     "GraphmemError",
     "History",
     "Impact",

@@ -13,6 +13,7 @@ from graphmem.effects.rules import load_rules
 from graphmem.effects.steps import as_steps, summary_of
 from graphmem.errors import BadInput, NotFound
 from graphmem.journal import Journal
+from graphmem.journal.calls import write_call
 from graphmem.journal.export import export
 from graphmem.journal.folder import open_journal
 from graphmem.journal.folding import in_order
@@ -20,13 +21,15 @@ from graphmem.journal.forget import forget
 from graphmem.journal.ingest import extend, ingest
 from graphmem.journal.live import action, message, write
 from graphmem.model import History, Impact, Report, SessionSummary, State, Step, Trace
+from graphmem.model.fact import Fact, FactHistory, Room
 from graphmem.model.filters import Filters, Grouping
 from graphmem.model.step import Timeline
-from graphmem.record import Record
+from graphmem.record import Record, utc
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from graphmem.facts.book import Book
     from graphmem.graph.derived import Derived, Graph
     from graphmem.recall.catalog import Catalog
     from graphmem.tools import Tools
@@ -44,7 +47,7 @@ class Memory:
         path: The folder, which is made if need be.
         scope: Isolates tenants. Nothing in one scope can be read from another.
         project: Files new steps under this project, and limits reads to it.
-        llm: A function from prompt to reply, which picks among the suspects of a trace.
+        llm: A function from prompt to reply, which picks among the suspects of a trace and judges facts.
         packs: A folder of your own packs and queries. By default `GRAPHMEM_PACKS`, then `packs` in the memory's folder.
         embedder: A sentence-transformers model to use in place of the default.
     """
@@ -91,10 +94,66 @@ class Memory:
         """Write the whole scope in the native format, which `ingest` reads back. A `.gz` file is compressed."""
         export(self._journal, destination)
 
-    def forget(self, *, session: str | None = None, step: str | None = None) -> int:
-        """Erase a session or a step, with all that was derived from it, and return how many steps that was."""
+    def forget(self, *, session: str | None = None, step: str | None = None, fact: Fact | str | None = None) -> int:
+        """Erase a session, a step or a fact, with all that was derived from it.
+
+        Returns how many steps that was or, for a fact, how many messages and calls had stated it.
+        """
+        if fact is not None:
+            if session is not None or step is not None:
+                raise BadInput("name only one of a session, a step and a fact to forget")
+            return self._book().forget(_id_of(fact))
         with self._derived().erased():
             return forget(self._journal, session=session, step=step)
+
+    def remember(
+        self,
+        text: str,
+        replaces: Fact | str | None = None,
+        *,
+        time: Time | None = None,
+        room: Room | None = None,
+        topic: str | None = None,
+    ) -> Fact:
+        """Keep one fact. It is only written down: the next read merges it, files it, and retires what it replaces.
+
+        Args:
+            replaces: A fact that this one makes untrue. An id in its place is looked up first, which is a read.
+            time: Since when it has held, if not since now.
+        """
+        old = self._book().fact(replaces) if isinstance(replaces, str) else replaces
+        if old and time and utc(time) < utc(old.valid_from):
+            raise BadInput(f"a fact cannot replace one that came later, at {utc(old.valid_from)}")
+        filing = {"project": self._project, "room": room, "topic": topic}
+        call = write_call(self._journal, "fact", text=text, time=time, target=old and old.id, **filing)
+        return Fact.model_validate({**call, "valid_from": call.get("time", call["recorded"])})
+
+    def facts(
+        self,
+        question: str | None = None,
+        k: int | None = 5,
+        as_of: Time | None = None,
+        *,
+        known_at: Time | None = None,
+        room: Room | None = None,
+        topic: str | None = None,
+    ) -> list[Fact]:
+        """The facts that hold, best first or, with no question, newest first. `k=None` gives them all.
+
+        Args:
+            as_of: Those that held at this time.
+            known_at: Going only by what had been recorded at this time.
+        """
+        held, known = (None if time is None else utc(time) for time in (as_of, known_at))
+        return self._book().facts(question, k if k is None else _at_least_one(k), held, known, room, topic)
+
+    def fact_history(self, fact: Fact | str) -> FactHistory:
+        """A fact with those before and after it, and the reason and source of each change."""
+        return self._book().history(_id_of(fact))
+
+    def restore(self, fact: Fact | str) -> Fact:
+        """Undo a fact's retirement. Whatever had replaced it also stays."""
+        return self._book().restore(_id_of(fact))
 
     def step(self, id: str) -> Step:
         if found := self._visible(self._journal.steps(ids=[id])):
@@ -206,24 +265,30 @@ class Memory:
             return data_frame(self.steps(), Step.model_fields)
         return data_frame(self.cypher(source, **parameters) if isinstance(source, str) else source)
 
-    def tools(self, *, budget: int = 2000, cypher: bool = False) -> "Tools":
-        """The tools for an LLM, which only read, and only within this memory's scope and project.
+    def tools(self, *, budget: int = 2000, cypher: bool = False, write: bool = False) -> "Tools":
+        """The tools for an LLM, which by default only read, and only within this memory's scope and project.
 
         Args:
             budget: The most tokens in one answer.
             cypher: Add `query_graph`, which runs the model's own Cypher, bounded in time and rows.
+            write: Add `remember`, with which the model keeps facts.
         """
         from graphmem.tools import Tools
         from graphmem.tools.cypher_process import run_bounded
 
         if cypher and self._project:
             raise BadInput("Cypher sees every project in a scope, so it cannot be offered for one project alone")
-        return Tools._of(self, budget, partial(run_bounded, self._journal) if cypher else None)
+        return Tools._of(self, budget, partial(run_bounded, self._journal) if cypher else None, write)
 
     def catch_up(self, progress: Progress | None = None) -> None:
         """Derive the graph now. Otherwise the next read does it."""
         with self._graph(progress):
             pass
+
+    def _book(self) -> "Book":
+        from graphmem.facts.book import Book
+
+        return Book(self._journal, self._project, self._embedder, self._llm)
 
     def _derived(self) -> "Derived":
         from graphmem.graph.derived import Derived
@@ -245,6 +310,10 @@ class Memory:
 
     def _visible(self, records: list[Record]) -> list[Step]:
         return [step for step in self._as_steps(records) if self._project in (None, step.project)]
+
+
+def _id_of(fact: Fact | str) -> str:
+    return fact.id if isinstance(fact, Fact) else fact
 
 
 def _at_least_one(k: int) -> int:

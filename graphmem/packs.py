@@ -16,9 +16,11 @@ def shipped(name: str) -> Path:
 
 
 def section(name: str, user_folder: Path | None = None) -> dict[str, Any]:
-    """One top-level table of the packs: `extractors/NAME.toml` or else each stack's share, then the user's files."""
+    """One top-level table of the packs: `extractors/NAME.toml`, `NAME/*.toml` or the stacks, then the user's files."""
     folder = shipped("extractors")
-    files = list(folder.glob(f"{name}.toml")) or sorted(folder.glob("stacks/*.toml"))
+    files = [*folder.glob(f"{name}.toml"), *sorted(folder.glob(f"{name}/*.toml"))] or sorted(
+        folder.glob("stacks/*.toml")
+    )
     merged: dict[str, Any] = {}
     for file in files + user_files(user_folder):
         table = read(file).get(name, {})
@@ -29,7 +31,7 @@ def section(name: str, user_folder: Path | None = None) -> dict[str, Any]:
 
 
 def sections() -> set[str]:
-    return {file.stem for file in shipped("extractors").glob("*.toml")} | {"commands", "languages"}
+    return {file.stem for file in shipped("extractors").glob("*.toml")} | {"commands", "languages", "facts"}
 
 
 def user_files(folder: Path | None) -> list[Path]:

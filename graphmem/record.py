@@ -10,6 +10,8 @@ from typing import Any, Literal, TypedDict, cast
 from graphmem.errors import BadInput
 
 Origin = Literal["person", "host", "agent", "tool"]
+CALLS = ("fact", "restore", "verdict")  # the kinds of record that bear on facts
+ROOMS = ("user", "project", "domain")
 
 
 class Record(TypedDict, total=False):
@@ -44,6 +46,9 @@ class Record(TypedDict, total=False):
     cwd: str
     branch: str
     file_before: str  # the edited file's earlier text, where the host keeps it
+    target: str  # only on a call: the fact that it replaces or restores
+    room: str  # only on a fact, like the next
+    topic: str
 
 
 _TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(Record.__annotations__, (str,)) | {
@@ -71,6 +76,18 @@ def checked(fields: dict[str, Any]) -> Record:
     if record.get("origin", "host") not in ("person", "host", "agent", "tool"):
         raise BadInput("origin must be person, host, agent or tool")
     return cast(Record, record)
+
+
+def checked_call(fields: dict[str, Any]) -> Record:
+    """Likewise, for a record of one of the kinds in `CALLS`."""
+    names = ("kind", "id", "time", "recorded", "text", "project", "target", "room", "topic")
+    call = checked({name: fields.get(name) for name in names})
+    for name in ("id", "recorded", "target" if call["kind"] == "restore" else "text"):
+        if not str(call.get(name, "")).strip():
+            raise BadInput(f"a {call['kind']} needs its {name}")
+    if call.get("room", "user") not in ROOMS:
+        raise BadInput("room must be user, project or domain")
+    return call
 
 
 def _plain(name: str, value: Any) -> Any:

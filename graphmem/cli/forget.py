@@ -13,10 +13,13 @@ app = typer.Typer()
 def forget(
     session: Annotated[str | None, typer.Option(metavar="NAME", help="The session to erase.")] = None,
     step: Annotated[str | None, typer.Option(metavar="ID", help="The step to erase.")] = None,
+    fact: Annotated[str | None, typer.Option(metavar="ID", help="The fact to erase.")] = None,
     db: Db = None,
     scope: Scope = "default",
 ) -> None:
-    """Erase a session or a step for good."""
+    """Erase a session, a step or a fact for good."""
     with open_memory(db, scope) as memory:
-        erased = memory.forget(session=session, step=step)
-    print(f"Forgot {erased:,} step{'s' * (erased != 1)}. A later import brings nothing back.")
+        erased = memory.forget(session=session, step=step, fact=fact)
+    print(
+        f"Forgot {erased:,} {'statement' if fact else 'step'}{'s' * (erased != 1)}. A later import brings nothing back."
+    )

@@ -13,6 +13,7 @@ app = typer.Typer()
 def mcp(
     budget: Annotated[int, typer.Option(metavar="TOKENS", help="The most in one answer.")] = 2000,
     cypher: Annotated[bool, typer.Option("--cypher", help="Also let the model read the graph with Cypher.")] = False,
+    write: Annotated[bool, typer.Option("--write", help="Also let the model remember facts.")] = False,
     db: Db = None,
     scope: Scope = "default",
     project: Project = None,
@@ -22,4 +23,4 @@ def mcp(
 
     # A host starts its servers before the first step is recorded, so there may be no memory yet.
     with open_memory(db, scope, project, create=True) as memory:
-        server(memory.tools(budget=budget, cypher=cypher)).run()
+        server(memory.tools(budget=budget, cypher=cypher, write=write)).run()

@@ -35,6 +35,22 @@ def pipeline() -> "Language":
     return blank
 
 
+def sentences_of(paragraphs: list[str]) -> list[str]:
+    with _lock:
+        found = [sentence.text.strip() for paragraph in pipeline().pipe(paragraphs) for sentence in paragraph.sents]
+    return list(filter(None, found))
+
+
+def first_verb(clause: str) -> int | None:
+    """Where the verb of a clause's subject starts. Only a trained pipeline can tell."""
+    if not pipeline().has_pipe("parser"):
+        return None
+    with _lock:
+        parsed = pipeline()(clause)
+    verb = next((token.head for token in parsed if token.dep_.startswith("nsubj") and token.head.dep_ == "ROOT"), None)
+    return None if verb is None else min(t.idx for t in (verb, *verb.lefts) if t == verb or t.dep_.startswith("aux"))
+
+
 def statements_in(text: str, rules: English) -> list[Statement]:
     """spaCy takes a second to load, so it sees only the paragraphs that have a cue."""
     cues = _cues(rules.cause_follows + rules.cause_precedes)

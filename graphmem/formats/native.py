@@ -5,7 +5,7 @@ from graphmem.formats.content import Json, arguments
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Entry, Reader
 from graphmem.formats.run import Recent, Run
-from graphmem.record import checked, usual_role
+from graphmem.record import CALLS, checked, checked_call, usual_role
 
 _NEVER_BLANK = {"id", "session", "time", "timestamp", "role", "tool", "exit_code", "caused_by", "origin"}
 _TOMBSTONE_KEYS = ("kind", "id", "session", "mark")
@@ -21,7 +21,8 @@ class Native(Reader):
 
     @staticmethod
     def recognises(sample: list[Json]) -> bool:
-        return any(_is_message(line) or _is_action(line) or _is_result(line) or _is_tombstone(line) for line in sample)
+        kinds = _is_message, _is_action, _is_result, _is_tombstone, _is_call
+        return any(is_kind(line) for line in sample for is_kind in kinds)
 
     def read(self, value: Json) -> None:
         line = {
@@ -30,7 +31,10 @@ class Native(Reader):
         if _is_tombstone(line):
             self.found.append(Entry(self.place, self.run, checked({key: line.get(key) for key in _TOMBSTONE_KEYS})))
             return
-        step = {key: item for key, item in line.items() if key not in ("kind", "mark")}
+        if _is_call(line):
+            self.found.append(Entry(self.place, self.run, checked_call(line)))
+            return
+        step = {key: item for key, item in line.items() if key not in ("kind", "mark", "target", "room", "topic")}
         step.setdefault("time", line.get("timestamp"))
         if "tool" in line:
             step |= {"args": arguments(line.get("args")), "role": None}
@@ -63,6 +67,10 @@ def _is_action(line: Json) -> bool:
 
 def _is_result(line: Json) -> bool:
     return "id" in line and any(key in line for key in ("observation", "exit_code"))
+
+
+def _is_call(line: Json) -> bool:
+    return line.get("kind") in CALLS and "id" in line and not line.keys() & {"role", "tool"}
 
 
 def _is_tombstone(line: Json) -> bool:

@@ -23,7 +23,7 @@ def export(journal: Journal, destination: str | os.PathLike[str] | TextIO) -> No
 
 
 def export_lines(journal: Journal) -> Iterator[str]:
-    """A line for each step and tombstone. Importing them gives the same memory."""
+    """A line for each step, tombstone and call. Importing them gives the same memory."""
     for record in journal.everything():
         fields = sorted(record.items(), key=lambda field: _KEY_ORDER.index(field[0]))
         line = json.dumps(dict(fields), ensure_ascii=False)

@@ -14,9 +14,10 @@ from graphmem.journal import limits, tombstones
 from graphmem.journal.database import PATIENCE, Database
 from graphmem.journal.folding import Contradiction, news
 from graphmem.journal.redaction import redactor
-from graphmem.record import Record, mark_of, utc
+from graphmem.record import CALLS, Record, mark_of, utc
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_OTHER_KINDS = ", ".join(map(repr, ("tombstone", *CALLS)))
 _PAGE = 200
 
 
@@ -114,6 +115,10 @@ class Journal:
             values.append(session)
         return self._folded(condition, *values)
 
+    def calls(self, *kinds: str) -> list[Record]:
+        """The records of these kinds, in order of arrival."""
+        return self._folded(f"kind {_AMONG}", json.dumps(kinds))
+
     def outline(self, session: str, limit: int = -1) -> list[Record]:
         """A session's first steps in order of arrival, each with its `mark`. A forgotten one is a tombstone."""
         query = (
@@ -201,8 +206,17 @@ class Journal:
             self._db.run("INSERT INTO erasures VALUES (?)", self.scope)
         return len(steps)
 
+    def erase_calls(self, ids: Iterable[str]) -> None:
+        """Put tombstones in place of calls to `remember`. Their text stays until `scrub`."""
+        with self.transaction():
+            for call in self._folded(f"kind = 'fact' AND id {_AMONG}", json.dumps(list(ids))):
+                self._db.run("DELETE FROM records WHERE scope = ? AND kind = 'fact' AND id = ?", self.scope, call["id"])
+                self._insert(tombstone := Record(kind="tombstone", id=tombstones.step_key(call["id"])), tombstone)
+                self._db.run("INSERT INTO erasures VALUES (?)", self.scope)
+
     def tombstoned(self, keys: Iterable[str]) -> set[str]:
-        query = f"SELECT id FROM records WHERE scope = ? AND kind = 'tombstone' AND id {_AMONG}"
+        """The keys that a tombstone has, or a call: either is stored only once."""
+        query = f"SELECT id FROM records WHERE scope = ? AND kind IN ({_OTHER_KINDS}) AND id {_AMONG}"
         return {key for (key,) in self._db.run(query, self.scope, json.dumps(list(keys)))}
 
     def scrub(self) -> None:
@@ -219,7 +233,7 @@ class Journal:
         return {index: record for index, record in records.items() if forgotten.isdisjoint(keys[index])}
 
     def _records(self, ids: list[str]) -> list[Record]:
-        found = self._folded(f"kind IN ('step', 'tombstone') AND id {_AMONG}", json.dumps(ids))
+        found = self._folded(f"kind IN ('step', {_OTHER_KINDS}) AND id {_AMONG}", json.dumps(ids))
         order = {id: place for place, id in enumerate(ids)}
         return sorted(found, key=lambda record: order[record["id"]])
 

@@ -32,7 +32,7 @@ def of_session(name: str) -> Record:
 def keys_against(record: Record) -> set[str]:
     """The tombstones, any of which keeps this record from being imported. A tombstone is itself stored only once."""
     if "kind" in record:
-        return {record["id"]}
+        return {record["id"], step_key(record["id"])}
     return {step_key(record["id"]), session_key(record.get("session", ""))}
 
 

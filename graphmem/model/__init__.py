@@ -1,5 +1,6 @@
 """The types that graphmem returns."""
 
+from graphmem.model.fact import Fact, FactHistory
 from graphmem.model.report import Report, Skipped
 from graphmem.model.state import History, State
 from graphmem.model.step import Outcome, SessionSummary, Step
@@ -8,6 +9,8 @@ from graphmem.model.trace import Cause, Diff, Impact, Link, SetAside, Trace, Ver
 __all__ = [
     "Cause",
     "Diff",
+    "Fact",
+    "FactHistory",
     "History",
     "Impact",
     "Link",

@@ -13,6 +13,7 @@ from graphmem.model import History, Impact, Step, Trace
 from graphmem.model.filters import Filters, Grouping
 from graphmem.tools import answers
 from graphmem.tools.cypher import MOST_ROWS, reading_only
+from graphmem.tools.facts import Keeper
 
 _FOUND, _LISTED, _AROUND, _STATES = 8, 30, 50, 30  # the most that one answer holds
 
@@ -20,8 +21,8 @@ Session = Annotated[str, Field(description="A session's name, or empty for all s
 Offset = Annotated[int, Field(description="Where to go on from in a long text, as the last answer said. Otherwise 0.")]
 
 
-class Reader(Protocol):
-    """The part of `Memory` that the tools may use. Nothing in it writes, and nothing names a scope."""
+class Reader(Keeper, Protocol):
+    """The part of `Memory` that the tools may use. Nothing in it names a scope."""
 
     def trace_cause(self, question: str, *, step: str | None, error: str | None) -> Trace: ...
     def trace_effect(self, source: str) -> Impact: ...

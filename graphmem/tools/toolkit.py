@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError, validate_call
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.journal.echoes import as_note
 from graphmem.tools.definitions import Definitions, GraphQueries, Reader
+from graphmem.tools.facts import FactTools
 from graphmem.views.lines import clip
 from graphmem.views.prompt import BYTES_PER_TOKEN, first_that_fits
 
@@ -28,11 +29,15 @@ class Tools(list[Tool]):
     """
 
     @classmethod
-    def _of(cls, memory: Reader, budget: int, cypher: Callable[[str], list[dict[str, Any]]] | None) -> Self:
+    def _of(
+        cls, memory: Reader, budget: int, cypher: Callable[[str], list[dict[str, Any]]] | None, write: bool
+    ) -> Self:
         if budget < _LEAST_BUDGET:
             raise BadInput(f"budget must be at least {_LEAST_BUDGET} tokens, not {budget}")
         defined = Definitions(memory, budget - _FRAME)
         methods = [getattr(defined, name) for name in vars(Definitions) if not name.startswith("_")]
+        facts = FactTools(memory, budget - _FRAME)
+        methods += [facts.recall_facts, facts.remember] if write else [facts.recall_facts]
         methods += [GraphQueries(cypher, budget - _FRAME).query_graph] if cypher else []
         return cls(_answering(method, budget - _FRAME) for method in methods)
 

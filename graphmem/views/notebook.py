@@ -4,6 +4,7 @@ from typing import Any
 from uuid import uuid4
 
 from graphmem.model import History, Impact, State, Step, Trace
+from graphmem.model.fact import Fact, FactHistory
 from graphmem.model.step import Timeline
 from graphmem.views.canvas import Picture
 from graphmem.views.cards import Board, impact_board, trace_board
@@ -26,6 +27,10 @@ def bundle(answer: object) -> dict[str, str]:
             return _forms("history.html", None, history=answer)
         case State():
             return _forms("state.html", None, state=answer)
+        case FactHistory():
+            return _forms("facts.html", None, facts=answer.facts)
+        case Fact():
+            return _forms("facts.html", None, facts=[answer])
         case Step():
             return _forms("step.html", None, step=answer)
     return {}

@@ -22,7 +22,10 @@ def test_it_runs_and_is_stored_with_its_outputs(file):
     for notebook in fresh, json.loads(file.read_bytes()):
         outputs = [output for cell in notebook["cells"] for output in cell.get("outputs", [])]
         pictures = [output["data"] for output in outputs if "image/svg+xml" in output.get("data", {})]
-        assert any("SYMPTOM" in "".join(picture["image/svg+xml"]) for picture in pictures)
+        if "facts" in file.stem:
+            assert "a step set PORT to 9090" in json.dumps(outputs)
+        else:
+            assert any("SYMPTOM" in "".join(picture["image/svg+xml"]) for picture in pictures)
 
 
 @each_notebook

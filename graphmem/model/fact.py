@@ -1,0 +1,54 @@
+"""A statement, with the time during which it held."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from graphmem.model.step import Displayed, Summary
+
+Room = Literal["user", "project", "domain"]
+ChangeKind = Literal["stated", "repeated", "replaced", "withdrawn", "outdated", "expired", "restored"]
+
+
+class Change(BaseModel):
+    """Something that happened to a fact."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    kind: ChangeKind
+    time: datetime
+    recorded: datetime
+    reason: str
+    source: str
+    """The id of the step, or of the explicit call, that did it."""
+    words: str | None = None
+    """What was said there."""
+
+
+class Fact(Displayed):
+    """It held from `valid_from` to `valid_to`. The memory learnt of those two at `recorded` and `retired`."""
+
+    id: str
+    text: str
+    valid_from: datetime
+    valid_to: datetime | None = None
+    recorded: datetime
+    retired: datetime | None = None
+    room: Room | None = None
+    """None, like `topic`, only in what `remember` returns: the next read files the fact."""
+    topic: str | None = None
+    replaced_by: str | None = None
+    conflicts: tuple[str, ...] = ()
+    """Facts that also hold, though one may have replaced the other."""
+    changes: tuple[Change, ...] = ()
+
+    def __repr_args__(self) -> Summary:
+        optional = [("valid_to", self.valid_to and self.valid_to.isoformat()), ("conflicts", self.conflicts)]
+        return [("id", self.id), ("text", self.text), *(field for field in optional if field[1])]
+
+
+class FactHistory(Displayed):
+    """A fact, with those that it replaced and those that replaced it, oldest first."""
+
+    facts: tuple[Fact, ...]

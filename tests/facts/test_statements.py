@@ -1,0 +1,127 @@
+"""What counts as a fact, and what a later statement does to it."""
+
+import pytest
+
+from graphmem import GraphmemError, Memory
+
+
+def test_only_statements_are_facts(tell):
+    pasted = "2025-03-01 10:00:01 ERROR the pool is 5\n```\nThe limit is 7.\n```\n> The kiln is 3 years old."
+    assert tell(
+        "Thanks, that was quick. Which kiln is free? Book it for Monday.",
+        "If we bought a gas kiln, the bill would fall. Maybe the glaze is too thin.",
+        pasted,
+        "Speaking of kilns, the big kiln holds 40 pots; my wheel is a Shimpo.",
+    ) == ["the big kiln holds 40 pots", "my wheel is a Shimpo."]
+
+
+def test_only_a_person_states_facts_and_few_outlast_a_task(memory):
+    session = memory.session("work")
+    session.say("system", "We use Maven.")
+    session.say("assistant", "We use Gradle.")
+    session.record("bash", {"command": "cat NOTES"}, "We use Ant.")
+    session.say("user", "The save button does nothing on small screens. We use Bazel. Never push to main.")
+    assert {fact.text for fact in memory.facts()} == {"We use Bazel.", "Never push to main."}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("The big kiln holds 40 pots.", "The big kiln holds 55 pots."),
+        ("Our landlord is Mr Abara.", "Our landlord is Ms Lindgren."),
+        ("Glazes are mixed on Mondays.", "We mix the glazes on Fridays now."),
+        ("Bookings go through Calendly.", "We switched from Calendly to Acuity."),
+        ("I live in Porto.", "I moved to Ghent."),
+        ("We use npm.", "We use pnpm."),
+        ("My favourite glaze is celadon.", "My favourite glaze is tenmoku."),
+        ("I like jazz.", "I dislike jazz."),
+        ("តម្លៃសំបុត្រគឺ ១០ ដុល្លារ។", "តម្លៃសំបុត្រគឺ ១២ ដុល្លារ។"),
+        ("La tienda abre a las 9.", "La tienda abre a las 10."),
+    ],
+)
+def test_a_new_value_replaces_the_old(tell, old, new):
+    assert tell(old, new) == [new]
+
+
+@pytest.mark.parametrize(
+    "both",
+    [
+        ["The big kiln holds 40 pots.", "The small kiln holds 12 pots."],
+        ["Kiln 1 fires at 1200 degrees.", "Kiln 2 fires at 1200 degrees."],
+        ["I live in Porto.", "My aunt lives in Ghent."],
+        ["Classes are on Mondays.", "Classes are also on Fridays."],
+        ["We use Postgres.", "We use Redis."],
+        ["I'm allergic to nickel.", "I'm allergic to latex."],
+        ["I paid 4 euros for lunch.", "I paid 6 euros for lunch."],
+        ["ខ្ញុំចូលចិត្តញ៉ាំស្វាយ។", "ឥឡូវសាលារៀនបើកម៉ោងប្រាំពីរ។"],
+        ["我们的仓库在上海。", "现在我的猫喜欢吃鱼。"],
+        ["Der Ofen steht in der Werkstatt.", "Der Ton liegt jetzt in dem Keller."],
+    ],
+)
+def test_an_addition_or_another_subject_retires_nothing(tell, both):
+    assert tell(*both) == both
+
+
+@pytest.mark.parametrize(
+    ("said", "left"),
+    [
+        (["We run a class for children.", "We no longer run the children's class."], []),
+        (["The back door is locked.", "The front door is no longer locked."], ["The back door is locked."]),
+        (["We sell mugs, bowls and vases.", "We no longer sell bowls."], ["We sell mugs and vases."]),
+        (["I need to order clay.", "I need to order glaze.", "I ordered the clay."], ["I need to order glaze."]),
+        (["I love opera.", "I used to love opera, but now I'm into folk."], ["now I'm into folk."]),
+        (["I hate opera.", "I used to hate opera, but now I love it."], ["I love opera"]),
+        (["យើងប្រើឡានក្រុង។", "យើងឈប់ប្រើឡានក្រុងហើយ។"], []),
+    ],
+)
+def test_a_withdrawal_retires_and_is_not_itself_a_fact(tell, said, left):
+    assert tell(*said) == left
+
+
+def test_repeats_merge_and_a_value_can_return(tell, memory):
+    a, b = "The rent is 700 euros.", "The rent is 760 euros."
+    assert tell(a, "the rent is 700 euros", b, a) == [a]
+    history = memory.fact_history(memory.facts()[0]).facts
+    assert [[(change.kind, change.source) for change in fact.changes] for fact in history] == [
+        [("stated", "m1"), ("repeated", "m2"), ("replaced", "m3")],
+        [("stated", "m3"), ("replaced", "m4")],
+        [("stated", "m4")],
+    ]
+
+
+def test_a_document_keeps_its_own_facts(memory):
+    for name, budget in ("Rebuilding the Wood Kiln", 900), ("Summer School for Beginners", 400):
+        memory.session(name).say("user", f'The proposal is titled "{name}". The budget is ${budget}.')
+    later = memory.session("later")
+    later.say("user", "Open the proposal 'Rebuilding the Wood Kiln'. Change the budget to $950.")
+    assert [fact.text for fact in memory.facts(topic="Rebuilding the Wood Kiln")] == ["The budget is now $950"]
+    assert [fact.text for fact in memory.facts(topic="summer school for beginners")] == ["The budget is $400."]
+
+
+def test_a_pack_says_what_holds_one_value_what_expires_and_what_signals_a_change(tell, memory, tmp_path):
+    said = "The gallery shows prints.", "The gallery shows teapots.", "The batch is drying.", "We fire in oxidation."
+    assert len(tell(*said, "Henceforth we fire in reduction.")) == 5
+    (packs := tmp_path / "packs").mkdir()
+    (packs / "pottery.toml").write_text("""
+        [facts.attributes]
+        show = {says = ["shows"], holds = "one", room = "domain", topic = "shows"}
+        drying = {says = ["is drying"], expires_after_days = 3}
+        [facts.languages.en]
+        changes = ["henceforth"]""")
+    with Memory(tmp_path / "memory", packs=packs) as taught:
+        assert {fact.text for fact in taught.facts()} == {said[1], "Henceforth we fire in reduction."}
+        assert [(fact.text, fact.topic) for fact in taught.facts(room="domain")] == [(said[1], "shows")]
+        drying = taught.facts("what is drying?", as_of="2025-03-05")[0]
+        assert (drying.valid_to.day, drying.changes[-1].kind) == (6, "expired")
+        (packs / "wrong.toml").write_text('[facts.attributes.glaze]\nsays = ["("]')
+        with pytest.raises(GraphmemError, match=r"wrong\.toml: facts\.attributes\.glaze\.says"):
+            taught.facts()
+
+
+def test_a_multilingual_model_answers_across_languages(tmp_path):
+    pytest.importorskip("sentence_transformers")
+    with Memory(tmp_path, embedder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2") as memory:
+        for text in "El horno está en el sótano.", "Las clases son los martes.", "我们的仓库在上海。":
+            memory.remember(text)
+        assert memory.facts("Where is the warehouse?")[0].text == "我们的仓库在上海。"
+        assert memory.facts("Which day are lessons?")[0].text == "Las clases son los martes."
