@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from graphmem.errors import GraphmemError
-    from graphmem.memory import Memory, Session
+    from graphmem.memory import Memory
     from graphmem.model import Cause, Fact, FactHistory, History, Impact, Link, Report, State, Step, Trace
+    from graphmem.session import Session
     from graphmem.tools import Tools
 
 __all__ = [
@@ -29,7 +30,7 @@ __all__ = [
     "Trace",
 ]
 
-_HOMES = {"GraphmemError": "errors", "Memory": "memory", "Session": "memory", "Tools": "tools"}
+_HOMES = {"GraphmemError": "errors", "Memory": "memory", "Session": "session", "Tools": "tools"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,8 @@
-"""`Memory` and `Session`: thin facades over the flow. What only reads need is imported when a read needs it."""
+"""`Memory`: a thin facade over the flow. What only reads need is imported when a read needs it."""
 
-import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO, Unpack, overload
@@ -18,13 +16,13 @@ from graphmem.journal.export import export
 from graphmem.journal.folder import open_journal
 from graphmem.journal.folding import in_order
 from graphmem.journal.forget import forget
-from graphmem.journal.ingest import extend, ingest
-from graphmem.journal.live import action, message, write
+from graphmem.journal.ingest import ingest
 from graphmem.model import History, Impact, Report, SessionSummary, State, Step, Trace
 from graphmem.model.fact import Fact, FactHistory, Room
 from graphmem.model.filters import Filters, Grouping
 from graphmem.model.step import Timeline
 from graphmem.record import Record, utc
+from graphmem.session import Session, StrPath, Time
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,8 +33,6 @@ if TYPE_CHECKING:
     from graphmem.tools import Tools
     from graphmem.views.frames import Rows
 
-StrPath = str | os.PathLike[str]
-Time = datetime | str
 Progress = Callable[[int, int], None]  # done, total
 
 
@@ -80,11 +76,11 @@ class Memory:
     def close(self) -> None:
         self._journal.close()
 
-    def session(self, name: str, project: str | None = None) -> "Session":
+    def session(self, name: str, project: str | None = None) -> Session:
         """Open a session to record into. Using a name again continues that session."""
         if name in (None, ""):
             raise BadInput("a session needs a name")
-        return Session(self, name, project or self._project)
+        return Session(self._journal, name, project or self._project)
 
     def ingest(self, path: StrPath, project: str | None = None, *, progress: Progress | None = None) -> Report:
         """Import a transcript, or a folder of them. Formats are detected, and what is already known adds nothing."""
@@ -320,48 +316,3 @@ def _at_least_one(k: int) -> int:
     if k < 1:
         raise BadInput(f"k must be at least 1, not {k}")
     return k
-
-
-class Session:
-    """One run of an agent. Get one from `Memory.session`."""
-
-    def __init__(self, memory: Memory, name: str, project: str | None) -> None:
-        self._memory, self.name, self._project = memory, name, project
-
-    def say(self, role: str, text: str, time: Time | None = None, id: str | None = None) -> Step:
-        """Record a message. Its time is now, unless one is given."""
-        return self._write(message(role, text), time, id)
-
-    def record(
-        self,
-        tool: str,
-        args: dict[str, Any] | str | None = None,
-        observation: Any = None,
-        exit_code: int | None = None,
-        error: bool | str | BaseException | None = None,
-        state: Any = None,
-        cwd: StrPath | None = None,
-        time: Time | None = None,
-        id: str | None = None,
-        caused_by: Iterable[str | Step] | str = (),
-    ) -> Step:
-        """Record an action and what came back. An observation that is not text is stored as JSON.
-
-        Args:
-            error: That the call failed, or how.
-            state: The world after the step, in any form that JSON can hold.
-            cwd: Where it ran, which also says which project it belongs to.
-            caused_by: Steps that are known to have led to this one.
-        """
-        causes = [caused_by] if isinstance(caused_by, str) else [c.id if isinstance(c, Step) else c for c in caused_by]
-        fields = action(tool, args, observation, exit_code=exit_code, error=error, state=state, cwd=cwd)
-        return self._write(fields | {"caused_by": causes or None}, time, id)
-
-    def extend(self, messages: Iterable[Any]) -> list[Step]:
-        """Record an OpenAI or Anthropic message list. Pass the whole list each turn: only what is new is returned."""
-        journal = self._memory._journal
-        return self._memory._as_steps(journal.steps(ids=extend(journal, self.name, self._project, messages)))
-
-    def _write(self, fields: dict[str, Any], time: Time | None, id: str | None) -> Step:
-        place = {"session": self.name, "project": self._project, "time": time or datetime.now(UTC), "id": id}
-        return self._memory._as_steps([write(self._memory._journal, fields | place)])[0]

@@ -16,8 +16,9 @@ from langgraph.types import Command
 
 from graphmem.errors import GraphmemError
 from graphmem.integrations.hooks.advice import advise
-from graphmem.memory import Memory, Session
+from graphmem.memory import Memory
 from graphmem.record import opaque_id
+from graphmem.session import Session
 
 __all__ = ["GraphmemMiddleware"]
 

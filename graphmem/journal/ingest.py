@@ -8,13 +8,10 @@ from typing import TYPE_CHECKING
 
 from graphmem.errors import NotFound
 from graphmem.journal import Journal
-from graphmem.journal.extend import extend
 from graphmem.journal.importer import Importer
 
 if TYPE_CHECKING:
     from graphmem.model import Report
-
-__all__ = ["extend", "ingest"]
 
 _NOT_TRANSCRIPTS = {".git", ".graphmem", ".venv", "node_modules", "__pycache__"}
 

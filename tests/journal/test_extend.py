@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from graphmem.errors import BadInput
-from graphmem.journal.ingest import extend
+from graphmem.journal.extend import extend
 
 SYSTEM, YES, DONE = chat("system", "Be brief."), chat("user", "yes"), chat("assistant", "Done.")
 

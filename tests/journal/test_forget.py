@@ -4,8 +4,9 @@ from formats.builders import chat, claude, exchange, steps_of, user, view
 from graphmem.errors import BadInput, NotFound
 from graphmem.journal import Journal
 from graphmem.journal.export import export_lines
+from graphmem.journal.extend import extend
 from graphmem.journal.forget import forget
-from graphmem.journal.ingest import extend, ingest
+from graphmem.journal.ingest import ingest
 
 PRIVATE = claude(user("the zebra " * 2000), user("plain"), sessionId="okapi", cwd="/nowhere/gnu")
 OTHER = claude(user("kept"), start=9)

@@ -9,7 +9,8 @@ from formats.builders import chat, exchange, view
 
 from graphmem.errors import GraphmemError
 from graphmem.journal import Journal
-from graphmem.journal.ingest import extend, ingest
+from graphmem.journal.extend import extend
+from graphmem.journal.ingest import ingest
 
 CALL = {"id": "a", "session": "s", "tool": "bash", "args": {}}
 WRITER = """
