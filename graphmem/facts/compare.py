@@ -68,6 +68,10 @@ def _new_value(new: Claim, old: Claim, likeness: float) -> Bearing | None:
     is_stated_anew = new.subject and new.subject == old.subject and new.defines and old.defines
     if is_stated_anew and likeness >= CLOSE and _has_one_slot(new, old):
         return Bearing("replaces", "it gives the same subject and attribute another value")
+    # Two different names make sentences look unalike, so the wording has to settle this one.
+    is_same_claim = new.subject and new.subject == old.subject and shared - new.subject
+    if new.changes and is_same_claim and _has_like_values(new, old):
+        return Bearing("replaces", "it gives the same subject and attribute another value")
     is_close = shared and max(len(came), len(went)) <= _MOST_DIFFERENT and likeness >= CLOSE
     shares_attribute = shared - new.names - (new.subject & old.subject) or _has_like_values(new, old)
     if new.changes and is_close and (shares_attribute or likeness >= ALIKE):

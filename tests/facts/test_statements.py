@@ -33,6 +33,7 @@ def test_only_a_person_states_facts_and_few_outlast_a_task(memory):
         ("Bookings go through Calendly.", "We switched from Calendly to Acuity."),
         ("I live in Porto.", "I moved to Ghent."),
         ("We use npm.", "We use pnpm."),
+        ("Our CI runs on Jenkins.", "CI now runs on GitHub Actions."),
         ("My favourite glaze is celadon.", "My favourite glaze is tenmoku."),
         ("I like jazz.", "I dislike jazz."),
         ("តម្លៃសំបុត្រគឺ ១០ ដុល្លារ។", "តម្លៃសំបុត្រគឺ ១២ ដុល្លារ។"),
