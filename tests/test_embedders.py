@@ -69,3 +69,12 @@ for question in sys.argv[1:]:
     )
     assert done.stdout.split() == ["billing", "pictures", "pictures"], done.stderr
     assert done.stderr.count("matched by their words alone") == 1
+
+
+@needs_the_extra
+def test_a_multilingual_model_finds_facts_across_languages(tmp_path):
+    with Memory(tmp_path, embedder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2") as memory:
+        for text in "El horno está en el sótano.", "Las clases son los martes.", "我们的仓库在上海。":
+            memory.remember(text)
+        assert memory.facts("Where is the warehouse?")[0].text == "我们的仓库在上海。"
+        assert memory.facts("Which day are lessons?")[0].text == "Las clases son los martes."

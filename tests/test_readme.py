@@ -21,6 +21,6 @@ def test_the_example_runs_and_prints_the_answer_that_the_readme_shows(tmp_path, 
 
 def test_every_link_in_the_docs_leads_to_a_file():
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([\w./-]+)", page.read_text("utf-8"))]
     assert links
     assert [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []

@@ -117,12 +117,3 @@ def test_a_pack_says_what_holds_one_value_what_expires_and_what_signals_a_change
         (packs / "wrong.toml").write_text('[facts.attributes.glaze]\nsays = ["("]')
         with pytest.raises(GraphmemError, match=r"wrong\.toml: facts\.attributes\.glaze\.says"):
             taught.facts()
-
-
-def test_a_multilingual_model_answers_across_languages(tmp_path):
-    pytest.importorskip("sentence_transformers")
-    with Memory(tmp_path, embedder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2") as memory:
-        for text in "El horno está en el sótano.", "Las clases son los martes.", "我们的仓库在上海。":
-            memory.remember(text)
-        assert memory.facts("Where is the warehouse?")[0].text == "我们的仓库在上海。"
-        assert memory.facts("Which day are lessons?")[0].text == "Las clases son los martes."
