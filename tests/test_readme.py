@@ -24,3 +24,9 @@ def test_every_link_in_the_docs_leads_to_a_file():
     links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([\w./-]+)", page.read_text("utf-8"))]
     assert links
     assert [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_demos_chain_runs_through_the_function_that_failed(memory):
+    memory.ingest(ROOT / "data" / "demo.jsonl")
+    chain = memory.trace_cause("why is the staging deploy failing?").causes[0].chain
+    assert chain[1].evidence == "toolshed/catalogue.py:13 uses `delimiter`"

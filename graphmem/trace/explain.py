@@ -82,7 +82,7 @@ def chain_of(suspect: Suspect, scene: Scene, end: str) -> tuple[Link, ...]:
 def _through(node: Node, builder: Builder | None, scene: Scene) -> Iterator[Link]:
     """Down the path to its command; and from a builder's command, on to whatever uses its product."""
     reach = builder.check.reach if builder else scene.reach
-    path = reach.path_to(node)
+    path = reach.path_to(node, through=scene.sites.blocks(scene.documents))
     yield from links_along(path, reach)
     if builder:
         command, consumer = (scene.documents[end.resource] for end in (path[0], builder.consumer))

@@ -6,7 +6,7 @@ Some hops are guesses, such as from a folder to a file in it, and each of those 
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, NamedTuple, cast
 
 import networkx as nx
@@ -74,11 +74,15 @@ class Reach:
         """Whether the command line names the file."""
         return any(self.graph.has_edge(start, Node(file.key)) for start in self.starts)
 
-    def path_to(self, node: Node) -> list[Node]:
-        """The route that a person would give: from file to file by references, and by a name only at the end."""
+    def path_to(self, node: Node, through: Container[Node] = ()) -> list[Node]:
+        """The route that a person would give: from file to file by references, and by a name only at the end.
+
+        Of the blocks that use that name, those in `through` are preferred.
+        """
 
         def length(source: Node, target: Node, edge: dict[str, Any]) -> int:
-            leaps = edge["hop"].kind == "uses" and source.resource != target.resource and target != node
+            is_wanted = target == node and (not through or source in through)
+            leaps = edge["hop"].kind == "uses" and source.resource != target.resource and not is_wanted
             return int(edge["weight"]) + _LEAP * leaps
 
         is_led_to = any(nx.has_path(self.graph, start, node) for start in self.starts)
