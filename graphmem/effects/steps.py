@@ -18,8 +18,12 @@ def origin_of(record: Record) -> Origin:
     return record.get("origin") or _ORIGIN_OF_ROLE.get(record.get("role", ""), "agent")
 
 
+def places_of(journal: Journal, rules: Rules) -> Places:
+    return Places(journal.beginnings(), rules.projects)
+
+
 def as_steps(records: list[Record], journal: Journal, rules: Rules) -> list[Step]:
-    places = Places(journal.beginnings(), rules.projects)
+    places = places_of(journal, rules)
     return [_as_step(record, places.of(record).project, rules) for record in records]
 
 

@@ -35,7 +35,7 @@ class Graph:
 class Derived:
     def __init__(self, journal: Journal) -> None:
         self._journal, self._user_packs = journal, journal.packs
-        self._folder = journal.file.parent / "derived" / opaque_id(journal.scope)
+        self._folder = journal.folder / "derived" / opaque_id(journal.scope)
 
     @contextmanager
     def open(
@@ -68,7 +68,7 @@ class Derived:
         self._folder.mkdir(exist_ok=True)
         index, maker = opened.enter_context(closing(Index(self._folder / "index.sqlite"))), self._maker()
         cursor = index.setting("cursor")
-        if index.setting("maker") != maker or (cursor and self._journal.since(cursor).start_over):
+        if index.setting("maker") != maker or (cursor and self._journal.since(cursor, 0).start_over):
             index.close()
             self._remove("*")
             index = opened.enter_context(closing(Index(self._folder / "index.sqlite")))

@@ -18,6 +18,7 @@ from graphmem.record import CALLS, Record, mark_of, utc
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _OTHER_KINDS = ", ".join(map(repr, ("tombstone", *CALLS)))
+_AFTER = "FROM records WHERE position > ? AND +scope = ? AND +kind = 'step'"
 _PAGE = 200
 
 
@@ -54,6 +55,7 @@ class Journal:
 
     def __init__(self, file: Path, scope: str, packs: Path | None = None, patience: float = PATIENCE) -> None:
         self.file, self.scope, self.packs = file, scope, packs
+        self.folder = file.parent  # for all that stays on this machine
         self._db = Database(file, patience)
 
     def close(self) -> None:
@@ -164,16 +166,21 @@ class Journal:
         query = "SELECT session, project, cwd, root, repo FROM beginnings WHERE scope = ?"
         return [Beginning(*row) for row in self._db.run(query, self.scope)]
 
-    def since(self, cursor: str | None) -> News:
-        """The steps that have records after the cursor. A cursor is opaque, and None stands before everything."""
-        query = "SELECT id || '.' || (SELECT count(*) FROM erasures WHERE scope = ?) FROM identity"
-        [(identity,)] = self._db.run(query, self.scope)
-        issuer, _, position = (cursor or "").partition(":")
-        after = int(position) if issuer == identity else 0
-        query = "SELECT position, id, session FROM records WHERE position > ? AND +scope = ? AND +kind = 'step'"
-        rows = self._db.run(query, after, self.scope)
-        last = max((row[0] for row in rows), default=after)
-        return News({row[2] for row in rows}, {row[1] for row in rows}, f"{identity}:{last}", issuer != identity)
+    def since(self, cursor: str | None, limit: int | None = None) -> News:
+        """The steps that have records after the cursor, or the next so many records of them.
+
+        A cursor is opaque, and None stands before everything.
+        """
+        identity, after = self._position(cursor)
+        query = f"SELECT position, id, session {_AFTER} ORDER BY position LIMIT ?"
+        rows = self._db.run(query, after or 0, self.scope, -1 if limit is None else limit)
+        last = rows[-1][0] if rows else after or 0
+        return News({row[2] for row in rows}, {row[1] for row in rows}, f"{identity}:{last}", after is None)
+
+    def count_since(self, cursor: str | None) -> int:
+        """How many records `since` has yet to tell of."""
+        [(count,)] = self._db.run(f"SELECT count(*) {_AFTER}", self._position(cursor)[1] or 0, self.scope)
+        return int(count)
 
     def imports(self, files: Iterable[str]) -> dict[str, str]:
         """What `note_imports` was last told of each of these files."""
@@ -226,6 +233,13 @@ class Journal:
     @cached_property
     def _redact(self) -> Callable[[Record], Record]:
         return redactor(self.packs)
+
+    def _position(self, cursor: str | None) -> tuple[str, int | None]:
+        """What this journal's cursors begin with, and where this one stands, unless it is void."""
+        query = "SELECT id || '.' || (SELECT count(*) FROM erasures WHERE scope = ?) FROM identity"
+        [(identity,)] = self._db.run(query, self.scope)
+        issuer, _, position = (cursor or "").partition(":")
+        return identity, int(position) if issuer == identity else None
 
     def _unforgotten(self, records: dict[int, Record]) -> dict[int, Record]:
         keys = {index: tombstones.keys_against(record) for index, record in records.items()}
