@@ -1,0 +1,1 @@
+"""What goes into the context window, and what comes out of it: prefetch and paging."""
