@@ -52,9 +52,7 @@ def _only_said_no(call: Call) -> bool:
 
 def _ends_badly(output: Output) -> bool:
     """There is a sign of failure, and no clean summary after it."""
-    for line in reversed(output.lines):
-        if first_match(output.rules.failed + output.rules.shell_failed, line):
-            return True
-        if first_match(output.rules.passed, line):
-            return False
-    return False
+    if not (failures := output.matching(output.rules.failed + output.rules.shell_failed)):
+        return False
+    verdicts = failures | output.matching(output.rules.passed)
+    return next(line for line in reversed(output.lines) if line in verdicts) in failures

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from graphmem.effects.rules import Language, Patterns, first_match, matches_whole
+from graphmem.effects.rules import Language, Patterns, first_match, found_in, matches_whole
 from graphmem.effects.words import LONGEST_LINE, names, plain
 
-_CLOSES = re.compile(r"\s*(?:[)\]}{]|end\b|done\b|fi\b)")
+_CLOSES = re.compile(r"[)\]}{]|end\b|done\b|fi\b")
 _TOP_LEVEL, _SECTION = -2, -1  # indentations less than any line's, so that only a section closes a section
 
 
@@ -47,32 +47,29 @@ def outline(lines: Sequence[str], language: Language, branches: Patterns = ()) -
     """
     blocks, block_of = [Block("", None, 0)], []
     open_blocks = [(_TOP_LEVEL, 0)]  # (indentation, block)
-    for index, whole_line in enumerate(lines):
-        line = whole_line[:LONGEST_LINE]
-        if line.strip() and not first_match(language.comment, line):
-            section, branch = first_match(language.sections, line), first_match(branches, line)
-            indent = _SECTION if section else _indentation(line)
-            is_last_line = bool(_CLOSES.match(line)) and not branch  # a closing bracket belongs to its block
+    lines = [line[:LONGEST_LINE] for line in lines]
+    distinct, openers = set(lines), language.sections + language.tests + branches + language.defines
+    comments, sections, arms = (found_in(kind, distinct) for kind in (language.comment, language.sections, branches))
+    openings = sections | arms | found_in(language.tests + language.defines, distinct)
+    for index, line in enumerate(lines):
+        text = line.lstrip()
+        if text and line not in comments:
+            # The items of a YAML list lie inside their key, even when they start in its column.
+            indent = _SECTION if line in sections else len(line) - len(text) + text.startswith("- ")
+            is_last_line = bool(_CLOSES.match(text)) and line not in arms  # a closing bracket belongs to its block
             while open_blocks[-1][0] >= indent + is_last_line:
                 open_blocks.pop()
-            test = first_match(language.tests, line)
-            if match := section or test or branch or first_match(language.defines, line):
+            if line in openings and (match := first_match(openers, line)):
                 title, parent = match[1].strip(), open_blocks[-1][1]
-                marked = index > 0 and first_match(language.entry_after, lines[index - 1][:LONGEST_LINE])
+                marked = index > 0 and first_match(language.entry_after, lines[index - 1])
                 blocks[parent].children.append(len(blocks))
                 open_blocks.append((indent, len(blocks)))
-                is_entry = bool(test or marked) or matches_whole(language.entries, title)
-                blocks.append(Block(title, parent, index, is_entry, bool(branch)))
+                is_entry = bool(marked or first_match(language.tests, line)) or matches_whole(language.entries, title)
+                blocks.append(Block(title, parent, index, is_entry, line in arms))
         block_of.append(open_blocks[-1][1])
-        if line.strip():
+        if text:
             blocks[block_of[-1]].lines.append(index)
     return Outline(blocks, block_of)
-
-
-def _indentation(line: str) -> int:
-    """The items of a YAML list lie inside their key, even when they start in its column."""
-    text = line.lstrip()
-    return len(line) - len(text) + text.startswith("- ")
 
 
 def names_used(line: str, language: Language, defining: str = "") -> frozenset[str]:
@@ -81,5 +78,6 @@ def names_used(line: str, language: Language, defining: str = "") -> frozenset[s
     if language.opaque or first_match(language.comment + language.inert, line):
         return frozenset()
     line = line.replace(defining, " ", 1) if defining else line
-    kinds_of_file = re.findall(r"(?<=[\w%=])\.\w+\b", line) if language.default else []
-    return names(line).union(f"*{ending}" for ending in kinds_of_file)
+    if not language.default:
+        return names(line)
+    return names(line).union(f"*{ending}" for ending in re.findall(r"(?<=[\w%=])\.\w+\b", line))

@@ -2,16 +2,20 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
-from graphmem.effects.rules import Outcomes, first_match
+from graphmem.effects.rules import Outcomes, Patterns, first_match, found_in
+from graphmem.effects.sieve import possible
 from graphmem.effects.words import LONGEST_LINE, split_lines
 from graphmem.model.effect import Location, Problem
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b]*\x07)")
 _VARIES = re.compile(r"0x[0-9a-f]+|\d+(?:\.\d+)?|/tmp/\S+")
+_ANYTHING = re.compile("")
 _MOST_PROBLEMS = 20
 _MOST_HINTS = 3  # of the lines that only sound like a problem, the last are kept
 _QUOTED_SOURCE = 4  # lines that may stand between two frames, where the deepest is last
@@ -27,7 +31,7 @@ class Output:
     @classmethod
     def of(cls, observation: str, rules: Outcomes) -> "Output":
         text, exit_code = _ESCAPES.sub("", observation).replace("\r\n", "\n"), None
-        for wrapper in rules.wrappers:
+        for wrapper in possible(rules.wrappers, text.casefold()):
             if match := wrapper.search(text):
                 code = match.groupdict().get("code")
                 text, exit_code = wrapper.sub("", text), int(code) if code else exit_code
@@ -39,7 +43,15 @@ class Output:
 
     @cached_property
     def truncated(self) -> bool:
-        return any(first_match(self.rules.truncated, line) for line in self.lines)
+        return bool(self.matching(self.rules.truncated))
+
+    @cached_property
+    def _folded(self) -> str:
+        return self.text.casefold()
+
+    def matching(self, patterns: Patterns) -> set[str]:
+        """The lines in which any of the patterns is found."""
+        return found_in(possible(patterns, self._folded), self.lines)
 
     @cached_property
     def json(self) -> Any:
@@ -51,19 +63,26 @@ class Output:
 
     def problems(self) -> list[Problem]:
         """Each distinct diagnostic. Output that names none is represented by its last line."""
-        telling = [line.strip() for line in self.lines if line.strip() and not first_match(self.rules.summaries, line)]
-        failures = [line for line in telling if first_match(self.rules.failed + self.rules.shell_failed, line)]
-        hints = [line for line in telling if first_match(self.rules.problems, line)][-_MOST_HINTS:]
-        found = failures + hints or telling[-1:]
-        distinct = {signature(line): line for line in found}
+        failures = self._telling(self.lines, possible(self.rules.failed + self.rules.shell_failed, self._folded))
+        hints = self._telling(reversed(self.lines), possible(self.rules.problems, self._folded))
+        found = [*failures, *reversed(list(islice(hints, _MOST_HINTS)))]
+        last = self._telling(reversed(self.lines), [_ANYTHING])
+        distinct = {signature(line): line for line in found or islice(last, 1)}
         return [Problem(text, signature) for signature, text in distinct.items()][:_MOST_PROBLEMS]
+
+    def _telling(self, lines: Iterable[str], patterns: list[re.Pattern[str]]) -> Iterator[str]:
+        """The lines that match once they are stripped, and are no mere summaries."""
+        for line in lines:
+            if (bare := line.strip()) and first_match(patterns, bare) and not first_match(self.rules.summaries, line):
+                yield bare
 
     def locations(self) -> list[Location]:
         """The files and lines named, each with its distance from the error in the stack that it belongs to."""
         stacks: list[list[Location]] = []
         gap = 0  # lines since the last place
+        patterns = possible(self.rules.locations, self._folded)
         for line in self.lines:
-            match = first_match(self.rules.locations, line)
+            match = first_match(patterns, line)
             if not match or first_match(self.rules.warnings, line):
                 gap += 1
                 continue
@@ -90,4 +109,4 @@ def signature(line: str) -> str:
 
 def squeeze(line: str) -> str:
     """A line without white space, or the marks that linters draw for it."""
-    return re.sub(r"[\s→·]", "", line)
+    return "".join(line.split()).replace("→", "").replace("·", "")

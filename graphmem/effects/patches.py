@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-
-from unidiff.errors import UnidiffParseError
-from unidiff.patch import PatchedFile, PatchSet
+from typing import TYPE_CHECKING
 
 from graphmem.effects.paths import resolve
 from graphmem.effects.words import split_lines
 from graphmem.model.effect import Alter, Copy, Delete, Operation, Replace, Saw, Write
+
+if TYPE_CHECKING:
+    from unidiff.patch import PatchedFile
 
 _SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n", re.M)
 _TARGET = re.compile(r"^\+\+\+ (?:b/)?(\S+)", re.M)
@@ -50,7 +51,10 @@ def shown(diff: str, folder: str) -> list[Operation]:
     ]
 
 
-def _unified(patch: str) -> list[PatchedFile]:
+def _unified(patch: str) -> "list[PatchedFile]":
+    from unidiff.errors import UnidiffParseError  # only a catch-up needs it, and seldom
+    from unidiff.patch import PatchSet
+
     try:
         return list(PatchSet(patch))
     except UnidiffParseError:

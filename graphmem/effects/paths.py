@@ -14,7 +14,9 @@ def resolve(folder: str, path: str) -> str:
     ('/srv/etc/a.ini', 'a', 'C:/shop/src/a.py')
     """
     folder, path = folder.replace("\\", "/"), path.replace("\\", "/")
-    joined = posixpath.normpath(path if is_absolute(path) else posixpath.join(folder, path))
+    if folder and not is_absolute(path):
+        path = f"{folder.removesuffix('/')}/{path}"
+    joined = posixpath.normpath(path)
     return "" if joined == "." else joined
 
 

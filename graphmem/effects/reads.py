@@ -9,7 +9,7 @@ from graphmem.effects.simple_command import Command
 from graphmem.effects.words import split_lines
 from graphmem.model.effect import Operation, Saw
 
-_NUMBERED = re.compile(r" *(\d{1,6})(?:[\t→|:]|$)(.*)")
+_NUMBERED = re.compile(r" *(\d{1,6})(?:[\t→|:]|$)")
 _HEADER = re.compile(r"^==> (.+) <==\n", re.M)
 _PATH = r"[\w./@~+\[\]-]{0,300}?(?:\.\w{1,10}|file)"
 _HIT = re.compile(rf"({_PATH})(?::(\d+):|-(\d+)-|:)(.*)")
@@ -106,6 +106,6 @@ def _window(pipeline: list[Command]) -> Window | None:
 
 def _numbered(lines: list[str]) -> dict[int, str]:
     """The lines by number, if nearly all of them carry consecutive numbers."""
-    numbered = {int(match[1]): match[2] for line in lines if (match := _NUMBERED.match(line))}
+    numbered = {int(match[1]): line[match.end() :] for line in lines if (match := _NUMBERED.match(line))}
     consecutive = numbered and max(numbered) - min(numbered) == len(numbered) - 1 and 0 not in numbered
     return numbered if consecutive and len(numbered) >= max(len(lines) - _MOST_UNNUMBERED, len(lines) / 2) else {}

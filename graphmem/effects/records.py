@@ -31,6 +31,8 @@ def verb_of(tool: str, rules: Records) -> Verb:
 
 def ids_in(value: Any, rules: Records, field: str = "") -> list[str]:
     """The ids in arguments or a result, in order of appearance."""
+    if value == "":
+        return []
     if isinstance(value, dict):
         found = [id for name, inner in value.items() for id in ids_in(inner, rules, str(name))]
     elif isinstance(value, list):
@@ -38,8 +40,9 @@ def ids_in(value: Any, rules: Records, field: str = "") -> list[str]:
     elif _is_id(field, value, rules):
         found = [str(value)]
     else:
-        words = _WORD.findall(value[:_SEARCHED]) if isinstance(value, str) else []
-        found = [word for word in words if matches_whole(rules.id_values, word)]
+        words = dict.fromkeys(_WORD.findall(value[:_SEARCHED]) if isinstance(value, str) else ())
+        ids = {word for pattern in rules.id_values for word in filter(pattern.fullmatch, words)}
+        found = [word for word in words if word in ids] if ids else []
     return list(dict.fromkeys(found))[:_MOST_RECORDS]
 
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from graphmem.effects.cache import cached_by_line
 from graphmem.effects.paths import basename, is_glob
 from graphmem.effects.rules import Language, Rules, first_match
+from graphmem.effects.sieve import possible
 from graphmem.effects.simple_command import unversioned
 from graphmem.effects.words import LONGEST_LINE, plain
 
@@ -18,6 +19,10 @@ _HOLE = re.compile(r"[$#]?\{[^{}\s]*\}|\$\(\w+\)|\$[\w*@<]\w*|%[sd]\b|%(?=\.)")
 _TOKEN = re.compile(r"[\w./*@~+-]+")
 _QUOTED = re.compile(r"""["'`]([\w/-]{2,})["'`]""")
 _ENDING = re.compile(r"(?:\w|\*)\.[A-Za-z]\w{0,11}$|^\.\w+$|(?:^|/)[A-Z][a-z]+file$")
+_LETTER = re.compile(r"[A-Za-z]")
+_IN_A_FOLDER = re.compile(r"\w/")
+_STARS = re.compile(r"\*+(?:/\*+)+|\*\*+")
+_LEADING = re.compile(r"^(?:[.~*]*/)+")
 
 
 class Mention(NamedTuple):
@@ -28,7 +33,7 @@ class Mention(NamedTuple):
         return f"{self.form} {self.target}"
 
 
-@lru_cache(maxsize=200_000)
+@cached_by_line
 def mentions(line: str, language_name: str, rules: Rules) -> tuple[Mention, ...]:
     """Everything that the line may refer to. Most of it names nothing, and so comes to nothing.
 
@@ -58,14 +63,14 @@ def provided(line: str, language: Language) -> str | None:
 def _provided_elsewhere(line: str, language: Language, rules: Rules) -> Iterator[Mention]:
     """Such as the tables that a query names, in a file of SQL or in a string of any other language."""
     for provider in rules.providers:
-        if language.provides == provider.provides or first_match(provider.embedded, line):
+        if language.provides == provider.provides or first_match(possible(provider.embedded, line.casefold()), line):
             for pattern in provider.uses:
                 for match in pattern.finditer(line):
                     yield Mention("exact", f"{provider.provides}:{match[1].lower()}")
 
 
 def _imports(line: str, language: Language) -> Iterator[Mention]:
-    for match in (match for pattern in language.imports for match in pattern.finditer(line)):
+    for match in [match for pattern in language.imports if pattern.search(line) for match in pattern.finditer(line)]:
         parts = match.groupdict(default="")
         written = parts.get("module") or parts.get("folder", "")
         module = _trimmed(_HOLE.sub("*", written).replace(language.separator, "/"))
@@ -82,16 +87,18 @@ def _imports(line: str, language: Language) -> Iterator[Mention]:
 
 
 def _paths(line: str, language: Language) -> Iterator[Mention]:
-    filled = _HOLE.sub("*", line)
+    filled = _HOLE.sub("*", line) if "{" in line or "$" in line or "%" in line else line
     bare_words = language.runs_commands or language.data
     for token in _TOKEN.findall(filled):
+        if not bare_words and token.isidentifier() and not token.endswith("file"):
+            continue  # most of any program
         path = _trimmed(token.removeprefix("@"))
-        if token.startswith("-") or not re.search(r"[A-Za-z]", path):
+        if token.startswith("-") or not _LETTER.search(path):
             continue
         if is_glob(path):
-            if "/" in path or _ENDING.search(path):
+            if "/" in path or _names_a_file(path):
                 yield Mention("glob", path)
-        elif _ENDING.search(path):
+        elif _names_a_file(path):
             yield Mention("path", path)
             if language.runs_commands and "/" not in path:  # python -m app.cli, java app.Main
                 yield Mention("module", path.replace(".", "/"))
@@ -107,16 +114,23 @@ def _read_by_commands(line: str, rules: Rules) -> Iterator[Mention]:
     """The files that a command reads or finds for itself, such as make's Makefile."""
     words = [word.strip("@\"'();`,") for word in line.split()]
     for index, word in enumerate(words):
-        program, following = unversioned(basename(word)), words[index + 1 :]
+        if (program := unversioned(basename(word))) not in rules.programs:
+            continue
+        following = words[index + 1 :]
         if rule := rules.commands.get(" ".join([program, *following[:1]])) or rules.commands.get(program):
-            given_files = any(_ENDING.search(word.partition("::")[0]) or re.search(r"\w/", word) for word in following)
+            given_files = any(_names_a_file(word.partition("::")[0]) or _IN_A_FOLDER.search(word) for word in following)
             for pattern in rule.reads + (() if given_files else rule.finds):
                 yield Mention("glob" if is_glob(pattern) else "path", pattern)
             if rule.language in rules.languages and following:
                 yield Mention("module", _trimmed(following[-1]))
 
 
+def _names_a_file(path: str) -> bool:
+    return ("." in path or path.endswith("file")) and bool(_ENDING.search(path))
+
+
 def _trimmed(path: str) -> str:
     """Without the leading parts that say nothing: `./`, `../`, `~/` and `$ROOT/`."""
-    path = re.sub(r"\*+(?:/\*+)+|\*\*+", "*", path.replace("/...", "/"))
-    return re.sub(r"^(?:[.~*]*/)+", "", path).rstrip("/.")
+    if "/" in path or "*" in path:
+        path = _LEADING.sub("", _STARS.sub("*", path.replace("/...", "/")))
+    return path.rstrip("/.")

@@ -1,6 +1,7 @@
 """The packs' schema. Loading checks every key and compiles every pattern, so a mistake shows at once."""
 
 import re
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,17 +14,19 @@ from graphmem.effects.paths import basename
 from graphmem.errors import BadInput
 
 
-def _compiled(source: object) -> re.Pattern[str]:
+def _compiled(source: object, flags: int) -> re.Pattern[str]:
     if not isinstance(source, str):
         raise ValueError(f"{source!r} is not a regular expression: write it in quotes")
     try:
-        return re.compile(source, re.MULTILINE)
+        return re.compile(source, flags)
     except re.error as error:
         raise ValueError(f"{source!r} is not a regular expression: {error}") from None
 
 
-Pattern = Annotated[re.Pattern[str], BeforeValidator(_compiled)]
+# For one line or name. Without MULTILINE, a pattern that starts with ^ is tried at one place and not at every one.
+Pattern = Annotated[re.Pattern[str], BeforeValidator(lambda source: _compiled(source, re.NOFLAG))]
 Patterns = tuple[Pattern, ...]
+TextPatterns = tuple[Annotated[re.Pattern[str], BeforeValidator(lambda source: _compiled(source, re.MULTILINE))], ...]
 Words = tuple[str, ...]
 ToolKind = Literal["shell", "read", "search", "delete", "python", "batch", "poll", "delegate", "bookkeeping"]
 Argument = Literal[
@@ -37,13 +40,13 @@ Does = Literal[
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class Tools(_Table):
     names: dict[ToolKind, Words]
     arguments: dict[Argument, Words]
-    sql: Patterns
+    sql: TextPatterns
     requirements: Patterns
 
 
@@ -62,11 +65,11 @@ class Records(_Table):
 
 
 class Outcomes(_Table):
-    wrappers: Patterns
+    wrappers: TextPatterns
     truncated: Patterns
-    refused: Patterns
-    running: Patterns
-    tool_failed: Patterns
+    refused: TextPatterns
+    running: TextPatterns
+    tool_failed: TextPatterns
     error_fields: Words
     failing_values: dict[str, list[Any]]
     shell_failed: Patterns
@@ -81,11 +84,11 @@ class Outcomes(_Table):
     gutters: Patterns
     missing: Patterns
     environment: Patterns
-    missing_path: Patterns
-    permissions: Patterns
-    syntax: Patterns
+    missing_path: TextPatterns
+    permissions: TextPatterns
+    syntax: TextPatterns
     libraries: Patterns
-    comparisons: Patterns
+    comparisons: TextPatterns
 
 
 class Projects(_Table):
@@ -107,13 +110,13 @@ class English(_Table):
     cause_precedes: Words
     doubts: Words
     denials: Words
-    reports: Patterns
+    reports: TextPatterns
     question_words: frozenset[str]
     failure_words: frozenset[str]
     trouble_words: frozenset[str]
     error_words: frozenset[str]
     labels: Patterns
-    switched_off: Patterns
+    switched_off: TextPatterns
 
 
 class CommandRule(_Table):
@@ -198,12 +201,17 @@ class Rules(_Table):
 
     def argument(self, args: dict[str, Any], meaning: Argument) -> Any:
         """A tool's argument by what it means, whichever name this tool has for it."""
-        return next((args[name] for name in self.tools.arguments[meaning] if args.get(name) is not None), None)
+        for name in self.tools.arguments[meaning]:
+            if (value := args.get(name)) is not None:
+                return value
+        return None
 
     def language_of(self, path: str, first_line: str = "") -> str:
         """By the most specific file pattern that matches, else by the interpreter that the first line names."""
-        for pattern, name in self._file_patterns:
-            if fnmatchcase("/" + path, f"*/{pattern}") if "/" in pattern else fnmatchcase(basename(path), pattern):
+        for piece, pattern, name in self._file_patterns:
+            if piece in path and (
+                fnmatchcase("/" + path, f"*/{pattern}") if "/" in pattern else fnmatchcase(basename(path), pattern)
+            ):
                 return name
         words = re.findall(r"[a-z]+", first_line) if first_line.startswith("#!") else []
         return next(filter(None, map(self._language_run_by, reversed(words))), "any")
@@ -219,14 +227,21 @@ class Rules(_Table):
         return tuple(ending for language in self.languages.values() for ending in language.headers)
 
     @cached_property
+    def programs(self) -> frozenset[str]:
+        """The first word of each command."""
+        return frozenset(name.partition(" ")[0] for name in self.commands)
+
+    @cached_property
     def providers(self) -> list[Language]:
         return [language for language in self.languages.values() if language.provides]
 
     @cached_property
-    def _file_patterns(self) -> list[tuple[str, str]]:
+    def _file_patterns(self) -> list[tuple[str, str, str]]:
+        """Each with a piece that is in any path that it matches, and with its language."""
         patterns = [(pattern, name) for name, language in self.languages.items() for pattern in language.files]
         patterns.reverse()  # a later pack outranks an earlier one
-        return sorted(patterns, key=lambda pair: _vagueness(pair[0]))
+        patterns.sort(key=lambda pair: _vagueness(pair[0]))
+        return [(max(re.split(r"[*?]|\[.*\]", pattern), key=len), pattern, name) for pattern, name in patterns]
 
 
 def _vagueness(pattern: str) -> tuple[bool, int]:
@@ -234,11 +249,16 @@ def _vagueness(pattern: str) -> tuple[bool, int]:
     return pattern.endswith("*") and "/" not in pattern, -len(pattern)
 
 
-def first_match(patterns: Patterns, text: str) -> re.Match[str] | None:
+def first_match(patterns: Iterable[re.Pattern[str]], text: str) -> re.Match[str] | None:
     for pattern in patterns:
         if match := pattern.search(text):
             return match
     return None
+
+
+def found_in(patterns: Iterable[re.Pattern[str]], lines: Collection[str]) -> set[str]:
+    """The lines that any pattern is found in. Several times quicker than `first_match` on each."""
+    return {line for pattern in patterns for line in filter(pattern.search, lines)}
 
 
 def matches_whole(patterns: Patterns, text: str) -> bool:

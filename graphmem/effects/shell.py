@@ -4,7 +4,6 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -33,7 +32,7 @@ def _bash() -> Language:
 
 
 def _text(node: Node | None) -> str:
-    return node.text.decode(errors="replace") if node and node.text else ""
+    return (node.text or b"").decode(errors="replace") if node else ""
 
 
 class _Walk:
@@ -98,7 +97,8 @@ class _Walk:
             self.redirect(redirect)
 
     def add(self, command: Command) -> None:
-        command = understood(replace(command, guarded=self.guarded), self.rules)
+        command.guarded = self.guarded
+        command = understood(command, self.rules)
         if command.rule.language == "shell" and (scripts := command.values(*command.rule.script)):
             folder = self.folder
             self.source(scripts[0])
@@ -167,7 +167,7 @@ class _Walk:
                 return self.variables.get(text.strip("${}"), text)
             case "command_substitution" | "process_substitution":
                 return UNKNOWN
-        return re.sub(r"\\(.)", r"\1", text)
+        return re.sub(r"\\(.)", r"\1", text) if "\\" in text else text
 
     def inside_quotes(self, node: Node) -> Iterator[str]:
         """Taken from the source, since the grammar's pieces leave out line breaks."""

@@ -32,7 +32,7 @@ class Command:
     guarded: bool = False  # it follows &&
 
     def values(self, *flags: str) -> list[str]:
-        return [value for flag, value in self.flags if flag in flags]
+        return [value for flag, value in self.flags if flag in flags] if flags else []
 
     def has(self, *flags: str) -> bool:
         """Whether a flag is given, alone or bundled with others as in `-ni`."""
@@ -121,7 +121,7 @@ def _takes_value(flag: str, rule: CommandRule) -> bool:
 
 def _as_module(command: Command, words: list[str], rules: Rules) -> Command:
     """`python -m pytest` is pytest; any other module is a file to run."""
-    if words and any(name.split()[0] == words[0] for name in rules.commands):
+    if words and words[0] in rules.programs:
         return understood(replace(command, words=words), rules)
     command.operands = [word for word in words if not word.startswith("-")]
     return command

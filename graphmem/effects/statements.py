@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from graphmem.effects.rules import English
+from graphmem.effects.sieve import possible
 from graphmem.model.effect import Statement
 
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ def first_verb(clause: str) -> int | None:
 def statements_in(text: str, rules: English) -> list[Statement]:
     """spaCy takes a second to load, so it sees only the paragraphs that have a cue."""
     cues = _cues(rules.cause_follows + rules.cause_precedes)
+    if not text or not possible([cues], text.casefold()):
+        return []
     paragraphs = [line[:_LONGEST_PARAGRAPH] for line in text.split("\n") if cues.search(line)][:_MOST_PARAGRAPHS]
     if not paragraphs:
         return []
@@ -63,7 +66,8 @@ def statements_in(text: str, rules: English) -> list[Statement]:
 
 
 def _statement(sentence: "Span", cues: re.Pattern[str], rules: English) -> Statement | None:
-    cue = cues.search(sentence.text)
+    text = sentence.text  # spaCy joins the tokens each time that it is asked
+    cue = cues.search(text)
     if not cue or any(token.lower_ in rules.doubts for token in sentence):
         return None
     leading = [token for token in sentence if token.idx - sentence.start_char < cue.start()]
@@ -74,12 +78,12 @@ def _statement(sentence: "Span", cues: re.Pattern[str], rules: English) -> State
         for index in denied
     ):
         return None
-    before, after = sentence.text[: cue.start()].strip(), sentence.text[cue.end() :].strip()
+    before, after = text[: cue.start()].strip(), text[cue.end() :].strip()
     if cue[0].lower() in rules.cause_precedes:
-        return Statement(sentence.text.strip(), cause=before, effect=after)
+        return Statement(text.strip(), cause=before, effect=after)
     if not before and "," in after:  # "Because I renamed it, the build fails"
         after, _, before = after.partition(",")
-    return Statement(sentence.text.strip(), cause=after, effect=before.strip())
+    return Statement(text.strip(), cause=after, effect=before.strip())
 
 
 @cache

@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+
+from graphmem.effects.cache import cached_by_line
 
 LONGEST_LINE = 400  # patterns see no more of a line than this, which keeps their cost linear in the text
 
 _TOKEN = re.compile(r"\d+(?:\.\d+)+|\w+|[^\w\s]")
 _NAME = re.compile(r"[^\W\d]\w*(?:[-.]\w+)*")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
+_MARKS = re.compile(r"[\W_]")
+_JOINT = re.compile(r"[-.]|__")
+_ENDINGS = ("ing", "ies", "ed", "es", "s", "e", "y")
+_SHORTEST_STEM = 3
 
 
 def split_lines(text: str) -> list[str]:
@@ -40,10 +45,10 @@ def plain(name: str) -> str:
     >>> plain("POOL_SIZE") == plain("poolSize") == plain("pool-size")
     True
     """
-    return re.sub(r"[\W_]", "", name).lower()
+    return (name if name.isalnum() else _MARKS.sub("", name)).lower()
 
 
-@lru_cache(maxsize=100_000)
+@cached_by_line
 def names(line: str) -> frozenset[str]:
     """The plain names in a line, with the pieces of compound ones.
 
@@ -51,8 +56,8 @@ def names(line: str) -> frozenset[str]:
     ['db', 'dbpoolsize', 'get', 'poolsize']
     """
     whole = _NAME.findall(line[:LONGEST_LINE])
-    pieces = (piece for name in whole for piece in (*name.split("."), *re.split(r"[-.]|__", name)))
-    return frozenset(map(plain, (*whole, *pieces))) - {""}
+    pieces = [piece for name in whole if not name.isalnum() for piece in (*name.split("."), *_JOINT.split(name))]
+    return frozenset(filter(None, map(plain, {*whole, *pieces})))
 
 
 def words(text: str) -> set[str]:
@@ -61,8 +66,16 @@ def words(text: str) -> set[str]:
     >>> sorted(words("maxRetries failing"))
     ['fail', 'max', 'retr']
     """
-    found = (part.lower() for part in _PART.findall(text))
-    return {re.sub(r"(?<=\w{3})(?:ing|ies|ed|es|s|e|y)$", "", word) for word in found if len(word) > 2}
+    return {_stem(part) for part in _PART.findall(text) if len(part) >= _SHORTEST_STEM}
+
+
+@cached_by_line
+def _stem(part: str) -> str:
+    word = part.lower()
+    for ending in _ENDINGS:
+        if word.endswith(ending, _SHORTEST_STEM):
+            return word.removesuffix(ending)
+    return word
 
 
 def shorten(text: str, length: int = 120) -> str:
