@@ -37,10 +37,10 @@ Progress = Callable[[int, int], None]  # done, total
 
 
 class Memory:
-    """A causal memory kept in a folder. Safe to share between threads and processes.
+    """A causal memory. Safe to share between threads and processes.
 
     Args:
-        path: The folder, which is made if need be.
+        path: A folder, which is made if need be, or a `postgresql://` URL.
         scope: Isolates tenants. Nothing in one scope can be read from another.
         project: Files new steps under this project, and limits reads to it.
         llm: A function from prompt to reply, which picks among the suspects of a trace and judges facts.
@@ -89,6 +89,12 @@ class Memory:
     def export(self, destination: StrPath | TextIO) -> None:
         """Write the whole scope in the native format, which `ingest` reads back. A `.gz` file is compressed."""
         export(self._journal, destination)
+
+    def backup(self, destination: StrPath) -> None:
+        """Copy the memory, with every scope, to a new folder that `Memory` can open. Others may go on writing."""
+        from graphmem.journal.backup import backup
+
+        backup(self._journal, Path(destination).expanduser())
 
     def forget(self, *, session: str | None = None, step: str | None = None, fact: Fact | str | None = None) -> int:
         """Erase a session, a step or a fact, with all that was derived from it.
