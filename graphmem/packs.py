@@ -1,5 +1,6 @@
 """Finds the files that ship beside the code, and merges rule packs with the user's own."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,8 @@ def sections() -> set[str]:
 
 
 def user_files(folder: Path | None) -> list[Path]:
-    return sorted(folder.glob("*.toml")) if folder else []
+    """Asked at every write, and there is seldom such a folder."""
+    return sorted(folder.glob("*.toml")) if folder and os.access(folder, os.F_OK) else []
 
 
 def read(file: Path) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from copy import copy
 from typing import NamedTuple
 
 from graphmem.effects.paths import basename, parent, resolve
@@ -22,11 +23,21 @@ class Places:
 
     def __init__(self, beginnings: Iterable[Beginning], rules: Projects) -> None:
         self._rules = rules
-        self._beginnings = {(beginning.session, beginning.project): beginning for beginning in beginnings}
-        folders = {_folder(beginning) for beginning in self._beginnings.values()}
-        self._roots = {folder for folder in folders if not matches_whole(rules.containers, folder)}
-        self._repos = {_folder(found): found.repo for found in sorted(self._beginnings.values(), key=str) if found.repo}
+        self._beginnings: dict[tuple[str, str], Beginning] = {}
+        self._roots: set[str] = set()
+        self._repos: dict[str, Beginning] = {}  # of those in a folder, the one that says which repository it is
         self._found: dict[tuple[str, str], Place] = {}
+        self._add(beginnings)
+
+    def updated(self, beginnings: list[Beginning]) -> "Places":
+        """With these too. New sessions cost the same however many there are, so the two share their tables."""
+        latest = {(beginning.session, beginning.project): beginning for beginning in beginnings}
+        if any(self._beginnings.get(key, beginning) != beginning for key, beginning in latest.items()):
+            return Places((self._beginnings | latest).values(), self._rules)  # the folder that it left may be no root
+        places = copy(self)
+        places._found = {}
+        places._add(beginnings)
+        return places
 
     def of(self, record: Record) -> Place:
         return self.of_session(record["session"], record.get("project", ""))
@@ -38,6 +49,15 @@ class Places:
             self._found[session, given] = Place(given or name, root)
         return self._found[session, given]
 
+    def _add(self, beginnings: Iterable[Beginning]) -> None:
+        for beginning in beginnings:
+            self._beginnings[beginning.session, beginning.project] = beginning
+            folder = _folder(beginning)
+            if folder not in self._roots and not matches_whole(self._rules.containers, folder):
+                self._roots.add(folder)
+            if beginning.repo:
+                self._repos[folder] = max(self._repos.get(folder, beginning), beginning, key=str)
+
     def _infer(self, beginning: Beginning) -> Place:
         root = main = _folder(beginning)
         if worktree := first_match(self._rules.worktrees, root):
@@ -46,7 +66,7 @@ class Places:
             root = main = self._outermost(root)
         if root in self._rules.sandboxes and not beginning.repo:
             return Place(beginning.session, root)
-        repo = beginning.repo or self._repos.get(main, "")
+        repo = beginning.repo or (self._repos[main].repo if main in self._repos else None) or ""
         return Place(self._name(repo if "/" in repo or beginning.repo else main), root)
 
     def _outermost(self, folder: str) -> str:

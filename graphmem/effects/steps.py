@@ -1,6 +1,9 @@
 """Turns folded records into `Step`s, with the fields that are judged rather than stored."""
 
 from collections.abc import Iterable
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from graphmem.effects.calls import call_of
 from graphmem.effects.outcome import outcome_of
@@ -9,9 +12,11 @@ from graphmem.effects.rules import Rules
 from graphmem.effects.words import shorten
 from graphmem.journal import Journal
 from graphmem.model import SessionSummary, Step
+from graphmem.model.step import judged_later
 from graphmem.record import Origin, Record
 
 _ORIGIN_OF_ROLE: dict[str, Origin] = {"user": "person", "human": "person", "system": "host", "developer": "host"}
+_known: WeakKeyDictionary[Journal, tuple[Places, str, Rules]] = WeakKeyDictionary()
 
 
 def origin_of(record: Record) -> Origin:
@@ -19,10 +24,19 @@ def origin_of(record: Record) -> Origin:
 
 
 def places_of(journal: Journal, rules: Rules) -> Places:
-    return Places(journal.beginnings(), rules.projects)
+    """Up to date, for one small query. It is the same object for as long as no session has begun anywhere."""
+    places, cursor, made_by = _known.get(journal, (None, None, None))
+    news = journal.beginnings_since(cursor if made_by is rules else None)
+    if places is None or news.start_over:
+        places = Places(news.beginnings, rules.projects)
+    elif news.beginnings:
+        places = places.updated(news.beginnings)
+    _known[journal] = places, news.cursor, rules
+    return places
 
 
 def as_steps(records: list[Record], journal: Journal, rules: Rules) -> list[Step]:
+    """Each action is judged when its gist or outcome is first needed."""
     places = places_of(journal, rules)
     return [_as_step(record, places.of(record).project, rules) for record in records]
 
@@ -44,6 +58,12 @@ def summary_of(steps: list[Step]) -> SessionSummary:
 
 
 def _as_step(record: Record, project: str, rules: Rules) -> Step:
-    call = call_of(record, rules) if "tool" in record else None
-    judged = {"outcome": outcome_of(call), "gist": call.gist} if call else {"gist": shorten(record.get("text", ""))}
-    return Step.model_validate({**record, **judged, "project": project, "origin": origin_of(record)})
+    fields = {**record, "project": project, "origin": origin_of(record)}
+    if "tool" in record:
+        return judged_later(fields, partial(_judged, record, rules))
+    return Step.model_validate(fields | {"gist": shorten(record.get("text", ""))})
+
+
+def _judged(record: Record, rules: Rules) -> dict[str, Any]:
+    call = call_of(record, rules)
+    return {"outcome": outcome_of(call), "gist": call.gist}

@@ -30,6 +30,6 @@ def unsay(journal: Journal, quotes: dict[str, list[str]]) -> int:
             journal.erase(session=None, step=message["id"])
             if rest != message["text"] and any(map(str.isalnum, rest)):
                 journal.append([message | {"text": rest.strip()}])
-    journal.file.with_name(HOOK_ERROR).unlink(missing_ok=True)  # it may quote a message
+    (journal.folder / HOOK_ERROR).unlink(missing_ok=True)  # it may quote a message
     journal.scrub()
     return len(quotes)

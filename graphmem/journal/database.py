@@ -1,73 +1,123 @@
-"""The journal's SQLite file: opening it, transactions, and errors that name it."""
+"""What a journal needs of the place where it is stored. `sqlite` and `postgres` each provide it.
 
-import sqlite3
+Statements are written once, for both. `?` stands for a value, and `IN ?` for a list. A `+` before a column keeps SQLite
+off that column's index.
+"""
+
+import os
 import threading
-import time
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from graphmem.errors import GraphmemError
-from graphmem.journal import migrations
 
 PATIENCE = 60  # seconds to wait for another writer
 
 
-class Database:
+class Database(ABC):
     """One connection, which threads take turns on."""
 
-    def __init__(self, file: Path, patience: float) -> None:
-        self._file, self._lock = file, threading.RLock()
-        with self._errors():
-            self._db = sqlite3.connect(file, patience, isolation_level=None, check_same_thread=False)
-            if not migrations.is_current(self._db, str(file)):
-                with self.transaction():
-                    migrations.migrate(self._db)
-            self._use_write_ahead_log(patience)
-            self._db.execute("PRAGMA synchronous = NORMAL")
+    FIND: str  # the SQL function that finds one text in another
+    LONGEST_NAME: int | None = None  # bytes in an id, or in the name of a session or project
+
+    def __init__(self, name: str) -> None:
+        self.name = name  # for messages, so it holds no password
+        self._lock = threading.RLock()
+        self._in_transaction = self._is_closed = False
+        with _registering:
+            _databases.add(self)
 
     def close(self) -> None:
         with self._lock:
-            self._db.close()
+            self._is_closed = True
+            self._disconnect()
 
     def run(self, statement: str, *values: object) -> list[Any]:
-        with self._lock, self._errors():
-            return self._db.execute(statement, values).fetchall()
+        """The rows of one statement. One that writes must be in a transaction."""
+        with self._lock:
+            self._check_open()
+            return self._run(statement, values)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing, with no other writer in between. One inside another is part of it."""
-        with self._lock, self._errors():
-            if self._db.in_transaction:
+        """All or nothing, with no other writer of the scope in between. One inside another is part of it."""
+        with self._lock:
+            if self._in_transaction:
                 yield
                 return
-            self._db.execute("BEGIN IMMEDIATE")
-            with self._db:  # commits, or rolls back on any exception
-                yield
-
-    def scrub(self) -> None:
-        """Rewrite the file and empty its log: a deleted row lingers in both."""
-        self.run("VACUUM")
-        [(busy, _, _)] = self.run("PRAGMA wal_checkpoint(TRUNCATE)")
-        if busy:
-            raise GraphmemError(f"{self._file}: in use, so erased text is still in its log: forget it again later")
-
-    def _use_write_ahead_log(self, patience: float) -> None:
-        """SQLite does not wait its turn for this switch, so processes that create a journal together must."""
-        deadline = time.monotonic() + patience
-        while True:
+            self._check_open()
             try:
-                self._db.execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
+                self._begin()
+                self._in_transaction = True
+                yield
+                self._commit()
+            except BaseException:
+                self._roll_back()
+                raise
+            finally:
+                self._in_transaction = False
 
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise GraphmemError(f"{self._file}: {error}") from error
+    @abstractmethod
+    def run_many(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
+        """Write each row, inside a transaction."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Clear deleted rows from the files, as far as can be done."""
+
+    @abstractmethod
+    def copy_to(self, file: Path) -> None:
+        """Write every scope, as it is at one moment, to a new SQLite journal. Writers are not held up."""
+
+    @abstractmethod
+    def _run(self, statement: str, values: Sequence[object]) -> list[Any]: ...
+    @abstractmethod
+    def _begin(self) -> None: ...
+    @abstractmethod
+    def _commit(self) -> None: ...
+    @abstractmethod
+    def _roll_back(self) -> None: ...
+    @abstractmethod
+    def _disconnect(self) -> None:
+        """The next statement connects again."""
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise GraphmemError(f"{self.name}: this memory has been closed")
+
+
+def encodable(value: object) -> object:
+    """UTF-8 cannot hold half a character."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) and not value.isascii() else value
+
+
+# No connection may cross a fork. A child would share the parent's socket, or take the parent's file locks for its own.
+_databases: WeakSet[Database] = WeakSet()
+_registering = threading.RLock()
+_held: list[Database] = []
+
+
+def _before_fork() -> None:
+    while True:
+        _registering.acquire()
+        _held.extend(database for database in list(_databases) if database._lock.acquire(timeout=0.05))
+        if len(_held) == len(_databases):
+            break
+        _after_fork()  # the thread in our way may be waiting for one that we hold
+    for database in _held:
+        if not database._in_transaction:
+            database._disconnect()
+
+
+def _after_fork() -> None:
+    while _held:
+        _held.pop()._lock.release()
+    _registering.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

@@ -9,6 +9,7 @@ from graphmem.journal.store import Journal
 
 StrPath = str | os.PathLike[str]
 
+JOURNAL = "journal.sqlite"
 HOOK_ERROR = "hook-error.json"
 
 
@@ -16,7 +17,7 @@ def open_journal(path: StrPath, scope: str, packs: StrPath | None = None, patien
     if "://" in str(path):
         raise BadInput("a memory's path must be a folder, not a URL")
     own_packs = packs_of(path, packs)
-    return Journal(make_folder(path) / "journal.sqlite", scope, own_packs, patience)
+    return Journal(make_folder(path) / JOURNAL, scope, own_packs, patience)
 
 
 def packs_of(path: StrPath, packs: StrPath | None = None) -> Path:

@@ -12,7 +12,7 @@ def forget(journal: Journal, session: str | None = None, step: str | None = None
     erased = journal.erase(session=session, step=step)
     key = tombstones.step_key(step or "") if session is None else tombstones.session_key(session)
     if journal.tombstoned([key]):  # also when an earlier attempt was interrupted here
-        journal.file.with_name(HOOK_ERROR).unlink(missing_ok=True)  # it may quote a step
+        (journal.folder / HOOK_ERROR).unlink(missing_ok=True)  # it may quote a step
         journal.scrub()
     if not erased:
         raise NotFound(f"no step has the id {step!r}" if session is None else f"no session is named {session!r}")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from graphmem import formats
 from graphmem.errors import BadInput
@@ -22,6 +23,7 @@ from graphmem.record import Record, checked, opaque_id
 
 _BATCH_RECORDS = 1000
 _BATCH_CHARACTERS = 4_000_000
+_BYTES_BETWEEN_NOTES, _FILES_BETWEEN_NOTES = 20_000_000, 100
 _LISTED = 20  # problems in one file; the rest are counted
 _CLASHES_LISTED = 3
 
@@ -70,7 +72,7 @@ class Importer:
         earlier = self._journal.imports(keys.values())
         done, total = 0, sum(size for size, _ in stamps.values())
         results: dict[Path, FileResult] = {}
-        notes = {}
+        notes, noted_at = dict[str, str](), 0
 
         def advance(offset: int) -> None:
             if progress:
@@ -78,20 +80,31 @@ class Importer:
 
         for file, (size, stamp) in stamps.items():
             note = json.loads(earlier.get(keys[file], "{}"))
-            if stamp and note.get("stamp") == stamp:
+            note = note if stamp and note.get("stamp") == stamp else {"stamp": stamp}
+            if "problems" in note:
                 results.setdefault(file, FileResult(note["format"], [Problem(*pair) for pair in note["problems"]]))
             else:
                 if file not in results:
-                    results |= self._read(file, advance)
+                    results |= self._read(file, advance, keys[file], note)
                 notes[keys[file]] = json.dumps({"stamp": stamp, **vars(results[file])})
             done += size
+            if done - noted_at >= _BYTES_BETWEEN_NOTES or len(notes) >= _FILES_BETWEEN_NOTES:
+                self._finish(notes)
+                notes, noted_at = {}, done
             advance(0)
-        for session in self._with_agents:
-            self._link_agents(session)
-        self._journal.note_imports(notes)
+        self._finish(notes)
         return results
 
-    def _read(self, file: Path, advance: Callable[[int], None]) -> dict[Path, FileResult]:
+    def _finish(self, notes: dict[str, str]) -> None:
+        """After this, an interruption does not have these files read again."""
+        while self._with_agents:
+            self._link_agents(self._with_agents.pop())
+        self._journal.note_imports(notes)
+
+    def _read(
+        self, file: Path, advance: Callable[[int], None], key: str, note: dict[str, Any]
+    ) -> dict[Path, FileResult]:
+        """The note says how many batches an interrupted import stored. Those are parsed again, and no more."""
         try:
             if file.exists() and not (file.is_file() or file.is_dir()):
                 raise BadInput("not a regular file: save it to one first")
@@ -103,9 +116,17 @@ class Importer:
         clashes = _Tally(_CLASHES_LISTED, "steps were refused for such reasons")
         stream = values(file, advance) if parts == [file] else _joined(parts)
         twins = Twins(self._journal)
-        for batch in _batches(_without_echoes(entries(reader, stream, self._hosts)), unread.add):
+        stored, with_clashes = note.get("batches", 0), set(note.get("with clashes", ()))
+        for number, batch in enumerate(_batches(_without_echoes(entries(reader, stream, self._hosts)), unread.add)):
+            if number < stored and number not in with_clashes:
+                self._records(batch)  # for the names that later batches go on with
+                continue
             with self._journal.transaction():  # no other writer may take a name between choosing and using it
                 appended = self._journal.append(twins.paired(self._records(batch)), imported=True)
+                with_clashes.update([number] if appended.rejected else [])
+                if number >= max(stored, 1) and parts == [file]:
+                    reached = {"batches": number + 1, "with clashes": sorted(with_clashes)}
+                    self._journal.note_imports({key: json.dumps(note | reached)})
             self.added += appended.added
             self.completed += appended.completed
             for index, reason in appended.rejected.items():
@@ -170,7 +191,7 @@ def _batches(found: Iterable[Entry | Problem], report: Callable[[Problem], None]
             yield batch
             batch, size, nameless = [], 0, None
         batch.append(entry)
-        size += len(str(entry.record))
+        size += sum([len(str(value)) for value in entry.record.values()])
         nameless = entry.run if _needs_name(entry) else nameless
     if batch:
         yield batch

@@ -29,7 +29,7 @@ def ingest(
 
     if not path.exists():
         raise NotFound(f"{path}: no such file or folder")
-    files = list(_files_under(path, journal.file.parent)) if path.is_dir() else [path]
+    files = list(_files_under(path, journal.folder)) if path.is_dir() else [path]
     importer = Importer(journal, project, cwd)
     results = importer.read(files, progress)
     return Report(

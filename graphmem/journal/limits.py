@@ -17,8 +17,10 @@ _NOTICE = re.compile(r"\n\[graphmem left out (\d+) characters here\]\n")
 
 
 def within_limits(record: Record) -> Record:
-    """A copy in which each overlong string keeps its head and tail, and says so. Raises `BadInput` if that won't do."""
-    kept: Record = _clipped(record, 0)
+    """With each overlong string cut to its head and tail, saying so. Raises `BadInput` if that won't do."""
+    if _size(record, 0) <= min(MAX_TEXT, MAX_STEP // 16):  # JSON makes nothing 16 times as long
+        return record
+    kept: Record = _clipped(record)
     if len(record.get("file_before", "")) > MAX_TEXT:  # with lines missing, it would mislead
         del kept["file_before"]
     if len(json.dumps(kept, ensure_ascii=False)) > MAX_STEP:
@@ -26,13 +28,32 @@ def within_limits(record: Record) -> Record:
     return kept
 
 
-def _clipped(value: Any, depth: int) -> Any:
+def with_short_names(record: Record, longest: int | None) -> Record:
+    """Raises `BadInput` for a name that is too long for the store's indexes."""
+    for name in ("id", "session", "project") if longest else ():
+        if len(str(record.get(name, "")).encode()) > (longest or 0):
+            raise BadInput(f"its {name} is longer than the limit of {longest} bytes")
+    return record
+
+
+def _size(value: Any, depth: int) -> int:
+    """Roughly, in characters."""
     if depth > MAX_DEPTH:
         raise BadInput(TOO_DEEP)
+    if isinstance(value, str):
+        return len(value) + 1
     if isinstance(value, dict):
-        return {key: _clipped(item, depth + 1) for key, item in value.items()}
+        return 1 + sum([len(key) + _size(item, depth + 1) for key, item in value.items()])
     if isinstance(value, list):
-        return [_clipped(item, depth + 1) for item in value]
+        return 1 + sum([_size(item, depth + 1) for item in value])
+    return len(str(value))
+
+
+def _clipped(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _clipped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_clipped(item) for item in value]
     if isinstance(value, str) and len(value) > MAX_TEXT:
         return f"{value[:_KEPT]}\n[graphmem left out {len(value) - 2 * _KEPT} characters here]\n{value[-_KEPT:]}"
     return value

@@ -49,8 +49,7 @@ def write(journal: Journal, fields: dict[str, Any]) -> Record:
     causes = record.get("caused_by", [])
     if causes and (unknown := set(causes) - {step["id"] for step in journal.steps(ids=causes)}):
         raise NotFound(f"caused_by: no step has the id {min(unknown)!r}")
-    if rejected := journal.append([record]).rejected:
-        raise BadInput(rejected[0])
-    if stored := journal.steps(ids=[record["id"]]):
-        return stored[0]
-    raise BadInput(f"the step {record['id']!r} was forgotten, so its id cannot be used again")
+    appended = journal.append([record])
+    if appended.rejected:
+        raise BadInput(appended.rejected[0])
+    return appended.stored[0]

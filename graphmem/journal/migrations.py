@@ -34,25 +34,32 @@ def create_journal(db: sqlite3.Connection) -> None:
     )
 
 
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [create_journal]
+def index_what_is_new(db: sqlite3.Connection) -> None:
+    """So that asking what has changed costs the same however much has not."""
+    db.execute("CREATE INDEX records_in_order ON records (scope, kind)")
+    db.execute("ALTER TABLE beginnings ADD COLUMN revision INTEGER NOT NULL DEFAULT 1")
+    db.execute("CREATE INDEX beginnings_by_revision ON beginnings (scope, revision)")
+    db.execute("CREATE INDEX erasures_by_scope ON erasures (scope)")
+    # Erasures whose text may still be in the files, so that whoever comes next can finish an interrupted `forget`.
+    db.execute("CREATE TABLE unscrubbed (erasure TEXT NOT NULL)")
 
 
-def is_current(db: sqlite3.Connection, name: str) -> bool:
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [create_journal, index_what_is_new]
+
+
+def is_current(version: int, latest: int, name: str) -> bool:
     """Raises, before anything is written, for a journal from a later release."""
-    version = _version(db)
-    if version > len(MIGRATIONS):
-        raise GraphmemError(
-            f"{name} has format {version}, and this graphmem reads up to {len(MIGRATIONS)}: upgrade graphmem"
-        )
-    return version == len(MIGRATIONS)
+    if version > latest:
+        raise GraphmemError(f"{name} has format {version}, and this graphmem reads up to {latest}: upgrade graphmem")
+    return version == latest
 
 
 def migrate(db: sqlite3.Connection) -> None:
     """Run the missing steps. Call it inside a write transaction, so that all of them apply or none."""
-    for version in range(_version(db), len(MIGRATIONS)):
+    for version in range(version_of(db), len(MIGRATIONS)):
         MIGRATIONS[version](db)
         db.execute(f"PRAGMA user_version = {version + 1}")
 
 
-def _version(db: sqlite3.Connection) -> int:
+def version_of(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])

@@ -2,17 +2,19 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from graphmem import packs
 from graphmem.errors import BadInput
+from graphmem.journal.keywords import Keywords
 from graphmem.record import Record
 
 # One plain word, so that a command, URL or config file parses as it did with the secret in it.
 PLACEHOLDER = r"REDACTED_[0-9a-f]{4,8}"
 _NAMES = {"kind", "id", "session", "project", "parent", "call_id", "caused_by", "time", "recorded"}
+_WORD_LISTS = {"keywords", "starts"}
 _GUESSABLE_BELOW = 24  # characters
 
 Span = tuple[int, int]
@@ -25,11 +27,23 @@ class Rule(NamedTuple):
     pattern: str
     field: str = ""
     unless: str = ""
+    starts: Sequence[str] = ()
 
     def spans(self, text: str, key: str) -> Iterator[Span]:
         if self.field and re.search(self.field, key):
             yield 0, len(text)
-        yield from (match.span(match.lastindex or 0) for match in re.finditer(self.pattern, text))
+        yield from (match.span(match.lastindex or 0) for match in self._matches(text))
+
+    def _matches(self, text: str) -> Iterator[re.Match[str]]:
+        """A pattern that ignores case is slow to try at every character, so it may say where it can start."""
+        pattern, end = re.compile(self.pattern), 0
+        if not self.starts or len(lowered := text.lower()) != len(text):
+            yield from pattern.finditer(text)
+            return
+        for start in sorted(place for word in self.starts for place in _places(word.lower(), lowered)):
+            if start >= end and (match := pattern.match(text, start)):
+                end = match.end()
+                yield match
 
 
 def redactor(user_packs: Path | None) -> Callable[[Record], Record]:
@@ -37,32 +51,62 @@ def redactor(user_packs: Path | None) -> Callable[[Record], Record]:
     for file in packs.user_files(user_packs):
         _check(file)
     pack = packs.section("secrets", user_packs)
+    for file in packs.user_files(user_packs):  # a pattern that replaces another does not start where that one did
+        for name, rule in packs.read(file).get("secrets", {}).get("rules", {}).items():
+            pack["rules"][name]["starts"] = rule.get("starts", ())
     rules = {name: Rule(**rule) for name, rule in pack["rules"].items()}
-    gates = [(word.lower(), name) for name, rule in rules.items() for word in rule.keywords]
+    gates: dict[str, list[str]] = {}
+    for name, rule in rules.items():
+        for word in rule.keywords:
+            gates.setdefault(word.lower(), []).append(name)
+    keywords = Keywords(gates)
 
-    def secrets_in(text: str, key: str) -> Iterator[Span]:
+    def secrets_in(text: str, key: str, words: Iterable[str]) -> Iterator[Span]:
         lowered = f"{key}\n{text}".lower()
-        for rule in map(rules.__getitem__, {name for word, name in gates if word in lowered}):
+        for rule in map(rules.__getitem__, {name for word in words if word in lowered for name in gates[word]}):
             harmless = [rule.unless, *pack["allow"]]
             for start, end in rule.spans(text, key):
                 found = text[start:end]
                 if found.strip() and not any(re.fullmatch(shape, found, re.DOTALL) for shape in harmless):
                     yield start, end
 
-    def redacted(value: Any, key: str = "") -> Any:
+    def redacted(value: Any, words: Iterable[str], key: str = "") -> Any:
         if isinstance(value, dict):
-            return {redacted(name): redacted(item, str(name)) for name, item in value.items()}
+            return {redacted(name, words): redacted(item, words, str(name)) for name, item in value.items()}
         if isinstance(value, list | tuple):  # in ["--password", "x"], the flag is the key
             flags = (item if isinstance(item, str) and item.startswith("--") else key for item in value)
-            return [redacted(item, flag) for item, flag in zip(value, [key, *flags], strict=False)]
+            return [redacted(item, words, flag) for item, flag in zip(value, [key, *flags], strict=False)]
         if type(value) is int and key:
-            return value if (text := redacted(str(value), key)) == str(value) else text
+            return value if (text := redacted(str(value), words, key)) == str(value) else text
         # Until nothing changes: what is stored must survive being redacted again, as when an export is imported.
-        while isinstance(value, str) and (hidden := _hidden(value, sorted(secrets_in(value, key)))) != value:
-            value = hidden
+        while isinstance(value, str) and (hidden := _hidden(value, sorted(secrets_in(value, key, words)))) != value:
+            value, words = hidden, gates
         return value
 
-    return lambda record: cast(Record, {k: v if k in _NAMES else redacted(v) for k, v in record.items()})
+    def redact(record: Record) -> Record:
+        """Most records hold no keyword at all, so all of one is searched at once."""
+        content = {name: value for name, value in record.items() if name not in _NAMES}
+        words = keywords.found_in("\n".join(_texts(content.values())).lower())
+        return cast(Record, {**record, **{name: redacted(value, words) for name, value in content.items() if words}})
+
+    return redact
+
+
+def _texts(values: Iterable[Any]) -> Iterator[str]:
+    for value in values:
+        if isinstance(value, dict):
+            yield from map(str, value)
+            yield from _texts(value.values())
+        elif isinstance(value, list | tuple):
+            yield from _texts(value)
+        else:
+            yield str(value)
+
+
+def _places(word: str, text: str) -> Iterator[int]:
+    place = -1
+    while (place := text.find(word, place + 1)) >= 0:
+        yield place
 
 
 def _hidden(text: str, spans: list[Span]) -> str:
@@ -103,9 +147,11 @@ def _check(file: Path) -> None:
         place = f"secrets.rules.{name}"
         match rule:
             case {"keywords": [_, *_] as words, "pattern": _} if all(isinstance(word, str) for word in words):
-                patterns += [(f"{place}.{key}", value) for key, value in rule.items() if key != "keywords"]
+                patterns += [(f"{place}.{key}", value) for key, value in rule.items() if key not in _WORD_LISTS]
             case _:
                 raise BadInput(f"{file}: {place} needs a pattern, and keywords as a list of texts")
+        if not isinstance(starts := rule.get("starts", []), list) or not all(isinstance(word, str) for word in starts):
+            raise BadInput(f"{file}: {place}.starts must be a list of texts")
         if unknown := rule.keys() - Rule._fields:
             raise BadInput(f"{file}: {place} has {min(unknown)}, which is not one of {', '.join(Rule._fields)}")
     for place, pattern in patterns:

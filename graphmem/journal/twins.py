@@ -4,6 +4,7 @@ That is so of messages, of Gemini CLI's calls, and of the calls in a Codex scrip
 the step its id. Once both have told of it, its `via` is "transcript", followed by the transcript's id if that differs.
 """
 
+from collections import defaultdict
 from datetime import datetime, timedelta
 
 from graphmem.errors import BadInput
@@ -37,8 +38,12 @@ class Twins:
 
     def paired(self, records: list[Record]) -> list[Record]:
         """Call it in the transaction that stores them."""
-        for session in {record["session"] for record in records if "session" in record} - self._unhooked:
-            self._pair(session, [record for record in records if record.get("session") == session])
+        by_session = defaultdict(list)
+        for record in records:
+            if "session" in record and record["session"] not in self._unhooked:
+                by_session[record["session"]].append(record)
+        for session, its_records in by_session.items():
+            self._pair(session, its_records)
         return list(map(self._renamed, records))
 
     def _renamed(self, record: Record) -> Record:
@@ -56,7 +61,9 @@ class Twins:
         waiting = self._journal.steps(ids=alone - {record["id"] for record in records})
         if not waiting and not has_forgotten:
             return
-        known = self._journal.field(session, "session").keys() | self._ids.keys()
+        known = {
+            step["id"] for step in self._journal.steps(ids=[record["id"] for record in records])
+        } | self._ids.keys()
         new: dict[str, Record] = {}
         for record in records:
             if record["id"] not in known:

@@ -1,6 +1,7 @@
 """A step, and a session of them."""
 
 from collections import Counter
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Literal
 
@@ -59,6 +60,35 @@ class Step(Displayed):
 
     def __repr_args__(self) -> Summary:
         return [("id", self.id), ("role", self.role) if self.role else ("outcome", self.outcome), ("gist", self.gist)]
+
+
+class _Unjudged(Step):
+    """A step whose gist and outcome are worked out when first needed. Then it becomes a plain `Step`.
+
+    Judging parses the command, which costs more than storing it, and most who record a step want at most its id.
+    """
+
+    def __getattribute__(self, name: str) -> Any:
+        if name not in _STORED:  # pydantic's own ways in, such as `__dict__`, pass here too
+            if pending := object.__getattribute__(self, "__pydantic_private__"):
+                object.__getattribute__(self, "__dict__").update(pending["judge"]())
+            object.__setattr__(self, "__pydantic_private__", None)
+            object.__setattr__(self, "__class__", Step)
+        return object.__getattribute__(self, name)
+
+    def __copy__(self) -> Any:
+        return self.model_copy()
+
+
+_STORED = Step.model_fields.keys() - {"gist", "outcome"}
+
+
+def judged_later(fields: dict[str, Any], judge: Callable[[], dict[str, Any]]) -> Step:
+    """An action with these fields, and the gist and outcome that `judge` gives."""
+    step = Step.model_validate(fields | {"gist": "", "outcome": "unknown"})
+    object.__setattr__(step, "__pydantic_private__", {"judge": judge})
+    object.__setattr__(step, "__class__", _Unjudged)
+    return step
 
 
 class Event(BaseModel):

@@ -92,3 +92,15 @@ def test_a_wrong_name_erases_nothing(read, journal, names, error):
     with pytest.raises(error):
         forget(journal, **names)
     assert steps_of(journal) == steps
+
+
+@pytest.mark.parametrize("what", [{"step": "a"}, {"session": "s"}])
+def test_a_record_that_names_a_step_goes_with_it(journal, what):
+    journal.append([{"id": id, "session": session, "tool": "ls"} for id, session in ("as", "bt")])
+    named = [{"target": "a"}, {"target": "b", "caused_by": ["b", "a"]}, {"target": "b"}]
+    calls = [{"kind": "verdict", "id": f"c{n}", "text": f"zebra{n}"} | names for n, names in enumerate(named)]
+    journal.append(calls, imported=True)
+    assert forget(journal, **what) == 1
+    journal.append([*calls, calls[0] | {"id": "never stored here"}], imported=True)
+    assert journal.calls("verdict") == calls[2:]
+    assert [b"zebra%d" % n in on_disk(journal) for n in range(3)] == [False, False, True]

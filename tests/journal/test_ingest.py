@@ -148,3 +148,44 @@ def test_a_checkout_and_its_worktrees_share_a_repository(read, tmp_path, origin)
     assert view(read(claude(user("hi"), cwd=str(main / "web"))), "root", "repo") == [(str(main), repo)]
     assert locate(str(tree)) == {"root": str(tree), "repo": repo}
     assert locate(str(main / "gone")) == locate(".") == locate("/a\0b") == {}
+
+
+class Interrupted(Exception):
+    pass
+
+
+def interrupted_then_resumed(journal, path, monkeypatch):
+    """The second import's report, and how many records it gave the journal."""
+    append, given = journal.append, []
+
+    def counted(records, **options):
+        if len(given) == 8:
+            given.append(0)
+            raise Interrupted
+        given.append(len(records))
+        return append(records, **options)
+
+    monkeypatch.setattr(journal, "append", counted)
+    with pytest.raises(Interrupted):
+        ingest(journal, path)
+    return ingest(journal, path), sum(given[8:])
+
+
+@pytest.mark.parametrize("name", [{}, {"session": "s"}])
+def test_an_interrupted_file_is_taken_up_where_it_stopped(new_journal, save, monkeypatch, name):
+    monkeypatch.setattr(importer, "_BATCH_RECORDS", 10)
+    steps = [name | {"action": f"make {n}"} for n in range(100)]
+    steps[11:13] = [name | {"id": "twice", "action": action} for action in "ab"]
+    path, resumed, whole = save(steps), new_journal(), new_journal()
+    report, given = interrupted_then_resumed(resumed, path, monkeypatch)
+    assert (report.added, given) == (20, 30)  # the batch with the clash is given again, to be reported
+    assert report.skipped == ingest(whole, path).skipped != []
+    assert steps_of(resumed) == steps_of(whole)
+
+
+def test_an_interrupted_folder_is_taken_up_where_it_stopped(journal, save, monkeypatch, tmp_path):
+    monkeypatch.setattr(importer, "_FILES_BETWEEN_NOTES", 3)
+    for n in range(10):
+        save([{"session": str(n), "action": "make"}])
+    report, given = interrupted_then_resumed(journal, tmp_path, monkeypatch)
+    assert (report.added, given, report.formats) == (2, 4, {"native": 10})

@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphmem import Memory
+from graphmem import Memory, packs
 from graphmem.errors import BadInput
-from graphmem.journal.redaction import PLACEHOLDER, redactor
+from graphmem.journal.keywords import Keywords
+from graphmem.journal.redaction import PLACEHOLDER, Rule, redactor
 
 redact = redactor(None)
 
@@ -236,3 +237,34 @@ def test_no_secret_reaches_the_disk(tmp_path):
     assert step.args["command"] in stored
     assert SHAPED[0] not in stored
     assert key_file()[1] not in stored
+
+
+def test_saying_where_a_pattern_starts_loses_no_match():
+    """The texts are made of every word in the pattern itself."""
+    chance = random.Random(1)
+    for table in (table for table in packs.section("secrets")["rules"].values() if "starts" in table):
+        words = re.findall(r"[A-Za-z]+", table["pattern"])
+        words += ["api", "access", "account", "auth", "app", "password", "key", "_key", "_pass", "_pwd"] * 3
+        rule, found = Rule(**table), 0
+        for _ in range(8000):
+            name = chance.choice(["", "--", "<", '"', ";", "_"]) + "".join(
+                chance.choices(words, k=chance.randint(1, 2))
+            )
+            text = chance.choice([name, name.upper()]) + chance.choice(['="{}"', "={}", '": "{}"', " {}", ">{}</"])
+            text = text.format("a1B2c3D4")
+            spans = list(rule.spans(text, ""))
+            assert spans == list(rule._replace(starts=()).spans(text, "")), text
+            found += bool(spans)
+        assert found > 100
+
+
+def test_a_pattern_that_replaces_a_shipped_one_may_start_anywhere(tmp_path):
+    (tmp_path / "own.toml").write_text("[secrets.rules.token]\nkeywords = ['zed']\npattern = 'zed (\\w+)'")
+    assert masked(clean(f"zed {noise(20)}", redactor(tmp_path))) == "zed #"
+
+
+def test_every_keyword_is_found_in_a_long_text():
+    words = [word for rule in packs.section("secrets")["rules"].values() for word in rule["keywords"]]
+    keywords, filler = Keywords(words), "a_b-k=z.x " * 50
+    for text in (filler + word + after for word in words for after in ("", filler)):
+        assert keywords.found_in(text) == {word for word in words if word in text}
