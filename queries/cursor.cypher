@@ -1,2 +1,2 @@
-// Which catch-up last wrote this graph? Unless the index holds the same stamp, the graph is rebuilt.
+// Which two batches last wrote this graph? Unless the index holds the stamp of one, the graph is rebuilt.
 MATCH (c:Cursor) RETURN c.position AS cursor

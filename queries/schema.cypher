@@ -1,4 +1,5 @@
 // The graph. Every `key` comes from one counter, and within a project it rises with time.
+// An edge that can join two older nodes says when it was `added`, as a key.
 CREATE NODE TABLE Step (
     key INT64 PRIMARY KEY, id STRING, session STRING, project STRING, time TIMESTAMP,
     role STRING, tool STRING, gist STRING, outcome STRING, command STRING);
@@ -11,7 +12,7 @@ CREATE NODE TABLE Cursor (key INT64 PRIMARY KEY, position STRING);
 CREATE REL TABLE PRODUCED (FROM Step TO State);
 CREATE REL TABLE USED (FROM Step TO State);
 CREATE REL TABLE `OF` (FROM State TO Resource);
-CREATE REL TABLE DEPENDS_ON (FROM Resource TO Resource, via STRING);
+CREATE REL TABLE DEPENDS_ON (FROM Resource TO Resource, via STRING, added INT64);
 CREATE REL TABLE SHOWED (FROM Step TO Problem);
-CREATE REL TABLE FIXED (FROM Step TO Problem);
-CREATE REL TABLE CAUSED (FROM Step TO Step, kind STRING, evidence STRING);
+CREATE REL TABLE FIXED (FROM Step TO Problem, added INT64);
+CREATE REL TABLE CAUSED (FROM Step TO Step, kind STRING, evidence STRING, added INT64);

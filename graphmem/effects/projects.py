@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 from copy import copy
+from functools import cached_property
 from typing import NamedTuple
 
 from graphmem.effects.paths import basename, parent, resolve
 from graphmem.effects.rules import Projects, first_match, matches_whole
 from graphmem.journal.store import Beginning
-from graphmem.record import Record
+from graphmem.record import Record, opaque_id
 
 DEFAULT = "default"
 
@@ -36,8 +37,14 @@ class Places:
             return Places((self._beginnings | latest).values(), self._rules)  # the folder that it left may be no root
         places = copy(self)
         places._found = {}
+        vars(places).pop("landmarks", None)
         places._add(beginnings)
         return places
+
+    @cached_property
+    def landmarks(self) -> str:
+        """While this stays the same, a session's place depends only on its own beginning."""
+        return opaque_id(sorted(self._roots), {folder: found.repo for folder, found in self._repos.items()})
 
     def of(self, record: Record) -> Place:
         return self.of_session(record["session"], record.get("project", ""))

@@ -1,174 +1,108 @@
-"""Brings the index and the graph up to date with the journal."""
+"""Brings the index and the graph up to date with the journal, in transactions that an interruption cannot undo."""
 
-import json
-import time
 import uuid
-from collections.abc import Callable
-from dataclasses import replace
 
-from graphmem.effects.projects import Places
-from graphmem.effects.rules import Rules, first_match
-from graphmem.effects.steps import origin_of
-from graphmem.graph.backlog import Backlog
+from graphmem.effects.rules import Rules
+from graphmem.graph import checkpoints
+from graphmem.graph.checkpoints import Checkpoints, Order
 from graphmem.graph.database import Batch, Database
 from graphmem.graph.entry import Entry
-from graphmem.graph.index import Index, Position
+from graphmem.graph.extraction import extract
+from graphmem.graph.index import Index
 from graphmem.graph.linker import Linker
-from graphmem.graph.sheet import Sheet
+from graphmem.graph.pace import Pace
+from graphmem.graph.store import Store
 from graphmem.journal import Journal
-from graphmem.journal.folding import moments
-from graphmem.model.effect import Effects
-from graphmem.record import Record
 
-Progress = Callable[[int, int], None]  # done, total
-_TO_COMMIT = 0.6  # seconds kept back from a deadline
-_SEARCHED = 1500  # characters from each end of a text
+_BATCH = 25_000  # steps. Each copy into Kuzu costs about a second in a large graph, whatever its size.
+_SAVE_EVERY = 2000  # steps, which bounds what the world holds in memory
 
 
-class _Pace:
-    """Counts the steps done, and says when to stop. Some work is always done, however late it is."""
-
-    def __init__(self, total: int, progress: Progress | None, deadline: float | None) -> None:
-        self._done, self._total, self._progress, self._deadline = 0, total, progress, deadline
-        self.is_hurried, self.is_over = deadline is not None, False
-
-    def advance(self) -> None:
-        self._done += 1
-        if self._progress:
-            self._progress(min(self._done, self._total), self._total)
-        self.is_over = self._deadline is not None and time.monotonic() > self._deadline - _TO_COMMIT
-
-
-def catch_up(
-    journal: Journal, index: Index, database: Database, rules: Rules, progress: Progress | None, deadline: float | None
-) -> bool:
-    """Returns False if the deadline, by `time.monotonic`, left work for the next call.
-
-    The graph commits first, with a stamp. If the index then fails to, the two differ and the graph is rebuilt.
-    """
-    news, backlog = journal.since(index.setting("cursor")), Backlog(index, hurried=deadline is not None)
-    waiting = news.steps | backlog.steps()
-    if not (waiting or news.start_over or index.projects_to_link()):
-        return True
-    pace = _Pace(2 * len(waiting), progress, deadline)
-    with index.db, database.loading() as batch:
-        backlog.add(news)
-        disturbed = _extract(journal, backlog, index, rules, pace)
-        for project in sorted(disturbed | set(filter(index.is_backdated, index.projects_to_link()))):
-            index.unlink(project)
-            for query in ("unlink_states", "unlink_project"):
-                database.ask(query, project=project)
-        for project in index.projects_to_link():
-            if not pace.is_over:
-                _link(project, index, batch, rules, pace)
-        index.set("cursor", news.cursor)
-        index.set("stamp", stamp := uuid.uuid4().hex)
-        database.ask("set_cursor", cursor=stamp)
-    return not (backlog.steps() or index.projects_to_link())
-
-
-def _extract(journal: Journal, backlog: Backlog, index: Index, rules: Rules, pace: _Pace) -> set[str]:
-    """Index the waiting steps. Returns the projects in which a step that was already indexed has changed or moved."""
-    places, waiting = Places(journal.beginnings(), rules.projects), backlog.steps()
-    moved = {session for session, given, place in index.places() if places.of_session(session, given) != place}
-    disturbed = set()
-    for session in sorted(journal.sessions_of(waiting) | moved):
-        records, known = journal.steps(session=session), index.positions(session)
-        moment = moments(records)
-        for arrival, record in enumerate(records):
-            step = record["id"]
-            position = Position(*places.of(record), moment[step], arrival)
-            if step in known and known[step] != position:
-                index.move(step, position)
-                disturbed.add(known[step].project)
-            if step in waiting:
-                if pace.is_over:
-                    return disturbed
-                skim = pace.is_hurried and _may_state_a_cause(record, rules)
-                entry = _skimmed(record, rules) if skim else Entry.of(record, rules)
-                if not _put(index, record, entry, position, rules) and step in known:
-                    disturbed.add(known[step].project)
-                backlog.done(step, skim)
-                pace.advance()
-    return disturbed
-
-
-def _put(index: Index, record: Record, entry: Entry, position: Position, rules: Rules) -> bool:
-    """Returns whether the step stays linked, as it does when a transcript confirms a hook and changes no effect."""
-    query = "SELECT key, request, entry FROM steps WHERE id = ?"
-    key, request, before = index.db.execute(query, [entry.id]).fetchone() or (None, None, None)
-    index.put(entry, position, _kind(record, entry, rules), *_words(record, entry.effects))
-    if key is None or index.db.execute(query, [entry.id]).fetchone()[2] != before:
+def catch_up(journal: Journal, index: Index, database: Database, rules: Rules, pace: Pace) -> bool:
+    """Returns False if the pace's deadline left work for the next call."""
+    news = journal.count_since(index.setting("cursor"))
+    pace.expect(2 * news + _waiting(index))
+    if not extract(journal, index, rules, pace, news):
         return False
-    index.mark_linked(entry.id, key, request)
-    return True
+    with index.db:
+        for project in _unsettled(index):
+            Checkpoints(index, project).rewind_if_needed()
+    pace.expect(_waiting(index))
+    while (projects := _unsettled(index)) and not pace.is_over:
+        _link_batch(projects, index, database, rules, pace)
+    return not projects
 
 
-def _may_state_a_cause(record: Record, rules: Rules) -> bool:
-    spoken = (record.get("text") or record.get("thought") or "").lower()
-    return any(cue in spoken for cue in rules.english.cause_follows + rules.english.cause_precedes)
+def agree(index: Index, database: Database) -> bool:
+    """Whether the graph is the index's. One that is a batch ahead, after a crash between their commits, will do."""
+    before, _, now = next((row["cursor"] for row in database.ask("cursor")), " ").partition(" ")
+    stamp = index.setting("stamp") or ""
+    if is_ahead := bool(stamp) and stamp == before:
+        with index.db:
+            index.db.execute("UPDATE projects SET cut = min(coalesce(cut, ?1), ?1)", [index.last_key])
+    return is_ahead or stamp == now
 
 
-def _skimmed(record: Record, rules: Rules) -> Entry:
-    """Without its stated causes: spaCy alone would use up a deadline. It is never loaded for a host's words."""
-    is_request = "role" in record and origin_of(record) == "person"
-    return replace(Entry.of(record | {"origin": "host"}, rules), is_request=is_request)
+def unlink_all(index: Index) -> None:
+    """For a graph that starts empty. Effects stay."""
+    with index.db:
+        for (project,) in index.db.execute("SELECT name FROM projects").fetchall():
+            Checkpoints(index, project).rewind(0)
+        index.db.execute("UPDATE projects SET cut = NULL")
+        index.set("stamp", "")
 
 
-def _kind(record: Record, entry: Entry, rules: Rules) -> str:
-    """An action's activity; or whether a message is a person's report of a problem, or any other."""
-    if "tool" in record:
-        return entry.effects.activity
-    reports = entry.is_request and first_match(rules.english.reports, _ends(record.get("text", "")))
-    return "report" if reports else "message"
+def _waiting(index: Index) -> int:
+    return int(index.db.execute("SELECT count(*) FROM steps WHERE key IS NULL").fetchone()[0])
 
 
-def _words(record: Record, effects: Effects) -> tuple[str, str]:
-    """What a step said, and what it was shown, for the text index."""
-    if "tool" not in record:
-        return "" if origin_of(record) == "host" else _ends(record.get("text", "")), ""
-    arguments = json.dumps(list(record.get("args", {}).values()), ensure_ascii=False)
-    said = f"{record['tool']} {arguments}".replace("\\n", " ")
-    shown = [_ends(record.get("observation", "")), *(problem.text for problem in effects.problems)]
-    return _ends(said), "\n".join(shown)
+def _unsettled(index: Index) -> list[str]:
+    query = """SELECT name FROM projects WHERE disturbed NOT NULL OR cut NOT NULL
+               UNION SELECT project FROM steps WHERE key IS NULL"""
+    return [name for (name,) in index.db.execute(query)]
 
 
-def _ends(text: str) -> str:
-    return text if len(text) <= 2 * _SEARCHED else f"{text[:_SEARCHED]}\n{text[-_SEARCHED:]}"
+def _link_batch(projects: list[str], index: Index, database: Database, rules: Rules, pace: Pace) -> None:
+    """The graph commits first, with the index's stamp and the next one."""
+    with index.db, database.loading() as batch:
+        for project, key in index.db.execute("SELECT name, cut FROM projects WHERE cut NOT NULL").fetchall():
+            for query in ("cut_edges", "cut_states", "cut_nodes"):
+                database.ask(query, project=project, key=key)
+        index.db.execute("UPDATE projects SET cut = NULL WHERE cut NOT NULL")
+        room = _BATCH
+        for project in projects:
+            if room and not pace.is_over:
+                room -= _link(project, room, index, batch, rules, pace)
+        stamp = uuid.uuid4().hex
+        database.ask("set_cursor", cursor=f"{index.setting('stamp') or ''} {stamp}")
+        index.set("stamp", stamp)
 
 
-def _link(project: str, index: Index, batch: Batch, rules: Rules, pace: _Pace) -> None:
-    world, store = index.world(project), _Store(project, index, batch)
-    linker = Linker(project, world, store, rules, index.key_of)
-    for entry, root in index.unlinked(project):
-        index.mark_linked(entry.id, *linker.link(entry, root))
+def _link(project: str, most: int, index: Index, batch: Batch, rules: Rules, pace: Pace) -> int:
+    """Link the first of a project's waiting steps, and return how many."""
+    within_reach = checkpoints.EVERY * checkpoints.KEPT
+    query = """SELECT row, root, moment, session, arrival FROM steps WHERE project = ? AND key IS NULL
+               ORDER BY moment, session, arrival LIMIT ?"""
+    waiting = index.db.execute(query, (project, most + within_reach)).fetchall()
+    store, points = Store(project, index, batch), Checkpoints(index, project)
+    if len(waiting) > within_reach:  # they would be too old by the end
+        points.drop(until=store.last_key)
+    store.shelves.checkpoint = points.latest
+    linker, done = Linker(store, rules), 0
+    since_saved = points.steps_since(store.shelves.checkpoint or 0)
+    for done, (row, root, *order) in enumerate(waiting[:most], 1):
+        [(entry,)] = index.db.execute("SELECT entry FROM entries WHERE row = ?", [row])
+        linker.link(Entry.unpacked(entry), root)
+        since_saved += 1
+        is_near_the_end = len(waiting) - done < within_reach
+        if since_saved >= (checkpoints.EVERY if is_near_the_end else _SAVE_EVERY):
+            store.save()
+            since_saved = 0
+            if is_near_the_end:
+                points.add(store.last_key, Order(*order))
+                store.shelves.checkpoint = store.last_key
         pace.advance()
         if pace.is_over:
             break
-    index.keep_world(project, world)
-    index.set("last key", store.last_key)
-
-
-class _Store:
-    """Sends rows to the graph and texts to the index. Keys rise with time, and are never used twice."""
-
-    def __init__(self, project: str, index: Index, batch: Batch) -> None:
-        self._project, self._index, self._batch = project, index, batch
-        self._sheets: dict[int, Sheet] = {}
-        self.last_key = index.last_key
-
-    def new_key(self) -> int:
-        self.last_key += 1
-        return self.last_key
-
-    def add(self, table: str, *row: object) -> None:
-        self._batch.add(table, *row)
-
-    def sheet(self, resource: int) -> Sheet:
-        if resource not in self._sheets:
-            self._sheets[resource] = self._index.sheet(resource)
-        return self._sheets[resource]
-
-    def keep_sheet(self, resource: int, step: int, sheet: Sheet, changed: bool) -> None:
-        self._sheets[resource] = sheet
-        self._index.keep_sheet(resource, step, changed, self._project, sheet)
+    store.save()
+    return done

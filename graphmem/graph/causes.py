@@ -51,8 +51,8 @@ def _link_statements(ledger: Ledger, thread: Thread, entry: Entry) -> None:
 
 def _change_named(statement: Statement, ledger: Ledger, before: int) -> int | None:
     """The earlier change that touched most of the files and names in the stated cause."""
-    named = names(statement.cause)
-    overlaps = [(len(named.intersection(touched)), key) for key, touched in ledger.world.recent_changes if key < before]
+    named, recent = names(statement.cause), ledger.world.present.changes
+    overlaps = [(len(named.intersection(touched)), key) for key, touched in recent if key < before]
     count, key = max(overlaps, default=(0, None))
     return key if count else None
 
@@ -60,20 +60,20 @@ def _change_named(statement: Statement, ledger: Ledger, before: int) -> int | No
 def _step_described(statement: Statement, ledger: Ledger) -> int | None:
     """The earlier step whose gist has most of the stated cause's words."""
     wanted = words(statement.cause) - words(" ".join(ledger.rules.english.question_words))
-    overlaps = [(len(wanted.intersection(gist)), key) for key, gist in ledger.world.recent_words]
+    overlaps = [(len(wanted.intersection(gist)), key) for key, gist in ledger.world.present.words]
     count, key = max(overlaps, default=(0, None))
     return key if count >= max(2, len(wanted) / 2) else None
 
 
 def _remember(ledger: Ledger, thread: Thread, effects: Effects) -> None:
-    world = ledger.world
+    present = ledger.world.present
     if effects.outcome == "failed":
         thread.failure = ledger.step
-    elif effects.outcome == "ok" and effects.activity == "run" and not world.failing:
+    elif effects.outcome == "ok" and effects.activity == "run" and not present.failing:
         thread.failure = None
-    world.recent_words = [*world.recent_words[-_REMEMBERED:], (ledger.step, sorted(words(effects.gist)))]
+    present.words = [*present.words[-_REMEMBERED:], (ledger.step, sorted(words(effects.gist)))]
     if ledger.changed:
-        world.recent_changes = [*world.recent_changes[-_REMEMBERED:], (ledger.step, sorted(_touched(ledger)))]
+        present.changes = [*present.changes[-_REMEMBERED:], (ledger.step, sorted(_touched(ledger)))]
 
 
 def _touched(ledger: Ledger) -> set[str]:

@@ -1,47 +1,75 @@
 """The Kuzu database: opened briefly, filled in bulk, and asked by named queries."""
 
 import csv
-import tempfile
+import re
+import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import kuzu
-
 from graphmem import packs
-from graphmem.errors import BadInput, NotFound
+from graphmem.errors import BadInput, GraphmemError, NotFound
+from graphmem.graph.engine import engine
+from graphmem.graph.seal import Seal
 
 Row = dict[str, Any]
 # Nodes come first, since an edge cannot be copied before its ends.
 _TABLES = ("Step", "Resource", "State", "Problem", "PRODUCED", "USED", "OF", "DEPENDS_ON", "SHOWED", "FIXED", "CAUSED")
 
 
-class Database:
-    """Hold the folder's lock for as long as this is open: Kuzu allows one process at a time."""
+class GraphFailure(GraphmemError):
+    """Kuzu could not do what graphmem asked of it."""
 
-    def __init__(self, file: Path, user_queries: Path | None = None, read_only: bool = False) -> None:
-        self._user_queries, is_new = user_queries, not file.exists()
-        # The defaults reserve 8 TB of address space, and take twice as long to open.
-        self._db = kuzu.Database(
-            file, max_db_size=1 << 34, buffer_pool_size=512 << 20, max_num_threads=2, read_only=read_only
-        )
-        self._connection = kuzu.Connection(self._db)
-        if is_new:
-            self._connection.execute(self._text("schema"))
+
+class Database:
+    """Hold the folder's lock for as long as this is open: Kuzu allows one process at a time.
+
+    A file that cannot be trusted is replaced by an empty one.
+    """
+
+    def __init__(self, file: Path, user_queries: Path | None = None) -> None:
+        self._file, self._user_queries, self._seal, self._opened = file, user_queries, Seal(file), ExitStack()
+        try:
+            self._open() if self._seal.is_sound and file.exists() else self.start_empty()
+        except BaseException:
+            self.close()
+            raise
 
     def close(self) -> None:
-        self._connection.close()
-        self._db.close()
+        try:
+            self._shut()
+        finally:
+            self._seal.close()
+
+    def start_empty(self) -> None:
+        with suppress(GraphFailure):
+            self._shut()
+        for file in self._file.parent.glob(f"{self._file.name}*"):  # with its side files
+            file.unlink()
+        self._seal.clear()
+        self._open()
+        self.ask("schema")
+
+    def make_read_only(self) -> None:
+        self._shut()
+        self._open(read_only=True)
 
     def ask(self, name: str, /, **parameters: Any) -> list[Row]:
-        """Run one of the shipped queries."""
-        return self._rows(self._text(name), parameters)
+        """Run one of the shipped queries.
+
+        Whole numbers are written into it, since Kuzu finds a key in its index only then: 1 ms, against 70.
+        """
+        numbers = {name: value for name, value in parameters.items() if type(value) is int}
+        query = re.sub(r"\$(\w+)", lambda found: str(numbers.get(found[1], found[0])), _shipped_query(name))
+        with self._guarded():
+            return self._rows(query, {name: value for name, value in parameters.items() if name not in numbers})
 
     def cypher(self, query: str, parameters: dict[str, Any], most: int | None = None) -> list[Row]:
         """Run a user's query, given as text or by name, and return its rows, or at `most` so many."""
         if query.strip() and len(query.split()) == 1:
-            query = self._text(query.removesuffix(".cypher"), self._user_queries)
+            query = _query(query.removesuffix(".cypher"), self._user_queries)
         try:
             return self._rows(query, parameters, most)
         except RuntimeError as error:
@@ -50,17 +78,43 @@ class Database:
     @contextmanager
     def loading(self) -> Iterator["Batch"]:
         """Rows added to the batch are copied in when the block ends, in one transaction with the block's queries."""
-        with tempfile.TemporaryDirectory(dir=Path(self._db.database_path).parent) as folder:
-            self._connection.execute("BEGIN TRANSACTION")
+        folder = self._file.with_name("rows")
+        folder.mkdir(exist_ok=True)
+        try:
+            with self._guarded():
+                self._connection.execute("BEGIN TRANSACTION")
             with ExitStack() as files:
-                batch = Batch(Path(folder), files)
+                batch = Batch(folder, files)
                 yield batch
-            for table in filter(batch.writers.__contains__, _TABLES):
-                file = Path(folder, f"{table}.csv").as_posix().replace("'", "\\'")
-                self._connection.execute(
-                    f"COPY `{table}` FROM '{file}' (header=false, auto_detect=false, parallel=false)"
-                )
-            self._connection.execute("COMMIT")
+            with self._guarded():
+                for table in filter(batch.writers.__contains__, _TABLES):
+                    file = (folder / f"{table}.csv").as_posix().replace("'", "\\'")
+                    self._connection.execute(
+                        f"COPY `{table}` FROM '{file}' (header=false, auto_detect=false, parallel=false)"
+                    )
+                self._connection.execute("COMMIT")
+            self._seal.clear()
+        finally:
+            shutil.rmtree(folder)
+
+    def _open(self, read_only: bool = False) -> None:
+        # The defaults reserve 8 TB of address space, and take twice as long to open.
+        sizes: dict[str, Any] = {"max_db_size": 1 << 35, "buffer_pool_size": 384 << 20, "max_num_threads": 2}
+        with self._guarded():
+            database = self._opened.enter_context(engine.Database(self._file, read_only=read_only, **sizes))
+            self._connection = self._opened.enter_context(engine.Connection(database))
+
+    def _shut(self) -> None:
+        with self._guarded():
+            self._opened.close()
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            with self._seal.at_risk():
+                yield
+        except RuntimeError as error:  # Kuzu raises nothing more specific
+            raise GraphFailure(f"{self._file}: {error}. Nothing that was recorded is lost") from error
 
     def _rows(self, query: str, parameters: dict[str, Any], most: int | None = None) -> list[Row]:
         results = self._connection.execute(query, parameters)
@@ -68,12 +122,16 @@ class Database:
         columns = result.get_column_names()
         return [dict(zip(columns, row, strict=True)) for row in (result.get_n(most) if most else result.get_all())]
 
-    def _text(self, name: str, user_folder: Path | None = None) -> str:
-        folders = [*([user_folder] if user_folder else []), packs.shipped("queries")]
-        known = {file.stem: file for folder in reversed(folders) for file in folder.glob("*.cypher")}
-        if name not in known:
-            raise NotFound(f"no query is named {name!r}; there are: {', '.join(sorted(known))}")
-        return known[name].read_text(encoding="utf-8-sig")
+
+def _query(name: str, user_folder: Path | None = None) -> str:
+    folders = [*([user_folder] if user_folder else []), packs.shipped("queries")]
+    known = {file.stem: file for folder in reversed(folders) for file in folder.glob("*.cypher")}
+    if name not in known:
+        raise NotFound(f"no query is named {name!r}; there are: {', '.join(sorted(known))}")
+    return known[name].read_text(encoding="utf-8-sig")
+
+
+_shipped_query = cache(_query)
 
 
 class Batch:

@@ -5,12 +5,12 @@ It errs towards too many edges. A walk keeps those that the text at the time of 
 
 from collections.abc import Callable, Iterable
 from itertools import product
+from typing import NamedTuple, cast
 
 from graphmem.effects import paths
-from graphmem.effects.references import Mention, mentions, provided
+from graphmem.effects.references import Form, Mention, mentions, provided
 from graphmem.effects.rules import Language, Rules
 from graphmem.effects.words import plain
-from graphmem.graph.sheet import Sheet
 from graphmem.graph.world import Resource, World
 from graphmem.model.effect import ResourceKind
 
@@ -19,17 +19,33 @@ COPY_OF = "copy of"  # from a file to the one that it was copied from, where its
 REFERRED_BY = "referred to by"  # from a record to one that names it: a rule may be attached from either side
 
 
+class Sought(NamedTuple):
+    """A mention, by the kind of resource that makes it. It is matched once, however many make it."""
+
+    by: str
+    mention: Mention
+
+    def __str__(self) -> str:
+        return f"{self.by} {self.mention}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Sought":
+        by, form, target = text.split(" ", 2)
+        return cls(by, Mention(cast(Form, form), target))
+
+
 class Dependencies:
     def __init__(
-        self, world: World, rules: Rules, resource: Callable[[str, ResourceKind], Resource], add: Callable[..., None]
+        self,
+        world: World,
+        rules: Rules,
+        resource: Callable[[str, ResourceKind], Resource],
+        depend: Callable[[int, int, str], None],
     ) -> None:
-        self._world, self._rules, self._resource, self._add = world, rules, resource, add
-        self._asking, self._answering = world.references.asking, world.references.answering
-        self._by_key = {found.key: found for found in world.resources.values()}
+        self._world, self._rules, self._resource, self._depend = world, rules, resource, depend
 
-    def ask(self, resource: Resource, sheet: Sheet, lines: Iterable[str]) -> None:
-        """Follow the references in lines that are new to a resource."""
-        texts = sheet.texts()
+    def ask(self, resource: Resource, texts: list[str], lines: Iterable[str]) -> None:
+        """Follow the references in lines that are new to a resource, whose whole text is `texts`."""
         language = language_for(resource.name, resource.kind, resource.language, texts, self._rules)
         found = [implied(resource.name, language, self._rules)]
         for line in lines:
@@ -37,41 +53,57 @@ class Dependencies:
             if language in self._rules.languages and (name := provided(line, self._rules.languages[language])):
                 self._meet(resource, [name])
         for mention in filter(None, dict.fromkeys(found)):
-            asking = self._asking.setdefault(_word(mention), [])
-            if self._is_new(f"{resource.key} {mention}"):
-                asking.append((resource.key, mention))
-                for name in list(self._answering.get(_word(mention), ())):
-                    self._link(resource, mention, self._world.resources[name])
+            self._seek(resource, Sought(resource.kind, mention))
 
     def answer(self, resource: Resource) -> None:
         """Let the references that were waiting for a new resource find it."""
-        self._by_key[resource.key] = resource
         if resource.kind == "file":
-            parts = resource.name.split("/")
-            self._meet(resource, {"*", plain(paths.stem(resource.name)), *map(plain, parts[:-1])})
+            *folders, name = resource.name.split("/")
+            self._meet(resource, {"*", _ending(name), plain(paths.stem(name)), *map(plain, folders)})
         elif resource.kind not in ("files", "command"):
             self._meet(resource, [resource.name])
 
+    def edge(self, source: Resource, target: Resource, via: str) -> None:
+        if self._world.edges.add(f"{source.key} {via}", target.key):
+            self._depend(source.key, target.key, via)
+
+    def _seek(self, source: Resource, sought: Sought) -> None:
+        world, name, word = self._world, str(sought), _word(sought.mention)
+        if not world.askers.add(name, source.key):
+            return
+        if world.asking.add(word, name):
+            for candidate in world.answering[word]:
+                self._try(sought, world.resources[candidate])
+        else:
+            for target in world.fitting[name]:
+                self._link(source.key, sought, world.resources[target])
+
     def _meet(self, resource: Resource, words: Iterable[str]) -> None:
         for word in sorted(words):
-            if self._is_new(f"{word} is {resource.key}"):
-                self._answering.setdefault(word, []).append(resource.name)
-                for key, mention in list(self._asking.get(word, ())):
-                    self._link(self._by_key[key], mention, resource)
+            if self._world.answering.add(word, resource.name):
+                for sought in self._world.asking[word]:
+                    self._try(Sought.parse(sought), resource)
 
-    def _link(self, source: Resource, mention: Mention, target: Resource) -> None:
-        if source is target or not self._fits(source, mention, target):
+    def _try(self, sought: Sought, target: Resource) -> None:
+        if not self._fits(sought, target):
             return
-        if mention.form in ("glob", "folder"):
-            files = self._resource(f"{mention.target}/" if mention.form == "folder" else mention.target, "files")
+        form, wanted = sought.mention
+        if form in ("glob", "folder"):
+            files = self._resource(f"{wanted}/" if form == "folder" else wanted, "files")
             self.edge(files, target, MEMBER)
             target = files
-        self.edge(source, target, str(mention))
-        if source.kind == target.kind == "record":
-            self.edge(target, source, REFERRED_BY)
+        if self._world.fitting.add(str(sought), target.name):
+            for source in self._world.askers[str(sought)]:
+                self._link(source, sought, target)
 
-    def _fits(self, source: Resource, mention: Mention, target: Resource) -> bool:
-        form, wanted = mention
+    def _link(self, source: int, sought: Sought, target: Resource) -> None:
+        if source != target.key:
+            self._depend(source, target.key, str(sought.mention))
+            if sought.by == target.kind == "record" and self._world.edges.add(f"{target.key} {REFERRED_BY}", source):
+                self._depend(target.key, source, REFERRED_BY)
+
+    def _fits(self, sought: Sought, target: Resource) -> bool:
+        form, wanted = sought.mention
         if form == "exact" or target.kind != "file":
             return form == "exact" and (target.name == wanted or ":" in wanted)
         language = self._rules.languages[target.language]
@@ -81,7 +113,7 @@ class Dependencies:
             return f"/{wanted}/" in f"/{target.name}"
         if form == "path":
             return paths.ends_with(target.name, wanted) or paths.ends_with(wanted, target.name)
-        if language.prose or (form == "word" and not language.data and source.kind != "command"):
+        if language.prose or (form == "word" and not language.data and sought.by != "command"):
             return False
         return self._is_module(target.name, language, wanted)
 
@@ -98,16 +130,6 @@ class Dependencies:
             paths.ends_with(spelt, ending) or ("/" in spelt and paths.ends_with(ending, spelt))
             for spelt, ending in product(spellings, endings)
         )
-
-    def edge(self, source: Resource, target: Resource, via: str) -> None:
-        if self._is_new(f"{source.key} {target.key} {via}"):
-            self._add("DEPENDS_ON", source.key, target.key, via)
-
-    def _is_new(self, fact: str) -> bool:
-        linked = self._world.references.linked
-        is_new = fact not in linked
-        linked.add(fact)
-        return is_new
 
 
 def language_for(name: str, kind: str, language: str, texts: list[str], rules: Rules) -> str:
@@ -132,8 +154,27 @@ def _word(mention: Mention) -> str:
     if mention.form == "exact":
         return mention.target
     if mention.form == "glob":
-        return "*"
+        return _word_of_glob(mention.target)
     return plain(paths.basename(mention.target) if mention.form == "folder" else paths.stem(mention.target))
+
+
+def _word_of_glob(glob: str) -> str:
+    """
+    >>> [_word_of_glob(glob) for glob in ("*/Main.java", "src/db/*.sql", "*.sql", "test*")]
+    ['main', 'db', '.sql', '*']
+    """
+    *folders, name = glob.split("/")
+    if "[" in glob:
+        return "*"
+    if not paths.is_glob(name):
+        return plain(paths.stem(name))
+    if literal := [folder for folder in folders if not paths.is_glob(folder)]:
+        return plain(literal[-1])
+    return "*" if "." not in name or paths.is_glob(_ending(name)) else _ending(name)
+
+
+def _ending(name: str) -> str:
+    return "." + name.rpartition(".")[2]
 
 
 def _bare(path: str) -> str:

@@ -4,8 +4,10 @@ import hashlib
 import shutil
 import sqlite3
 import time
+import uuid
+import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,9 +17,13 @@ from filelock import FileLock
 from graphmem import packs
 from graphmem.effects.rules import Rules, load_rules
 from graphmem.effects.statements import has_trained_pipeline
-from graphmem.graph.catch_up import Progress, catch_up
-from graphmem.graph.database import Database
+from graphmem.errors import GraphmemError
+from graphmem.graph import engine
+from graphmem.graph.catch_up import agree, catch_up, unlink_all
+from graphmem.graph.database import Database, GraphFailure
+from graphmem.graph.extraction import Outdated
 from graphmem.graph.index import Index
+from graphmem.graph.pace import Pace, Progress
 from graphmem.journal import Journal
 from graphmem.record import opaque_id
 
@@ -42,72 +48,92 @@ class Derived:
         self, progress: Progress | None = None, read_only: bool = False, deadline: float | None = None
     ) -> Iterator[Graph]:
         """With a deadline, by `time.monotonic`, keeps what it has derived by then and raises `TimeoutError`."""
-        rules = load_rules(self._user_packs)
-        with self._lock(deadline), ExitStack() as opened:
+        rules, pace = load_rules(self._user_packs), Pace(progress, deadline)
+        with self._errors(), self._lock(deadline), ExitStack() as opened:
             try:
-                index, database = self._open_files(opened)
-            except (RuntimeError, sqlite3.DatabaseError):  # damaged; Kuzu raises nothing more specific
-                opened.close()
-                self._remove("*")
-                index, database = self._open_files(opened)
-            if not catch_up(self._journal, index, database, rules, progress, deadline):
-                raise TimeoutError("the graph has not caught up yet")
+                graph = self._caught_up(opened, rules, pace)
+            except (Outdated, sqlite3.DatabaseError, zlib.error) as error:
+                self._remove_if_unsound(error, opened)
+                graph = self._caught_up(opened, rules, pace)
             if read_only:
-                database.close()
-                database = opened.enter_context(closing(self._database(read_only=True)))
-            yield Graph(self._journal, index, database, rules)
+                graph.database.make_read_only()
+            try:
+                yield graph
+            except (sqlite3.DatabaseError, zlib.error) as error:
+                self._remove_if_unsound(error, opened)
+                raise GraphmemError(f"{self._folder} was damaged ({error}). Ask again, and it is rebuilt") from error
 
     @contextmanager
     def erased(self) -> Iterator[None]:
         """Erase from the journal inside this block. The files go whole: deleted rows leave their text in Kuzu's."""
-        with self._lock():
+        with self._errors(), self._lock():
             yield
-            self._remove("*")
+            self._remove()
 
-    def _open_files(self, opened: ExitStack) -> tuple[Index, Database]:
-        self._folder.mkdir(exist_ok=True)
-        index, maker = opened.enter_context(closing(Index(self._folder / "index.sqlite"))), self._maker()
-        cursor = index.setting("cursor")
-        if index.setting("maker") != maker or (cursor and self._journal.since(cursor, 0).start_over):
-            index.close()
-            self._remove("*")
-            index = opened.enter_context(closing(Index(self._folder / "index.sqlite")))
+    def _caught_up(self, opened: ExitStack, rules: Rules, pace: Pace) -> Graph:
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        index = opened.enter_context(closing(Index(self._folder / "index.sqlite")))
+        maker, cursor = self._maker(), index.setting("cursor")
+        if index.is_new:
             with index.db:
                 index.set("maker", maker)
-        database = opened.enter_context(closing(self._database()))
-        if next((row["cursor"] for row in database.ask("cursor")), None) != index.setting("stamp"):
-            database.close()
-            self._remove("graph*")
-            with index.db:
-                index.unlink(None)
-            database = opened.enter_context(closing(self._database()))
-        return index, database
+                index.set("build", uuid.uuid4().hex)
+        elif index.setting("maker") != maker or (cursor and self._journal.since(cursor, 0).start_over):
+            raise Outdated
+        database = self._database_of(index, opened)
+        if not catch_up(self._journal, index, database, rules, pace):
+            raise TimeoutError("the graph has not caught up yet")
+        return Graph(self._journal, index, database, rules)
 
-    def _database(self, read_only: bool = False) -> Database:
-        return Database(self._folder / "graph.kuzu", self._user_packs, read_only)
+    def _database_of(self, index: Index, opened: ExitStack) -> Database:
+        file = self._folder / "graph.kuzu"
+        with suppress(GraphFailure), ExitStack() as tried:
+            database = tried.enter_context(closing(Database(file, self._user_packs)))
+            if agree(index, database):
+                opened.push(tried.pop_all())
+                return database
+        file.unlink(missing_ok=True)
+        database = opened.enter_context(closing(Database(file, self._user_packs)))
+        unlink_all(index)
+        return database
+
+    def _remove_if_unsound(self, error: Exception, opened: ExitStack) -> None:
+        """A full disk, say, is no fault of the files, and is raised again."""
+        if isinstance(error, sqlite3.Error) and type(error) not in (sqlite3.DatabaseError, sqlite3.IntegrityError):
+            raise error
+        opened.close()
+        self._remove()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutError:
+            raise
+        except (OSError, sqlite3.OperationalError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise GraphmemError(f"{self._folder}: {cause}. A read writes here, but the journal is whole") from error
 
     def _lock(self, deadline: float | None = None) -> FileLock:
         """A new lock each time, so that it also excludes this process's other threads."""
-        self._folder.parent.mkdir(exist_ok=True)
+        self._folder.parent.mkdir(mode=0o700, exist_ok=True)
         patience = -1 if deadline is None else max(deadline - time.monotonic(), 0)
-        return FileLock(self._folder.with_suffix(".lock"), patience)
+        return FileLock(self._folder.with_suffix(".lock"), patience, mode=0o600)
 
-    def _remove(self, pattern: str) -> None:
-        for path in self._folder.glob(pattern):
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink()
+    def _remove(self) -> None:
+        """The index goes last: while it is there, the next reader can tell that the rest has to go."""
+        for path in sorted(self._folder.glob("*"), key=lambda path: path.name == "index.sqlite"):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def _maker(self) -> str:
         """Names the code and packs that derive, so that a better extractor improves old memories."""
         own = [file.read_bytes() for file in packs.user_files(self._user_packs)]
-        return opaque_id(_shipped_digest(), own, has_trained_pipeline())
+        return opaque_id(_shipped_digest(), own, has_trained_pipeline(), engine.NAME)
 
 
 @cache
 def _shipped_digest() -> str:
     package = Path(__file__).parent.parent
-    code = [file for part in ("model", "effects", "graph") for file in (package / part).glob("*.py")]
+    code = [file for part in ("model", "effects", "graph") for file in (package / part).glob("*.*")]
     files = [*code, *packs.shipped("extractors").rglob("*.toml"), packs.shipped("queries") / "schema.cypher"]
     return hashlib.blake2b(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()

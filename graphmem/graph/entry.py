@@ -1,6 +1,10 @@
 """A step as linking needs it: its effects, and its record without the long texts."""
 
+import zlib
 from dataclasses import dataclass
+from functools import cache
+
+from pydantic import TypeAdapter
 
 from graphmem.effects.extract import effects_of
 from graphmem.effects.rules import Rules
@@ -42,3 +46,15 @@ class Entry:
             caused_by=record.get("caused_by", []),
             effects=effects,
         )
+
+    def packed(self) -> bytes:
+        return zlib.compress(_adapter().dump_json(self), 1)
+
+    @staticmethod
+    def unpacked(stored: bytes) -> "Entry":
+        return _adapter().validate_json(zlib.decompress(stored))
+
+
+@cache
+def _adapter() -> TypeAdapter[Entry]:
+    return TypeAdapter(Entry)

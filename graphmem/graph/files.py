@@ -1,5 +1,6 @@
 """Applies a step's operations on files to the ledger."""
 
+import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -130,13 +131,8 @@ def _copy_file(ledger: Ledger, source: Resource, target: Resource, verb: str) ->
 def _targets(ledger: Ledger, path: str) -> list[Resource]:
     if not paths.is_glob(path):
         return [ledger.resource(path)] if path else []
-    return [resource for resource in _files(ledger) if fnmatchcase(resource.name, path)]
+    return [file for file in ledger.files(re.split(r"[*?[]", path)[0]) if fnmatchcase(file.name, path)]
 
 
 def _inside(ledger: Ledger, folder: str) -> list[Resource]:
-    return [resource for resource in _files(ledger) if resource.name.startswith(folder + "/")]
-
-
-def _files(ledger: Ledger) -> list[Resource]:
-    resources = ledger.world.resources.values()
-    return [resource for resource in resources if resource.kind == "file" and not resource.deleted]
+    return ledger.files(folder + "/")

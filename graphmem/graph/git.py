@@ -8,7 +8,7 @@ from graphmem.effects.paths import is_glob
 from graphmem.graph import edits
 from graphmem.graph.ledger import Ledger
 from graphmem.graph.sheet import Hunk
-from graphmem.graph.world import Commit, Edit, Unshown
+from graphmem.graph.world import Edit, Unshown
 from graphmem.model.effect import Fields, Git
 
 _NEW_COMMIT = re.compile(r"^\[[^\]]* ([0-9a-f]{7,})\]", re.M)
@@ -23,6 +23,7 @@ class GitStep:
     def __init__(self, ledger: Ledger, command: Git) -> None:
         self.ledger, self.command, self.git = ledger, command, ledger.world.git
         self.flags, self.operands = command.flags, command.operands
+        self.branches = ledger.world.branches
 
     def apply(self) -> None:
         match self.command.action:
@@ -58,7 +59,7 @@ class GitStep:
     @property
     def here(self) -> list[int]:
         """The commits of the current branch."""
-        return self.git.branches[self.git.branch]
+        return self.branches.setdefault(self.git.branch, [])
 
     def commit(self) -> None:
         everything = not self.git.staged or any(re.fullmatch(r"-\w*a\w*|--all", flag) for flag in self.flags)
@@ -66,9 +67,11 @@ class GitStep:
         self.git.staged = []
 
     def record_commit(self, made: list[Edit]) -> None:
-        named = _NEW_COMMIT.search(self.command.printed)
-        self.here.append(len(self.git.commits))
-        self.git.commits.append(Commit(made, named[1] if named else ""))
+        if named := _NEW_COMMIT.search(self.command.printed):
+            self.ledger.world.hashes[named[1][:_SHORT_HASH]] = self.git.commits
+        self.here.append(self.git.commits)
+        self.ledger.world.commits[str(self.git.commits)] = made
+        self.git.commits += 1
 
     def checkout(self) -> None:
         new = next((self.flags[flag] for flag in ("-b", "-B", "-c", "-C") if flag in self.flags), None)
@@ -87,9 +90,8 @@ class GitStep:
             self.switch(self.git.previous if self.operands[0] == "-" else self.operands[0])
 
     def switch(self, branch: str) -> None:
-        if branch not in self.git.branches:  # never made in this history, so it is the one that the history began on
-            self.git.branches[branch] = list(self.git.branches[""])
-        there = self.git.branches[branch]
+        # One that was never made in this history is the one that the history began on.
+        there = self.branches.setdefault(branch, list(self.branches.get("") or ()))
         self.move(undo=self.edits_of(self.here, but=there), redo=self.edits_of(there, but=self.here))
         self.git.previous, self.git.branch = self.git.branch, branch
 
@@ -118,14 +120,14 @@ class GitStep:
     def reset(self) -> None:
         there = self.history(self.first("HEAD"))
         dropped = self.edits_of(self.here, but=there)
-        self.git.branches[self.git.branch] = there
+        self.branches[self.git.branch] = there
         self.git.working = dropped + self.git.working
         if "--hard" in self.flags:
             self.move(undo=self.take([""]))
 
     def merge(self) -> None:
-        if (branch := self.first("")) and branch in self.git.branches:
-            incoming = [commit for commit in self.git.branches[branch] if commit not in self.here]
+        if (branch := self.first("")) and branch in self.branches:
+            incoming = _without(self.branches[branch], self.here)
             self.move(redo=self.edits_of(incoming))
             self.here.extend(incoming)
         elif "up to date" not in self.command.printed and "--abort" not in self.flags:
@@ -133,7 +135,7 @@ class GitStep:
 
     def ref(self, name: str, deleted: bool = False) -> None:
         if not deleted:
-            self.git.branches[name] = list(self.here)
+            self.branches[name] = list(self.here)
         resource, state = self.ledger.resource(f"ref:{name}", "ref"), self.ledger.store.new_key()
         fields = Fields("ref", name, {name: ""}, "deleted" if deleted else "set")
         sheet, hunks = edits.set_fields(self.ledger.sheet(resource), fields, state)
@@ -143,15 +145,14 @@ class GitStep:
         """The commits up to the one named, as far as they were recorded."""
         match = _ANCESTOR.fullmatch(name)
         base, steps = match.groups() if match else (name, "")
-        commits = self.git.branches.get(base, self.here)
-        for index, commit in enumerate(self.git.commits):
-            if commit.hash and commit.hash[:_SHORT_HASH] == base[:_SHORT_HASH]:
-                commits = [*(earlier for earlier in commits if earlier < index), index]
+        commits = self.branches[base] if base and base in self.branches else self.here
+        if (named := self.ledger.world.hashes.get(base[:_SHORT_HASH])) is not None:
+            commits = [*(earlier for earlier in commits if earlier < named), named]
         back = sum(int(count or 1) for count in re.findall(r"[~^](\d*)", steps))
         return commits[: max(len(commits) - back, 0)]
 
     def edits_of(self, commits: Sequence[int], but: Sequence[int] = ()) -> list[Edit]:
-        return [edit for commit in commits if commit not in but for edit in self.git.commits[commit].edits]
+        return [edit for commit in _without(commits, but) for edit in self.ledger.world.commits[str(commit)]]
 
     def edits_named(self) -> list[Edit]:
         """Those of the one commit that the command names."""
@@ -178,15 +179,15 @@ class GitStep:
         resource, state = self.ledger.resource(path), self.ledger.store.new_key()
         sheet, hunks = self.ledger.sheet(resource), list[Hunk]()
         for edit in reversed(undo):
-            sheet, done = edits.redo(sheet, edits.inverse(edit.hunks), state)
+            sheet, done = edits.redo(sheet, edits.inverse(self.ledger.store.hunks(edit.state)), state)
             hunks += done
         for edit in redo:
-            sheet, done = edits.redo(sheet, edit.hunks, state, first_author=edit.state)
+            sheet, done = edits.redo(sheet, self.ledger.store.hunks(edit.state), state, first_author=edit.state)
             hunks += done
         undoes, carries = [edit.state for edit in undo], [edit.state for edit in redo]
         self.ledger.change(resource, state, sheet, hunks, "restored", f"by git {self.command.action}", undoes, carries)
         resource.unshown = None
-        return Edit(path, state, hunks, "edited")
+        return Edit(path, state, "edited")
 
     def unseen(self, names: list[str], note: str) -> None:
         for name in filter(None, names):
@@ -194,6 +195,11 @@ class GitStep:
             state = self.ledger.store.new_key()
             self.ledger.change(resource, state, self.ledger.sheet(resource), [], "edited", note)
             resource.unshown = Unshown(self.ledger.step, state, "edited")
+
+
+def _without(commits: Sequence[int], others: Sequence[int]) -> list[int]:
+    excluded = set(others)
+    return [commit for commit in commits if commit not in excluded]
 
 
 def _under(path: str, folders: list[str]) -> bool:

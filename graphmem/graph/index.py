@@ -1,54 +1,26 @@
-"""What is derived but not a graph, in SQLite: each step's effects and words, file texts, and where linking got to."""
+"""What is derived but not a graph, in SQLite. `index.sql` has the tables."""
 
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
-from pydantic import TypeAdapter
-
-from graphmem.effects.projects import Place
 from graphmem.errors import NotFound
-from graphmem.graph.entry import Entry
 from graphmem.graph.sheet import Line, Sheet
-from graphmem.graph.world import World
-
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value);
-CREATE TABLE IF NOT EXISTS steps (
-    row INTEGER PRIMARY KEY, id TEXT UNIQUE, session TEXT, given_project TEXT, project TEXT, root TEXT,
-    moment TEXT, arrival INTEGER, kind TEXT, outcome TEXT, gist TEXT, checked TEXT, error TEXT, entry BLOB,
-    key INTEGER, request INTEGER);
-CREATE INDEX IF NOT EXISTS steps_in_order ON steps (project, moment, session, arrival);
-CREATE INDEX IF NOT EXISTS steps_by_session ON steps (session, given_project, project, root);
-CREATE INDEX IF NOT EXISTS steps_by_key ON steps (key);
-CREATE INDEX IF NOT EXISTS steps_by_request ON steps (request);
-CREATE INDEX IF NOT EXISTS steps_by_check ON steps (project, checked, key);
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (said, shown, tokenize = 'porter unicode61');
-CREATE TABLE IF NOT EXISTS vectors (model TEXT, text TEXT, vector BLOB, PRIMARY KEY (model, text));
-CREATE TABLE IF NOT EXISTS worlds (project TEXT PRIMARY KEY, world BLOB);
-CREATE TABLE IF NOT EXISTS sheets (
-    resource INTEGER, step INTEGER, changed INTEGER, project TEXT, sheet BLOB, PRIMARY KEY (resource, step));
-"""
-_MOST_ERRORS = 5
-_ENTRY, _WORLD = TypeAdapter(Entry), TypeAdapter(World)
-
-
-class Position(NamedTuple):
-    """Where a step stands. If any of this changes, its project has to be linked again."""
-
-    project: str
-    root: str
-    moment: str
-    arrival: int
 
 
 class Index:
     def __init__(self, file: Path) -> None:
         self.db = sqlite3.connect(file)
-        self.db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" + _SCHEMA)
+        try:
+            self.db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -64000")
+            self.is_new = not self.db.execute("SELECT 1 FROM sqlite_master").fetchone()
+            if self.is_new:
+                self.db.executescript(f"BEGIN; {Path(__file__).with_suffix('.sql').read_text('utf-8')}; COMMIT")
+        except sqlite3.Error:
+            self.db.close()
+            raise
 
     def close(self) -> None:
         self.db.close()
@@ -60,56 +32,21 @@ class Index:
     def set(self, name: str, value: object) -> None:
         self.db.execute("REPLACE INTO settings VALUES (?, ?)", [name, value])
 
-    def put(self, entry: Entry, position: Position, kind: str, said: str, shown: str) -> None:
-        """Add a step that is not linked yet, or replace one that has been completed."""
-        effects = entry.effects
-        self.db.execute("DELETE FROM words WHERE rowid IN (SELECT row FROM steps WHERE id = ?)", [entry.id])
-        error = "\n".join(problem.text for problem in effects.problems[:_MOST_ERRORS])
-        values = (kind, effects.outcome, effects.gist, effects.check, error, _packed(_ENTRY.dump_json(entry)))
-        row = self.db.execute(
-            "REPLACE INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
-            (entry.id, entry.session, entry.given_project, *position, *values),
-        ).lastrowid
-        self.db.execute("INSERT INTO words (rowid, said, shown) VALUES (?, ?, ?)", (row, said, shown))
+    @property
+    def size(self) -> int:
+        """How many steps it has."""
+        return int(self.setting("steps") or 0)
 
-    def positions(self, session: str) -> dict[str, Position]:
-        rows = self.db.execute("SELECT id, project, root, moment, arrival FROM steps WHERE session = ?", [session])
-        return {id: Position(*rest) for id, *rest in rows}
+    @property
+    def last_key(self) -> int:
+        return int(self.setting("last key") or 0)
 
-    def places(self) -> list[tuple[str, str, Place]]:
-        """Each session and given project, with the place that was inferred for it."""
-        rows = self.db.execute("SELECT DISTINCT session, given_project, project, root FROM steps")
-        return [(session, given, Place(project, root)) for session, given, project, root in rows]
+    def has_session(self, name: str) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM sessions WHERE name = ?", [name]).fetchone())
 
-    def move(self, step: str, position: Position) -> None:
-        query = "UPDATE steps SET project = ?, root = ?, moment = ?, arrival = ?, key = NULL WHERE id = ?"
-        self.db.execute(query, (*position, step))
-
-    def projects_to_link(self) -> list[str]:
-        return [name for (name,) in self.db.execute("SELECT DISTINCT project FROM steps WHERE key IS NULL ORDER BY 1")]
-
-    def is_backdated(self, project: str) -> bool:
-        """Whether a step that waits to be linked belongs before one that already is."""
-        steps = "SELECT moment, session, arrival FROM steps WHERE project = ?"
-        first_waiting = f"{steps} AND key IS NULL ORDER BY 1, 2, 3 LIMIT 1"
-        last_linked = f"{steps} AND key IS NOT NULL ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1"
-        waiting, linked = (self.db.execute(query, [project]).fetchone() for query in (first_waiting, last_linked))
-        return bool(waiting and linked and waiting < linked)
-
-    def unlink(self, project: str | None) -> None:
-        """Forget the linking of one project, or of all. Effects stay."""
-        for statement in ("UPDATE steps SET key = NULL", "DELETE FROM worlds", "DELETE FROM sheets"):
-            self.db.execute(f"{statement} WHERE ?1 IS NULL OR project = ?1", [project])
-
-    def unlinked(self, project: str) -> Iterator[tuple[Entry, str]]:
-        """The project's waiting steps in order of time, each with its root."""
-        query = "SELECT row FROM steps WHERE project = ? AND key IS NULL ORDER BY moment, session, arrival"
-        for (row,) in self.db.execute(query, [project]).fetchall():
-            entry, root = self.db.execute("SELECT entry, root FROM steps WHERE row = ?", [row]).fetchone()
-            yield _ENTRY.validate_json(zlib.decompress(entry)), root
-
-    def mark_linked(self, step: str, key: int, request: int | None) -> None:
-        self.db.execute("UPDATE steps SET key = ?, request = ? WHERE id = ?", (key, request, step))
+    def number_of(self, project: str) -> int:
+        """What stands for a project in the tables that linking fills."""
+        return int(self.db.execute("SELECT number FROM projects WHERE name = ?", [project]).fetchone()[0])
 
     def key_of(self, step: str) -> int | None:
         row = self.db.execute("SELECT key FROM steps WHERE id = ?", [step]).fetchone()
@@ -122,10 +59,6 @@ class Index:
             return row[0], row[1]
         raise NotFound(f"no step has the id {step!r}")
 
-    @property
-    def last_key(self) -> int:
-        return int(self.setting("last key") or 0)
-
     def key_before(self, project: str, key: int, steps: int) -> int:
         """The key of the step that many before this one in its project, or 0."""
         query = "SELECT key FROM steps WHERE project = ? AND key <= ? ORDER BY key DESC LIMIT 1 OFFSET ?"
@@ -137,34 +70,28 @@ class Index:
                    WHERE step.id IN (SELECT value FROM json_each(?))"""
         return dict(self.db.execute(query, [json.dumps(list(steps))]))
 
-    def world(self, project: str) -> World:
-        row = self.db.execute("SELECT world FROM worlds WHERE project = ?", [project]).fetchone()
-        return _WORLD.validate_json(zlib.decompress(row[0])) if row else World()
-
-    def keep_world(self, project: str, world: World) -> None:
-        self.db.execute("REPLACE INTO worlds VALUES (?, ?)", (project, _packed(_WORLD.dump_json(world))))
-
-    def keep_sheet(self, resource: int, step: int, changed: bool, project: str, sheet: Sheet) -> None:
-        self.db.execute(
-            """INSERT INTO sheets VALUES (?, ?, ?, ?, ?) ON CONFLICT (resource, step)
-            DO UPDATE SET changed = max(changed, excluded.changed), sheet = excluded.sheet""",
-            (resource, step, changed, project, _packed(json.dumps([sheet.lines, sheet.loose, sheet.whole]).encode())),
-        )
-
     def sheet(self, resource: int, at: int | None = None) -> Sheet:
-        """A resource's text now, or as it was at a step. Reads after that step count, until the next change."""
-        query = """SELECT sheet FROM sheets WHERE resource = ?1 AND (?2 IS NULL OR step < coalesce(
-            (SELECT min(step) FROM sheets WHERE resource = ?1 AND step > ?2 AND changed), 1e18))
-            ORDER BY step DESC LIMIT 1"""
-        if not (row := self.db.execute(query, (resource, at)).fetchone()):
+        """A resource's text now, or as it was at a step."""
+        return self.sheet_of(resource, self.version(resource, at))
+
+    def version(self, resource: int, at: int | None = None) -> int | None:
+        """The last step to add to a resource's text. Reads after `at` count, until the next change."""
+        query = """SELECT max(step) FROM sheets WHERE resource = ?1 AND step < coalesce(
+            (SELECT min(step) FROM sheets WHERE resource = ?1 AND step > ?2 AND changed), 1e18)"""
+        version: int | None = self.db.execute(query, (resource, at)).fetchone()[0]
+        return version
+
+    def sheet_of(self, resource: int, version: int | None) -> Sheet:
+        if version is None:
             return Sheet()
-        lines, loose, whole = json.loads(zlib.decompress(row[0]))
+        [(stored,)] = self.db.execute("SELECT sheet FROM sheets WHERE resource = ? AND step = ?", (resource, version))
+        lines, loose, whole = json.loads(zlib.decompress(stored))
         return Sheet(_lines(lines), _lines(loose), whole)
+
+
+def packed(sheet: Sheet) -> bytes:
+    return zlib.compress(json.dumps([sheet.lines, sheet.loose, sheet.whole]).encode(), 1)
 
 
 def _lines(stored: list[tuple[str | None, list[int]]]) -> list[Line]:
     return [Line(text, tuple(origins)) for text, origins in stored]
-
-
-def _packed(data: bytes) -> bytes:
-    return zlib.compress(data, 1)

@@ -1,41 +1,35 @@
 """Books resources and their states into a project's world, and writes the rows that say so."""
 
-import json
 from collections.abc import Iterable
-from typing import Protocol
 
 from graphmem.effects.rules import Rules
 from graphmem.graph.dependencies import Dependencies
 from graphmem.graph.sheet import Hunk, Sheet
-from graphmem.graph.world import Edit, How, Resource, World
+from graphmem.graph.store import NewState, Store
+from graphmem.graph.world import Edit, How, Resource
 from graphmem.model.effect import ResourceKind
 
 _MOST_UNCOMMITTED = 2000
 
 
-class Store(Protocol):
-    """Where linking puts what it derives."""
-
-    def new_key(self) -> int: ...
-    def add(self, table: str, *row: object) -> None: ...
-    def sheet(self, resource: int) -> Sheet: ...
-    def keep_sheet(self, resource: int, step: int, sheet: Sheet, changed: bool) -> None: ...
-
-
 class Ledger:
-    def __init__(self, project: str, world: World, store: Store, rules: Rules) -> None:
-        self.project, self.world, self.store, self.rules = project, world, store, rules
-        self.dependencies = Dependencies(world, rules, self.resource, store.add)
+    def __init__(self, store: Store, rules: Rules) -> None:
+        self.project, self.world, self.store, self.rules = store.project, store.world, store, rules
+        self.dependencies = Dependencies(self.world, rules, self.resource, store.depend)
         self.step = 0  # the key of the step being linked
         self.changed: list[tuple[Resource, list[Hunk]]] = []  # by that step
 
     def resource(self, name: str, kind: ResourceKind = "file", language: str = "record") -> Resource:
-        if name not in self.world.resources:
+        if (resource := self.world.resources.get(name)) is None:
             language = self.rules.language_of(name) if kind == "file" else language
             self.world.resources[name] = resource = Resource(self.store.new_key(), name, kind, language)
-            self.store.add("Resource", resource.key, name, kind, self.project, language)
+            self.store.add_resource(resource)
             self.dependencies.answer(resource)
-        return self.world.resources[name]
+        return resource
+
+    def files(self, prefix: str = "") -> list[Resource]:
+        """Those whose path begins so, and that are not deleted. Oldest first."""
+        return [file for name in self.store.file_names(prefix) if not (file := self.world.resources[name]).deleted]
 
     def sheet(self, resource: Resource) -> Sheet:
         return self.store.sheet(resource.key)
@@ -50,7 +44,7 @@ class Ledger:
     def use(self, resource: Resource) -> None:
         if resource.state is None:
             resource.state = self.store.new_key()
-            self._add_state(resource, resource.state, 0, "seen")
+            self.store.add_state(resource, NewState(resource.state, 0, self.step, "seen"))
         self.store.add("USED", self.step, resource.state)
         self.caused(resource.author, "data", f"changed {resource.name}, which it then used")
 
@@ -66,40 +60,33 @@ class Ledger:
     ) -> None:  # fmt: skip
         """The current step made a new state. It `carries` changes that others made elsewhere, as a copy does."""
         brought = sheet.origins() - self.sheet(resource).origins() - {state}
-        self._add_state(resource, state, self.step, how, note, hunks, undoes, {*carries, *brought})
-        self.store.add("PRODUCED", self.step, state)
+        made = NewState(state, self.step, self.step, how, note, hunks, undoes, {*carries, *brought})
+        self.store.add_state(resource, made, by=self.step)
         self._keep(resource, sheet, changed=True)
         resource.state, resource.author, resource.known_at = state, self.step, self.step
         resource.deleted = how == "deleted"
         self.changed.append((resource, hunks))
         if resource.kind == "file" and how != "restored":
-            git = self.world.git
-            git.working = [*git.working[-_MOST_UNCOMMITTED:], Edit(resource.name, state, hunks, how)]
+            working = self.world.git.working
+            del working[:-_MOST_UNCOMMITTED]
+            working.append(Edit(resource.name, state, how))
 
     def discover(self, resource: Resource, state: int, sheet: Sheet, hunks: list[Hunk]) -> None:
         """A read shows that a file changed earlier: by the step that rewrote it unseen, or else by no recorded step."""
         if earlier := resource.unshown:
-            self._add_state(resource, state, earlier.step, earlier.how, earlier.note, hunks, [earlier.state])
-            self.store.add("PRODUCED", earlier.step, state)
+            shown = NewState(state, earlier.step, self.step, earlier.how, earlier.note, hunks, [earlier.state])
+            self.store.add_state(resource, shown, by=earlier.step)
             working = self.world.git.working
             for index, edit in enumerate(working):
                 if edit.state == earlier.state:
-                    working[index] = edit._replace(state=state, hunks=hunks)
+                    working[index] = edit._replace(state=state)
         else:
-            self._add_state(resource, state, resource.known_at, "outside", "", hunks)
+            self.store.add_state(resource, NewState(state, resource.known_at, self.step, "outside", "", hunks))
             resource.author = None
         resource.state, resource.unshown = state, None
         self.show(resource, sheet)
 
-    def _add_state(
-        self, resource: Resource, state: int, since: int, how: How, note: str = "", hunks: Iterable[Hunk] = (),
-        undoes: Iterable[int] = (), carries: Iterable[int] = (),
-    ) -> None:  # fmt: skip
-        diff = json.dumps(list(hunks))
-        self.store.add("State", state, since, self.step, how, note, diff, sorted(undoes), sorted(carries))
-        self.store.add("OF", state, resource.key)
-
     def _keep(self, resource: Resource, sheet: Sheet, changed: bool) -> None:
-        known = set(self.sheet(resource).texts())
+        known, texts = set(self.sheet(resource).texts()), sheet.texts()
         self.store.keep_sheet(resource.key, self.step, sheet, changed)
-        self.dependencies.ask(resource, sheet, [text for text in sheet.texts() if text not in known])
+        self.dependencies.ask(resource, texts, [text for text in texts if text not in known])

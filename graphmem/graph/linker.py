@@ -1,7 +1,6 @@
 """Links one project's steps, in order of time, into the graph."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 
@@ -14,9 +13,10 @@ from graphmem.errors import tolerated
 from graphmem.graph import causes, edits, files
 from graphmem.graph.entry import Entry
 from graphmem.graph.git import GitStep
-from graphmem.graph.ledger import Ledger, Store
+from graphmem.graph.ledger import Ledger
 from graphmem.graph.sheet import Line, Sheet
-from graphmem.graph.world import How, Thread, World
+from graphmem.graph.store import Store
+from graphmem.graph.world import How, Thread
 from graphmem.model.effect import (
     Alter,
     Copy,
@@ -40,18 +40,19 @@ _LONGEST_PROBLEM = 300
 
 
 class Linker:
-    def __init__(self, project: str, world: World, store: Store, rules: Rules, key_of: Callable[[str], int | None]):
-        self.ledger = Ledger(project, world, store, rules)
-        self.world, self.store, self.rules, self.key_of = world, store, rules, key_of
+    def __init__(self, store: Store, rules: Rules) -> None:
+        self.ledger = Ledger(store, rules)
+        self.world, self.store, self.rules = store.world, store, rules
+        self.commands: set[int] = set()  # those that the current step ran
         self.root = ""
 
-    def link(self, entry: Entry, root: str) -> tuple[int, int | None]:
-        """Returns the step's key, and that of the request behind it."""
+    def link(self, entry: Entry, root: str) -> None:
         effects, ledger = entry.effects, self.ledger
         thread = self.world.threads.setdefault(f"{entry.session} {entry.parent}", Thread())
         self.root = root
+        self.store.begin_step()
         self._follow_cd(thread, entry)
-        ledger.step, ledger.changed = self.store.new_key(), []
+        ledger.step, ledger.changed, self.commands = self.store.new_key(), [], set()
         check = self._in_project(effects.check) or (thread.running if effects.activity == "run" else "")
         if check and effects.outcome == "unknown":
             thread.running = check
@@ -63,10 +64,10 @@ class Linker:
             with tolerated(entry.id):
                 self._apply(operation)
         self._follow_problems(check, effects)
-        causes.link(ledger, thread, entry, self.key_of)
+        causes.link(ledger, thread, entry, self.store.key_of)
         if effects.moved_to:
             thread.cd = (ledger.step, effects.moved_to)
-        return ledger.step, thread.request
+        self.store.mark_linked(entry.id, ledger.step, thread.request, check, self.commands)
 
     def _apply(self, operation: Operation) -> None:
         ledger = self.ledger
@@ -112,6 +113,7 @@ class Linker:
         command = ledger.resource(_command_name(folder, lines), "command", run.language)
         ledger.show(command, Sheet([Line(line) for line in lines], whole=True))
         ledger.use(command)
+        self.commands.add(command.key)
         script = self._name(run.script or "")
         if script and not paths.is_absolute(script) and not paths.is_glob(script):
             ledger.resource(script)  # it exists, even if no step ever shows it
@@ -143,10 +145,12 @@ class Linker:
         for problem in shown:
             self.store.add("SHOWED", step, problem)
         if check and shown:
+            world.present.failing += check not in world.failing
             world.failing[check] = (step, shown)
         elif effects.outcome == "ok" and check in world.failing:
             failed_at, problems = world.failing.pop(check)
-            changes_since = [key for key, _ in world.recent_changes if key > failed_at]
+            world.present.failing -= 1
+            changes_since = [key for key, _ in world.present.changes if key > failed_at]
             for fixer, problem in product(changes_since[-_MOST_FIXERS:] or [step], problems):
                 self.store.add("FIXED", fixer, problem)
 
@@ -163,19 +167,20 @@ class Linker:
             return path
         if worktree := first_match(self.rules.projects.worktrees, path):
             return path[len(worktree["root"]) + 1 :]
-        if not self.root and not self.world.root:
-            self.world.root = self._guess_root(path)
-        root = self.root or self.world.root
+        if not self.root and not self.world.present.root:
+            self.world.present.root = self._guess_root(path)
+        root = self.root or self.world.present.root
         return path[len(root) + 1 :] if root and (path + "/").startswith(root + "/") else path
 
     def _guess_root(self, path: str) -> str:
         """A sandbox's folder, or what stands before the relative path by which a file is already known."""
-        known = (name for name in self.world.resources if not paths.is_absolute(name) and path.endswith("/" + name))
+        endings = (path[index + 1 :] for index, character in enumerate(path) if character == "/")
+        known = sorted((found.key, found.name) for found in map(self.world.resources.get, endings) if found)
         sandboxes = (folder for folder in self.rules.projects.sandboxes if (path + "/").startswith(folder + "/"))
-        return next(sandboxes, "") or next((path[: -len(name) - 1] for name in known), "")
+        return next(sandboxes, "") or next((path[: -len(name) - 1] for _, name in known), "")
 
     def _in_project(self, text: str) -> str:
-        root = self.root or self.world.root
+        root = self.root or self.world.present.root
         return re.sub(rf"(?<![\w.]){re.escape(root)}/", "", text) if root and root in text else text
 
 

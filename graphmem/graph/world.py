@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from graphmem.effects.references import Mention
-from graphmem.graph.sheet import Hunk
+from graphmem.graph.shelves import Sets, Shelves
 from graphmem.model.effect import ResourceKind
 
 # How a state came to be. "seen": it was so when first shown. "outside": a read showed a change that no step made.
@@ -35,38 +34,21 @@ class Resource:
 
 
 class Edit(NamedTuple):
-    """A change as git sees it."""
+    """A change as git sees it. Its hunks are those of its state."""
 
     path: str
     state: int
-    hunks: list[Hunk]
     how: How
-
-
-@dataclass
-class Commit:
-    edits: list[Edit]
-    hash: str = ""
 
 
 @dataclass
 class Repository:
     branch: str = ""  # until a step names it
-    branches: dict[str, list[int]] = field(default_factory=lambda: {"": []})  # each as its commits, oldest first
-    commits: list[Commit] = field(default_factory=list)
+    commits: int = 0  # how many were recorded; each is known by its number
     working: list[Edit] = field(default_factory=list)
     staged: list[str] = field(default_factory=list)
     stashes: list[list[Edit]] = field(default_factory=list)
     previous: str = ""  # for `git checkout -`
-
-
-@dataclass
-class References:
-    """Both ends of every reference, by the word that they would meet on. Either end may be seen first."""
-
-    asking: dict[str, list[tuple[int, Mention]]] = field(default_factory=dict)
-    answering: dict[str, list[str]] = field(default_factory=dict)
-    linked: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -80,14 +62,33 @@ class Thread:
 
 
 @dataclass
-class World:
-    resources: dict[str, Resource] = field(default_factory=dict)
-    references: References = field(default_factory=References)
-    git: Repository = field(default_factory=Repository)
-    threads: dict[str, Thread] = field(default_factory=dict)
-    problems: dict[str, int] = field(default_factory=dict)  # by signature
-    failing: dict[str, tuple[int, list[int]]] = field(default_factory=dict)  # check → its last failure and problems
-    sources: dict[str, int] = field(default_factory=dict)  # id → the step that first returned it
-    recent_changes: list[tuple[int, list[str]]] = field(default_factory=list)  # steps, and the names that they touched
-    recent_words: list[tuple[int, list[str]]] = field(default_factory=list)  # steps, and the words in their gists
+class Present:
+    changes: list[tuple[int, list[str]]] = field(default_factory=list)  # recent steps, and the names that they touched
+    words: list[tuple[int, list[str]]] = field(default_factory=list)  # recent steps, and the words in their gists
+    failing: int = 0  # how many checks are
     root: str = ""  # guessed from absolute paths, for sessions that do not say where they ran
+
+
+class World:
+    def __init__(self, shelves: Shelves) -> None:
+        self.resources = shelves.shelf("resources", Resource)
+        self.threads = shelves.shelf("threads", Thread)
+        self.problems = shelves.shelf("problems", int)  # by signature
+        self.failing = shelves.shelf("failing", tuple[int, list[int]])  # check → its last failure and problems
+        self.sources = shelves.shelf("sources", int)  # id → the step that first returned it
+        self.branches = shelves.shelf("branches", list[int])  # each as its commits, oldest first
+        self.commits = shelves.shelf("commits", list[Edit])  # by number
+        self.hashes = shelves.shelf("hashes", int)  # the numbers of commits
+        self._git, self._present = shelves.shelf("git", Repository), shelves.shelf("present", Present)
+        # Both ends of every reference, by the word that they would meet on. Either end may be seen first.
+        self.asking, self.answering = Sets[str](shelves, "?"), Sets[str](shelves, "!")
+        self.askers, self.fitting = Sets[int](shelves, "<"), Sets[str](shelves, ">")  # by what is sought
+        self.edges = Sets[int](shelves, "-")
+
+    @property
+    def git(self) -> Repository:
+        return self._git.get("") or self._git.setdefault("", Repository())
+
+    @property
+    def present(self) -> Present:
+        return self._present.get("") or self._present.setdefault("", Present())

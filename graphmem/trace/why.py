@@ -72,7 +72,7 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
 
 def _locate(graph: Graph, question: Question, embedder: str | None) -> tuple[Moment, str, bool] | None:
     """Where the symptom stands, its project, and whether it is a step rather than only a pasted error."""
-    if question.session and not graph.index.positions(question.session):
+    if question.session and not graph.index.has_session(question.session):
         raise NotFound(f"no session is named {question.session!r}")
     if question.step:
         key, project = graph.index.whereabouts(question.step, question.project)

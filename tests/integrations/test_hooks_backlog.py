@@ -46,7 +46,7 @@ def calls_to_catch_up(folder):
 
 def test_a_backlog_is_worked_off_in_slices_and_gives_the_answers_of_a_clean_build(tmp_path):
     record(tmp_path / "sliced"), record(tmp_path / "clean")
-    assert calls_to_catch_up(tmp_path / "sliced") == 10  # with no time at all, one step is extracted or linked a call
+    assert calls_to_catch_up(tmp_path / "sliced") == 6  # with no time at all, a call extracts a page or links a step
     edges, traces = answers(tmp_path / "sliced")
     assert (edges, traces) == answers(tmp_path / "clean")
     assert "stated" in {edge["e.kind"] for edge in edges}
@@ -72,7 +72,7 @@ def test_a_process_killed_between_the_two_commits_loses_nothing_and_never_loaded
                 yield batch
             os._exit(7 + ("spacy" in sys.modules))
 
-        for _ in range(7):
+        for _ in range(3):
             one_slice()
         Database.loading = fatal
         one_slice()

@@ -1,0 +1,78 @@
+"""Takes a project's linking back to a point in time, when a step turns up that belongs before the last one linked."""
+
+from typing import NamedTuple
+
+from graphmem.graph.index import Index
+
+EVERY = 100  # steps
+KEPT = 100  # of each project. A step that belongs before them all has its whole project linked again.
+
+_UNDO = [
+    """REPLACE INTO shelved SELECT project, part, name, value FROM earlier
+       WHERE project = :project AND checkpoint >= :key ORDER BY checkpoint DESC""",
+    "DELETE FROM shelved WHERE project = :project AND :key = 0",
+    "DELETE FROM earlier WHERE project = :project AND checkpoint >= :key",
+    "DELETE FROM checkpoints WHERE project = :project AND key > :key",
+    *(
+        f"DELETE FROM {table} WHERE project = :project AND written > :key"
+        for table in ("members", "sheets", "referrers")
+    ),
+    *(f"DELETE FROM {table} WHERE +project = :project AND key > :key" for table in ("resources", "changes")),
+    """UPDATE steps SET key = NULL, request = NULL, command = NULL, commands = NULL
+       WHERE project = :name AND key > :key""",
+    "UPDATE projects SET disturbed = NULL, cut = min(coalesce(cut, :key), :key) WHERE number = :project",
+]
+
+
+class Order(NamedTuple):
+    """What a project's steps are sorted by."""
+
+    moment: str
+    session: str
+    arrival: int
+
+
+class Checkpoints:
+    def __init__(self, index: Index, project: str) -> None:
+        self._index, self._db, self._name, self._number = index, index.db, project, index.number_of(project)
+
+    @property
+    def latest(self) -> int | None:
+        key: int | None = self._first("SELECT max(key) FROM checkpoints WHERE project = ?")[0]
+        return key
+
+    def steps_since(self, key: int) -> int:
+        """Counted as far as `EVERY`."""
+        query = f"SELECT count(*) FROM (SELECT 1 FROM steps WHERE project = ? AND key > ? LIMIT {EVERY})"
+        return int(self._db.execute(query, (self._name, key)).fetchone()[0])
+
+    def add(self, key: int, after: Order) -> None:
+        self._db.execute("REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?)", (self._number, key, *after))
+        query = f"SELECT key FROM checkpoints WHERE project = ? ORDER BY key DESC LIMIT 1 OFFSET {KEPT}"
+        if too_old := self._first(query):
+            self.drop(until=too_old[0])
+
+    def drop(self, until: int) -> None:
+        self._db.execute("DELETE FROM checkpoints WHERE project = ? AND key <= ?", (self._number, until))
+        self._db.execute("DELETE FROM earlier WHERE project = ? AND checkpoint <= ?", (self._number, until))
+
+    def rewind_if_needed(self) -> None:
+        """To before the first step that has changed or moved, and before the place of the first that waits."""
+        [disturbed] = self._first("SELECT disturbed FROM projects WHERE number = ?")
+        steps = "SELECT moment, session, arrival FROM steps WHERE project = ?"
+        waiting = self._db.execute(f"{steps} AND key IS NULL ORDER BY 1, 2, 3 LIMIT 1", [self._name]).fetchone()
+        linked = self._db.execute(f"{steps} AND key NOT NULL ORDER BY key DESC LIMIT 1", [self._name]).fetchone()
+        if disturbed is None and not (waiting and linked and waiting < linked):
+            return
+        query = "SELECT key, moment, session, arrival FROM checkpoints WHERE project = ? AND key < ? ORDER BY key DESC"
+        earlier = self._db.execute(query, (self._number, disturbed or self._index.last_key + 1)).fetchall()
+        self.rewind(next((key for key, *order in earlier if not waiting or tuple(order) < waiting), 0))
+
+    def rewind(self, key: int) -> None:
+        """To a checkpoint, or to 0. Effects stay, and the graph is cut when it is next written."""
+        for statement in _UNDO:
+            self._db.execute(statement, {"project": self._number, "name": self._name, "key": key})
+        self._index.set("rewinds", int(self._index.setting("rewinds") or 0) + 1)
+
+    def _first(self, query: str) -> list[int]:
+        return list(self._db.execute(query, [self._number]).fetchone() or ())

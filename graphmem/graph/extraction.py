@@ -1,0 +1,114 @@
+"""The first half of a catch-up: each new step's effects and words go into the index, a page at a time."""
+
+import json
+from dataclasses import replace
+
+from graphmem.effects.rules import Rules, first_match
+from graphmem.effects.steps import origin_of, places_of
+from graphmem.graph.entry import Entry
+from graphmem.graph.index import Index
+from graphmem.graph.pace import Pace
+from graphmem.graph.placing import Placing
+from graphmem.journal import Journal
+from graphmem.model.effect import Effects
+from graphmem.record import Record
+
+_PAGE, _HURRIED_PAGE = 500, 10  # records in a transaction
+_SEARCHED = 1500  # characters from each end of a text
+_MOST_ERRORS = 5
+
+
+def extract(journal: Journal, index: Index, rules: Rules, pace: Pace, expected: int) -> bool:
+    """Returns whether the records that were `expected` are done. Those written meanwhile cannot keep it going.
+
+    In a hurry a step is *skimmed*, without its stated causes, and waits for a reader who has time for those.
+    """
+    while expected > 0 and not pace.is_over:
+        size = min(expected, _HURRIED_PAGE if pace.is_hurried else _PAGE)
+        news = journal.since(index.setting("cursor"), size)
+        if news.start_over and index.setting("cursor"):
+            raise Outdated
+        with index.db:
+            _put_all(journal.steps(ids=news.steps), journal, index, rules, pace.is_hurried)
+            index.set("cursor", news.cursor)
+        expected -= size
+        pace.advance(size)
+    query = f"SELECT id FROM steps WHERE is_skimmed LIMIT {_PAGE}"
+    while not pace.is_hurried and (skimmed := [id for (id,) in index.db.execute(query)]):
+        if len(records := journal.steps(ids=skimmed)) < len(skimmed):
+            raise Outdated
+        with index.db:
+            _put_all(records, journal, index, rules, hurried=False)
+    return expected <= 0
+
+
+class Outdated(Exception):
+    """Another machine erased something while this one was reading, so all has to be derived again."""
+
+
+def _put_all(records: list[Record], journal: Journal, index: Index, rules: Rules, hurried: bool) -> None:
+    placing = Placing(index, places_of(journal, rules))
+    placing.follow_places({record["session"] for record in records})
+    added = sum(_put(record, index, placing, rules, hurried) for record in records)
+    placing.follow_times()
+    index.set("steps", index.size + added)
+
+
+def _put(record: Record, index: Index, placing: Placing, rules: Rules, hurried: bool) -> bool:
+    """Returns whether the step is new. One that is completed stays linked, unless its effects or place have changed."""
+    db, step, place = index.db, record["id"], placing.place_of(record)
+    skim = hurried and _may_state_a_cause(record, rules)
+    entry = _skimmed(record, rules) if skim else Entry.of(record, rules)
+    stored, effects, links = entry.packed(), entry.effects, [None] * 4
+    query = "SELECT row, moment, arrival, entry FROM steps JOIN entries USING (row) WHERE id = ?"
+    if known := db.execute(query, [step]).fetchone():
+        row, moment, arrival, stored_before = known
+        if stored != stored_before:
+            placing.unlink("id = ?", step)
+        if "time" in record:
+            moment = record["time"]
+            placing.retime(record["session"])
+        links = db.execute("SELECT key, request, command, commands FROM steps WHERE row = ?", [row]).fetchone()
+        db.execute("DELETE FROM entries WHERE row = ?", [row])
+    else:
+        moment, arrival = placing.arrive(record)
+    error = "\n".join(problem.text for problem in effects.problems[:_MOST_ERRORS])
+    where = entry.session, entry.given_project, *place, moment, arrival, "time" in record
+    what = skim, _kind(record, entry, rules), effects.outcome, effects.gist, effects.check, error
+    row = db.execute(f"REPLACE INTO steps VALUES (NULL{', ?' * 18})", (step, *where, *what, *links)).lastrowid
+    db.execute("INSERT INTO entries VALUES (?, ?)", (row, stored))
+    db.execute("INSERT INTO words (rowid, said, shown) VALUES (?, ?, ?)", (row, *_words(record, effects)))
+    return not known
+
+
+def _may_state_a_cause(record: Record, rules: Rules) -> bool:
+    spoken = (record.get("text") or record.get("thought") or "").lower()
+    return any(cue in spoken for cue in rules.english.cause_follows + rules.english.cause_precedes)
+
+
+def _skimmed(record: Record, rules: Rules) -> Entry:
+    """Without its stated causes: spaCy alone would use up a deadline. It is never loaded for a host's words."""
+    is_request = "role" in record and origin_of(record) == "person"
+    return replace(Entry.of(record | {"origin": "host"}, rules), is_request=is_request)
+
+
+def _kind(record: Record, entry: Entry, rules: Rules) -> str:
+    """An action's activity; or whether a message is a person's report of a problem, or any other."""
+    if "tool" in record:
+        return entry.effects.activity
+    reports = entry.is_request and first_match(rules.english.reports, _ends(record.get("text", "")))
+    return "report" if reports else "message"
+
+
+def _words(record: Record, effects: Effects) -> tuple[str, str]:
+    """What a step said, and what it was shown, for the text index."""
+    if "tool" not in record:
+        return "" if origin_of(record) == "host" else _ends(record.get("text", "")), ""
+    arguments = json.dumps(list(record.get("args", {}).values()), ensure_ascii=False)
+    said = f"{record['tool']} {arguments}".replace("\\n", " ")
+    shown = [_ends(record.get("observation", "")), *(problem.text for problem in effects.problems)]
+    return _ends(said), "\n".join(shown)
+
+
+def _ends(text: str) -> str:
+    return text if len(text) <= 2 * _SEARCHED else f"{text[:_SEARCHED]}\n{text[-_SEARCHED:]}"

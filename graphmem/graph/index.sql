@@ -1,0 +1,54 @@
+-- What is derived but not a graph, and copies of what the walk looks up by key, for which Kuzu would scan a table.
+-- A `key` is a node's in the graph. `written` is a key of the step that was being linked, so that linking can be undone.
+
+CREATE TABLE settings (name TEXT PRIMARY KEY, value);
+CREATE TABLE vectors (model TEXT, text TEXT, vector BLOB, PRIMARY KEY (model, text));
+
+-- Extraction fills these.
+
+-- A completed step takes a new row, since the text index keeps no copy of the text and so cannot delete.
+CREATE TABLE steps (
+    row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, session TEXT, given_project TEXT, project TEXT, root TEXT,
+    moment TEXT, arrival INTEGER, is_timed INTEGER, is_skimmed INTEGER,
+    kind TEXT, outcome TEXT, gist TEXT, checked TEXT, error TEXT,
+    key INTEGER, request INTEGER, command TEXT, commands TEXT);  -- once it is linked
+CREATE INDEX steps_by_session ON steps (session, arrival);
+CREATE INDEX steps_by_moment ON steps (moment);
+CREATE INDEX steps_skimmed ON steps (id) WHERE is_skimmed;
+CREATE INDEX steps_waiting ON steps (project, moment, session, arrival) WHERE key IS NULL;
+CREATE INDEX steps_by_key ON steps (key) WHERE key NOT NULL;
+CREATE INDEX steps_in_order ON steps (project, key) WHERE key NOT NULL;
+CREATE INDEX steps_by_request ON steps (request) WHERE request NOT NULL;
+CREATE INDEX steps_by_check ON steps (project, checked, outcome, key) WHERE key NOT NULL AND checked <> '';
+CREATE INDEX steps_failed ON steps (moment) WHERE outcome = 'failed';
+CREATE INDEX steps_run ON steps (project, key) WHERE command NOT NULL;
+CREATE TABLE entries (row INTEGER PRIMARY KEY, entry BLOB);
+CREATE VIRTUAL TABLE words USING fts5 (said, shown, content = '', columnsize = 0, tokenize = 'porter unicode61');
+CREATE TABLE sessions (name TEXT PRIMARY KEY, steps INTEGER, time TEXT) WITHOUT ROWID;  -- of the last timed step
+CREATE TABLE places (
+    session TEXT, given_project TEXT, project TEXT, root TEXT, PRIMARY KEY (session, given_project)) WITHOUT ROWID;
+
+-- Linking fills these. The graph still has nodes after the key `cut` that the index has let go of.
+CREATE TABLE projects (number INTEGER PRIMARY KEY, name TEXT UNIQUE, disturbed INTEGER, cut INTEGER);
+CREATE TABLE checkpoints (
+    project INTEGER, key INTEGER, moment TEXT, session TEXT, arrival INTEGER, PRIMARY KEY (project, key)) WITHOUT ROWID;
+CREATE TABLE shelved (project INTEGER, part TEXT, name TEXT, value BLOB, PRIMARY KEY (project, part, name));
+CREATE TABLE earlier (
+    project INTEGER, part TEXT, name TEXT, value BLOB, checkpoint INTEGER, PRIMARY KEY (project, checkpoint, part, name));
+CREATE TABLE members (
+    project INTEGER, part TEXT, name TEXT, member, written INTEGER,
+    PRIMARY KEY (project, part, name, member)) WITHOUT ROWID;
+CREATE INDEX members_in_order ON members (project, written);
+CREATE TABLE sheets (
+    project INTEGER, resource INTEGER, step INTEGER, changed INTEGER, written INTEGER, sheet BLOB,
+    PRIMARY KEY (resource, step));
+CREATE INDEX sheets_changed ON sheets (resource, step) WHERE changed;
+CREATE INDEX sheets_in_order ON sheets (project, written, resource);
+CREATE TABLE resources (project INTEGER, key INTEGER PRIMARY KEY, name TEXT, kind TEXT, language TEXT);
+CREATE INDEX resources_by_name ON resources (project, kind, name);
+CREATE TABLE referrers (project INTEGER, written INTEGER, resource INTEGER, PRIMARY KEY (project, written, resource)) WITHOUT ROWID;
+CREATE TABLE changes (
+    project INTEGER, key INTEGER PRIMARY KEY, resource INTEGER, step INTEGER, since INTEGER, noticed INTEGER,
+    how TEXT, note TEXT, undoes TEXT, carries TEXT, hunks TEXT);
+CREATE INDEX changes_by_resource ON changes (resource, since);
+CREATE INDEX changes_in_order ON changes (project, since);

@@ -1,0 +1,32 @@
+"""Counts a catch-up's work, shows it, and says when to stop."""
+
+import logging
+import time
+from collections.abc import Callable
+
+Progress = Callable[[int, int], None]  # done, total
+_TO_COMMIT = 0.6  # seconds kept back from a deadline
+_SILENCE = 5.0  # seconds between lines in the log
+
+
+class Pace:
+    """Some work is always done, however late it is. With no `progress` to tell, a long wait is told to the log."""
+
+    def __init__(self, progress: Progress | None, deadline: float | None) -> None:
+        self._progress, self._deadline = progress or self._log, deadline
+        self._done = self._total = 0
+        self._last_said = time.monotonic()
+        self.is_hurried, self.is_over = deadline is not None, False
+
+    def expect(self, remaining: int) -> None:
+        self._total = self._done + remaining
+
+    def advance(self, by: int = 1) -> None:
+        self._done += by
+        self._progress(min(self._done, self._total), self._total)
+        self.is_over = self._deadline is not None and time.monotonic() > self._deadline - _TO_COMMIT
+
+    def _log(self, done: int, total: int) -> None:
+        if time.monotonic() > self._last_said + _SILENCE and done < total:
+            self._last_said = time.monotonic()
+            logging.getLogger("graphmem").warning("graphmem is deriving its graph: %d%% done.", 100 * done // total)

@@ -1,0 +1,51 @@
+"""Tells whether the graph's file can be trusted, without opening it: Kuzu may crash the process on a damaged one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_STRIKES = 2
+_WIDTH = 60  # the note is written over itself, which a full disk allows
+
+
+class Seal:
+    """A note beside the graph.
+
+    At rest it has the file's size and time. While the graph is open, and so after a crash, it counts the processes in
+    a row that a call into Kuzu has failed or killed.
+    """
+
+    def __init__(self, graph: Path) -> None:
+        self._graph, file = graph, graph.with_suffix(".seal")
+        file.touch()
+        self._file = file.open("r+b", buffering=0)
+        note = self._file.read(_WIDTH).decode(errors="replace").strip()
+        self._strikes, self._has_failed = int(note) if note.isdecimal() else 0, False
+        self.is_sound = self._strikes < _STRIKES if note.isdecimal() else note == self._state()
+
+    @contextmanager
+    def at_risk(self) -> Iterator[None]:
+        self._write(self._strikes + 1)
+        try:
+            yield
+        except RuntimeError:
+            self._has_failed = True
+            raise
+        finally:
+            self._write(self._strikes + self._has_failed)
+
+    def clear(self) -> None:
+        self._strikes, self._has_failed = 0, False
+
+    def close(self) -> None:
+        with self._file:
+            if not self._file.closed and not self._has_failed:
+                self._write(self._state())
+
+    def _write(self, note: object) -> None:
+        self._file.seek(0)
+        self._file.write(str(note).ljust(_WIDTH).encode())
+
+    def _state(self) -> str:
+        status = self._graph.stat() if self._graph.exists() else None
+        return f"{status.st_size} bytes at {status.st_mtime_ns}" if status else ""

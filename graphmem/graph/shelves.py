@@ -1,0 +1,96 @@
+"""Dictionaries and sets that live in the index, so that linking a step loads only what that step touches."""
+
+import sqlite3
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+Value = TypeVar("Value")
+
+
+class Shelves:
+    """All those of one project. They can be put back as they were at any of its checkpoints."""
+
+    def __init__(self, db: sqlite3.Connection, project: int) -> None:
+        self.db, self.project = db, project
+        self.checkpoint: int | None = None  # the key of the latest one, under which old values are kept
+        self.now = 0  # the first key of the step being linked
+        self._shelves: list[Shelf[Any]] = []
+
+    def shelf(self, part: str, kind: type[Value]) -> "Shelf[Value]":
+        self._shelves.append(shelf := Shelf[Value](self, part, kind))
+        return shelf
+
+    def save(self) -> None:
+        for shelf in self._shelves:
+            shelf.save()
+
+
+class Shelf(Generic[Value]):
+    """Values by name. One that was fetched may be changed in place until the next `save`."""
+
+    def __init__(self, owner: Shelves, part: str, kind: Any) -> None:
+        self._owner, self._part, self._type = owner, part, _adapter(kind)
+        self._stored: dict[str, bytes | None] = {}
+        self._values: dict[str, Value | None] = {}
+
+    def get(self, name: str) -> Value | None:
+        if name not in self._values:
+            query = "SELECT value FROM shelved WHERE project = ? AND part = ? AND name = ? AND value NOT NULL"
+            row = self._owner.db.execute(query, (self._owner.project, self._part, name)).fetchone()
+            self._stored[name] = row[0] if row else None
+            self._values[name] = self._type.validate_json(row[0]) if row else None
+        return self._values[name]
+
+    def __getitem__(self, name: str) -> Value:
+        if (value := self.get(name)) is None:
+            raise KeyError(name)
+        return value
+
+    def __contains__(self, name: str) -> bool:
+        return self.get(name) is not None
+
+    def __setitem__(self, name: str, value: Value | None) -> None:
+        self.get(name)
+        self._values[name] = value
+
+    def setdefault(self, name: str, value: Value) -> Value:
+        if name not in self:
+            self[name] = value
+        return self[name]
+
+    def pop(self, name: str) -> Value:
+        value, self[name] = self[name], None
+        return value
+
+    def save(self) -> None:
+        db, place = self._owner.db, (self._owner.project, self._part)
+        now = {name: None if value is None else self._type.dump_json(value) for name, value in self._values.items()}
+        changed = [name for name, value in now.items() if value != self._stored[name]]
+        if self._owner.checkpoint is not None:
+            old = [(*place, name, self._stored[name], self._owner.checkpoint) for name in changed]
+            db.executemany("INSERT OR IGNORE INTO earlier VALUES (?, ?, ?, ?, ?)", old)
+        db.executemany("REPLACE INTO shelved VALUES (?, ?, ?, ?)", [(*place, name, now[name]) for name in changed])
+        self._stored, self._values = {}, {}
+
+
+class Sets(Generic[Value]):
+    """Sets by name, which only grow. Adding to one does not load it."""
+
+    def __init__(self, owner: Shelves, part: str) -> None:
+        self._owner, self._part = owner, part
+
+    def add(self, name: str, member: Value) -> bool:
+        """Returns whether it is new."""
+        row = self._owner.project, self._part, name, member, self._owner.now
+        return bool(self._owner.db.execute("INSERT OR IGNORE INTO members VALUES (?, ?, ?, ?, ?)", row).rowcount)
+
+    def __getitem__(self, name: str) -> list[Value]:
+        query = "SELECT member FROM members WHERE project = ? AND part = ? AND name = ? ORDER BY member"
+        return [member for (member,) in self._owner.db.execute(query, (self._owner.project, self._part, name))]
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

@@ -1,0 +1,109 @@
+"""Where linking puts what it derives: rows go to the graph, and texts and the world to the index."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from graphmem.graph.database import Batch
+from graphmem.graph.index import Index, packed
+from graphmem.graph.sheet import Hunk, Sheet
+from graphmem.graph.shelves import Shelves
+from graphmem.graph.world import How, Resource, World
+
+_LINES_HELD = 400_000
+_DATED = ("DEPENDS_ON", "FIXED", "CAUSED")  # edges that a step may add between two older nodes
+
+
+class NewState(NamedTuple):
+    key: int
+    since: int
+    noticed: int
+    how: How
+    note: str = ""
+    hunks: Sequence[Hunk] = ()
+    undoes: Iterable[int] = ()
+    carries: Iterable[int] = ()
+
+
+class Store:
+    """For one project. Keys rise with time, and are never used twice."""
+
+    def __init__(self, project: str, index: Index, batch: Batch) -> None:
+        self.project, self.last_key, self.key_of = project, index.last_key, index.key_of
+        self._index, self._db, self._batch, self._number = index, index.db, batch, index.number_of(project)
+        self.shelves = Shelves(index.db, self._number)
+        self.world = World(self.shelves)
+        self._sheets: dict[int, Sheet] = {}  # the most recently used last
+        self._lines = 0
+        self._referrers: set[tuple[int, int, int]] = set()
+
+    def save(self) -> None:
+        self.shelves.save()
+        self._db.executemany("INSERT OR IGNORE INTO referrers VALUES (?, ?, ?)", self._referrers)
+        self._referrers.clear()
+        self._index.set("last key", self.last_key)
+
+    def new_key(self) -> int:
+        self.last_key += 1
+        return self.last_key
+
+    def begin_step(self) -> None:
+        self.shelves.now = self.last_key + 1
+
+    def mark_linked(self, step: str, key: int, request: int | None, check: str, commands: Iterable[int]) -> None:
+        ran = (check, json.dumps(sorted(commands))) if check else (None, None)
+        query = "UPDATE steps SET key = ?, request = ?, command = ?, commands = ? WHERE id = ?"
+        self._db.execute(query, (key, request, *ran, step))
+
+    def add(self, table: str, *row: object) -> None:
+        self._batch.add(table, *row, *([self.shelves.now] if table in _DATED else ()))
+
+    def depend(self, source: int, target: int, via: str) -> None:
+        self.add("DEPENDS_ON", source, target, via)
+        self._referrers.add((self._number, self.shelves.now, source))
+
+    def add_resource(self, resource: Resource) -> None:
+        self.add("Resource", resource.key, resource.name, resource.kind, self.project, resource.language)
+        row = self._number, resource.key, resource.name, resource.kind, resource.language
+        self._db.execute("INSERT INTO resources VALUES (?, ?, ?, ?, ?)", row)
+
+    def file_names(self, prefix: str) -> list[str]:
+        query = """SELECT name FROM resources WHERE project = ?1 AND kind = 'file'
+                   AND name BETWEEN ?2 AND ?2 || char(1114111) ORDER BY +key"""
+        return [name for (name,) in self._db.execute(query, (self._number, prefix))]
+
+    def add_state(self, resource: Resource, state: NewState, by: int | None = None) -> None:
+        hunks, lists = json.dumps(state.hunks), [str(sorted(keys)) for keys in (state.undoes, state.carries)]
+        self.add("State", *state[:5], hunks, *lists)
+        self.add("OF", state.key, resource.key)
+        if by is not None:
+            self.add("PRODUCED", by, state.key)
+        if state.how != "seen":
+            row = self._number, state.key, resource.key, by, *state[1:5], *lists, hunks
+            self._db.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+    def hunks(self, state: int) -> list[Hunk]:
+        [(hunks,)] = self._db.execute("SELECT hunks FROM changes WHERE key = ?", [state])
+        return [Hunk(*hunk) for hunk in json.loads(hunks)]
+
+    def sheet(self, resource: int) -> Sheet:
+        return self._hold(resource, self._sheets.get(resource) or self._index.sheet(resource))
+
+    def keep_sheet(self, resource: int, step: int, sheet: Sheet, changed: bool) -> None:
+        self._hold(resource, sheet)
+        self._db.execute(
+            """INSERT INTO sheets VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (resource, step)
+            DO UPDATE SET changed = max(changed, excluded.changed), sheet = excluded.sheet""",
+            (self._number, resource, step, changed, self.last_key, packed(sheet)),
+        )
+
+    def _hold(self, resource: int, sheet: Sheet) -> Sheet:
+        self._lines += _weight(sheet) - _weight(self._sheets.pop(resource, None))
+        self._sheets[resource] = sheet
+        while self._lines > _LINES_HELD:
+            self._lines -= _weight(self._sheets.pop(next(iter(self._sheets))))
+        return sheet
+
+
+def _weight(sheet: Sheet | None) -> int:
+    return 2 + len(sheet.lines) + len(sheet.loose) if sheet else 0
