@@ -76,11 +76,15 @@ class Memory:
     def close(self) -> None:
         self._journal.close()
 
-    def session(self, name: str, project: str | None = None) -> Session:
-        """Open a session to record into. Using a name again continues that session."""
+    def session(self, name: str, project: str | None = None, watch: StrPath | None = None) -> Session:
+        """Open a session to record into. Using a name again continues that session.
+
+        Args:
+            watch: A folder to snapshot after each step, so that every change is seen and `verify` can replay it.
+        """
         if name in (None, ""):
             raise BadInput("a session needs a name")
-        return Session(self._journal, name, project or self._project)
+        return Session(self._journal, name, project or self._project, watch)
 
     def ingest(self, path: StrPath, project: str | None = None, *, progress: Progress | None = None) -> Report:
         """Import a transcript, or a folder of them. Formats are detected, and what is already known adds nothing."""
