@@ -23,6 +23,7 @@ from graphmem.model.filters import Filters, Grouping
 from graphmem.model.step import Timeline
 from graphmem.record import Record, utc
 from graphmem.session import Session, StrPath, Time
+from graphmem.workspace.forgetting import prune
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -110,7 +111,10 @@ class Memory:
                 raise BadInput("name only one of a session, a step and a fact to forget")
             return self._book().forget(_id_of(fact))
         with self._derived().erased():
-            return forget(self._journal, session=session, step=step)
+            try:
+                return forget(self._journal, session=session, step=step)
+            finally:  # also when an earlier attempt was interrupted between the two
+                prune(self._journal)
 
     def remember(
         self,

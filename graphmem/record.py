@@ -5,13 +5,31 @@ import hashlib
 import json
 import re
 from datetime import UTC, datetime
-from typing import Any, Literal, TypedDict, cast
+from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from graphmem.errors import BadInput
 
 Origin = Literal["person", "host", "agent", "tool"]
-CALLS = ("fact", "restore", "verdict")  # the kinds of record that bear on facts
+CALLS = ("fact", "restore", "verdict", "proof")  # the kinds of record that bear on facts, and replay's results
 ROOMS = ("user", "project", "domain")
+
+
+class FileChange(TypedDict):
+    """How one file differs between two snapshots of a watched folder."""
+
+    path: str  # from that folder
+    how: Literal["created", "edited", "deleted"]
+    diff: NotRequired[str]  # unified, from its first @@
+    mode: NotRequired[str]  # "+x" or "-x", if that changed
+    note: NotRequired[str]  # why there is no diff
+
+
+class Snapshot(TypedDict):
+    """Where the state of a watched folder is kept, on the machine that took it."""
+
+    folder: str
+    store: str
+    state: int
 
 
 class Record(TypedDict, total=False):
@@ -46,7 +64,11 @@ class Record(TypedDict, total=False):
     cwd: str
     branch: str
     file_before: str  # the edited file's earlier text, where the host keeps it
-    target: str  # only on a call: the fact that it replaces or restores
+    snapshot: Snapshot  # the watched folder after the step
+    outside: list[FileChange]  # found there before the step began
+    changed: list[FileChange]  # found there after it
+    target: str  # only on a call: the fact that it replaces or restores, or the symptom that a proof is of
+    patch: str  # only on a proof: what undoes the cause
     room: str  # only on a fact, like the next
     topic: str
 
@@ -58,6 +80,9 @@ _TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(Record.__annotations__, (str
     "refused": (bool,),
     "state": (object,),
     "caused_by": (list,),
+    "snapshot": (dict,),
+    "outside": (list,),
+    "changed": (list,),
 }
 _JSON_NAMES = {str: "text", dict: "an object", int: "a whole number", bool: "true or false", list: "a list"}
 _EPOCH = re.compile(r"(?:\d{9,10}|\d{13}|\d{16}|\d{19})(?:\.\d+)?")
@@ -75,14 +100,31 @@ def checked(fields: dict[str, Any]) -> Record:
         raise BadInput("caused_by must be a list of step ids")
     if record.get("origin", "host") not in ("person", "host", "agent", "tool"):
         raise BadInput("origin must be person, host, agent or tool")
+    if "snapshot" in record and not _is_snapshot(record["snapshot"]):
+        raise BadInput("snapshot must have a folder, a store and a numbered state")
+    for name in ("outside", "changed"):
+        if not all(map(_is_file_change, record.get(name, ()))):
+            raise BadInput(f"{name} must be a list of files, each with its path and how it changed")
     return cast(Record, record)
+
+
+def _is_snapshot(value: dict[str, Any]) -> bool:
+    return [type(value.get(key)) for key in ("folder", "store", "state")] == [str, str, int]
+
+
+def _is_file_change(value: Any) -> bool:
+    match value:
+        case {"path": str(), "how": "created" | "edited" | "deleted"}:
+            return all(isinstance(part, str) for part in value.values())
+    return False
 
 
 def checked_call(fields: dict[str, Any]) -> Record:
     """Likewise, for a record of one of the kinds in `CALLS`."""
     names = ("kind", "id", "time", "recorded", "text", "project", "target", "room", "topic")
-    call = checked({name: fields.get(name) for name in names})
-    for name in ("id", "recorded", "target" if call["kind"] == "restore" else "text"):
+    of_a_proof = ("caused_by", "patch") if fields.get("kind") == "proof" else ()
+    call = checked({name: fields.get(name) for name in names + of_a_proof})
+    for name in ("id", "recorded", "target" if call["kind"] in ("restore", "proof") else "text"):
         if not str(call.get(name, "")).strip():
             raise BadInput(f"a {call['kind']} needs its {name}")
     if call.get("room", "user") not in ROOMS:

@@ -1,5 +1,6 @@
 """`Session`: the facade that an agent records through."""
 
+import logging
 import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -7,11 +8,13 @@ from typing import Any
 
 from graphmem.effects.rules import load_rules
 from graphmem.effects.steps import as_steps
+from graphmem.errors import BadInput, GraphmemError
 from graphmem.journal import Journal
 from graphmem.journal.extend import extend
 from graphmem.journal.live import action, message, write
 from graphmem.model import Step
 from graphmem.record import Record
+from graphmem.workspace.watch import Watch
 
 StrPath = str | os.PathLike[str]
 Time = datetime | str
@@ -20,8 +23,11 @@ Time = datetime | str
 class Session:
     """One run of an agent. Get one from `Memory.session`."""
 
-    def __init__(self, journal: Journal, name: str, project: str | None) -> None:
+    def __init__(self, journal: Journal, name: str, project: str | None, watch: StrPath | None = None) -> None:
         self._journal, self.name, self._project = journal, name, project
+        self._watch = None if watch is None else Watch(journal, watch)
+        if self._watch:
+            self._watch.between_steps()
 
     def say(self, role: str, text: str, time: Time | None = None, id: str | None = None) -> Step:
         """Record a message. Its time is now, unless one is given."""
@@ -54,11 +60,34 @@ class Session:
 
     def extend(self, messages: Iterable[Any]) -> list[Step]:
         """Record an OpenAI or Anthropic message list. Pass the whole list each turn: only what is new is returned."""
-        return self._as_steps(self._journal.steps(ids=extend(self._journal, self.name, self._project, messages)))
+        records = self._journal.steps(ids=extend(self._journal, self.name, self._project, messages))
+        if records:  # a call that has no result yet has changed nothing yet
+            self._snapshot_after([record for record in records if "tool" not in record or "observation" in record])
+        return self._as_steps(records)
+
+    def snapshot(self) -> dict[str, str]:
+        """Snapshot the watched folder between steps, and return what is left out of it, each path with the reason.
+
+        What has changed since the last step is recorded as coming from outside. Call it just before a tool runs, if
+        others work in the folder too.
+        """
+        if not self._watch:
+            raise BadInput(f"the session {self.name!r} watches no folder: open it with watch=")
+        self._watch.between_steps()
+        return self._watch.left_out()
 
     def _write(self, fields: dict[str, Any], time: Time | None, id: str | None) -> Step:
         place = {"session": self.name, "project": self._project, "time": time or datetime.now(UTC), "id": id}
-        return self._as_steps([write(self._journal, fields | place)])[0]
+        record = write(self._journal, fields | place)
+        self._snapshot_after([record])
+        return self._as_steps([record])[0]
+
+    def _snapshot_after(self, records: list[Record]) -> None:
+        try:
+            if self._watch:
+                self._watch.after(records)
+        except (GraphmemError, OSError) as error:  # the step is recorded, and the agent's work goes on
+            logging.getLogger("graphmem").warning("No snapshot was taken in the session %r: %s", self.name, error)
 
     def _as_steps(self, records: list[Record]) -> list[Step]:
         return as_steps(records, self._journal, load_rules(self._journal.packs))

@@ -7,11 +7,13 @@ from graphmem.effects import patches, reads, records, sql
 from graphmem.effects.calls import Call, call_of
 from graphmem.effects.commands import LONGEST_SCRIPT, Shell
 from graphmem.effects.outcome import outcome_of
+from graphmem.effects.paths import resolve
 from graphmem.effects.rules import Rules
 from graphmem.effects.scripts import script_edits
 from graphmem.effects.simple_command import unversioned
 from graphmem.effects.statements import statements_in
 from graphmem.effects.steps import origin_of
+from graphmem.effects.watched import found_by
 from graphmem.effects.words import shorten, split_lines
 from graphmem.model.effect import Activity, Delete, Effects, Fields, Git, Operation, Replace, Run, Saw, Write
 from graphmem.record import Record, opaque_id
@@ -29,8 +31,10 @@ def effects_of(record: Record, rules: Rules) -> Effects:
     """
     spoken = record.get("text") or record.get("thought") or ""
     statements = statements_in(spoken, rules.english) if origin_of(record) != "host" else []
+    watched = resolve("", record["snapshot"]["folder"]) if "snapshot" in record else ""
     if "tool" not in record:
-        return Effects(gist=shorten(spoken), statements=statements, ids_returned=records.ids_in(spoken, rules.records))
+        named, found = records.ids_in(spoken, rules.records), list(found_by(record, None, []))
+        return Effects(gist=shorten(spoken), statements=statements, ids_returned=named, watched=watched, found=found)
     call = call_of(record, rules)
     outcome = outcome_of(call)
     operations = [] if outcome == "refused" else list(_operations(call, outcome == "failed"))
@@ -47,6 +51,8 @@ def effects_of(record: Record, rules: Rules) -> Effects:
         ids_given=records.ids_in(given, rules.records),
         ids_returned=records.ids_in(returned, rules.records),
         statements=statements,
+        watched=watched,
+        found=list(found_by(record, call, operations)),
     )
 
 

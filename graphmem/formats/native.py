@@ -8,6 +8,7 @@ from graphmem.formats.run import Recent, Run
 from graphmem.record import CALLS, checked, checked_call, usual_role
 
 _NEVER_BLANK = {"id", "session", "time", "timestamp", "role", "tool", "exit_code", "caused_by", "origin"}
+_NOT_OF_A_STEP = {"kind", "mark", "target", "patch", "room", "topic"}
 _TOMBSTONE_KEYS = ("kind", "id", "session", "mark")
 
 
@@ -34,7 +35,9 @@ class Native(Reader):
         if _is_call(line):
             self.found.append(Entry(self.place, self.run, checked_call(line)))
             return
-        step = {key: item for key, item in line.items() if key not in ("kind", "mark", "target", "room", "topic")}
+        step = {key: item for key, item in line.items() if key not in _NOT_OF_A_STEP}
+        if "recorded" not in line:  # only an export has these; another program's fields may share their names
+            step = {key: item for key, item in step.items() if key not in ("snapshot", "outside", "changed")}
         step.setdefault("time", line.get("timestamp"))
         if "tool" in line:
             step |= {"args": arguments(line.get("args")), "role": None}

@@ -10,7 +10,7 @@ from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.scripts import script_edits
 from graphmem.effects.words import shorten
 from graphmem.errors import tolerated
-from graphmem.graph import causes, edits, files
+from graphmem.graph import causes, edits, files, watched
 from graphmem.graph.entry import Entry
 from graphmem.graph.git import GitStep
 from graphmem.graph.ledger import Ledger
@@ -60,9 +60,10 @@ class Linker:
             "Step", ledger.step, entry.id, entry.session, ledger.project, entry.time,
             entry.role, entry.tool, effects.gist, effects.outcome, check,
         )  # fmt: skip
-        for operation in effects.operations:
-            with tolerated(entry.id):
-                self._apply(operation)
+        with watched.corrected(ledger, entry.id, effects, self._name):
+            for operation in effects.operations:
+                with tolerated(entry.id):
+                    self._apply(operation)
         self._follow_problems(check, effects)
         causes.link(ledger, thread, entry, self.store.key_of)
         if effects.moved_to:

@@ -10,6 +10,10 @@ from graphmem.model.step import Outcome
 ResourceKind = Literal["file", "files", "command", "package", "table", "record", "ref", "variable", "directory"]
 # What a step was for: running something, changing something, looking at something, or none of these.
 Activity = Literal["run", "change", "look", "none"]
+# Who made a change that a snapshot found: the step, by its own account; a program that it ran, as far as anyone can
+# tell; somebody else, since the step cannot have; or somebody else, since it was there before the step began.
+Author = Literal["step", "program", "outside", "earlier"]
+BY_A_PROGRAM = "changed while its program ran"
 
 
 @dataclass
@@ -123,6 +127,18 @@ Operation = Saw | Write | Replace | Sed | Copy | Delete | Alter | PatchFrom | Gi
 
 
 @dataclass
+class Found:
+    """A file that differs between two snapshots of a watched folder."""
+
+    path: str  # from that folder
+    how: Literal["created", "edited", "deleted"]
+    by: Author
+    diff: str = ""
+    mode: str = ""
+    note: str = ""
+
+
+@dataclass
 class Location:
     """A place in a file that the output points at."""
 
@@ -160,3 +176,5 @@ class Effects:
     ids_given: list[str] = field(default_factory=list)
     ids_returned: list[str] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
+    watched: str = ""  # the folder, if it was
+    found: list[Found] = field(default_factory=list)

@@ -1,0 +1,114 @@
+"""Whose are the changes that a snapshot found after a step? Somebody else may have made them just before it ran."""
+
+import json
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
+
+from graphmem import packs
+from graphmem.effects import paths
+from graphmem.effects.calls import Call
+from graphmem.effects.rules import first_match
+from graphmem.errors import BadInput
+from graphmem.model.effect import (
+    Alter,
+    Author,
+    Copy,
+    Delete,
+    Found,
+    Git,
+    Operation,
+    PatchFrom,
+    Replace,
+    Run,
+    Sed,
+    Write,
+)
+from graphmem.record import FileChange, Record
+
+_LEAVE_FILES_ALONE = ("add", "branch", "commit", "tag")
+_TELLING = 4  # characters; a shorter line is in any command
+
+
+@lru_cache(maxsize=8)
+def patterns(user_packs: Path | None = None) -> dict[str, tuple[re.Pattern[str], ...]]:
+    """The `replay` pack."""
+    try:
+        return {key: tuple(map(re.compile, found)) for key, found in packs.section("replay", user_packs).items()}
+    except (re.error, TypeError) as error:
+        raise BadInput(f"{user_packs}: [replay] takes only lists of regular expressions: {error}") from None
+
+
+def found_by(record: Record, call: Call | None, operations: list[Operation]) -> Iterator[Found]:
+    for change in record.get("outside", ()):
+        yield _found(change, "earlier")
+    for change in record.get("changed", ()):
+        yield _found(change, author_of(change, call, operations) if call else "outside")
+
+
+def author_of(change: FileChange, call: Call, operations: list[Operation]) -> Author:
+    folder = call.record["snapshot"]["folder"] if "snapshot" in call.record else ""
+    if any(is_about(operation, change["path"], folder) for operation in operations) or _spells_out(change, call):
+        return "step"
+    if _moves_unnamed_files(call, operations):
+        return "step"
+    if not _runs_a_program(call):
+        return "outside"
+    runs = [operation.lines[0] for operation in operations if isinstance(operation, Run)]
+    is_source = change["how"] == "deleted" or (change["how"] == "edited" and "note" not in change)
+    return "outside" if is_source and runs and all(map(only_checks, runs)) else "program"
+
+
+def only_checks(command: str) -> bool:
+    """
+    >>> [only_checks(command) for command in ("make test", "python check.py", "ruff check --fix", "./tidy.sh")]
+    [True, True, False, False]
+    """
+    return bool(first_match(patterns()["checks"], command)) and not first_match(patterns()["mends"], command)
+
+
+def is_about(operation: Operation, path: str, folder: str) -> bool:
+    """Whether the operation changes the file at `path`, which is relative to the watched folder."""
+    if not isinstance(operation, Write | Replace | Sed | Copy | Delete | Alter):
+        return False
+    named = [operation.path, *([operation.source] if isinstance(operation, Copy) and operation.move else [])]
+    file = paths.resolve(folder, path)
+    for name in (paths.resolve(folder, name) for name in named):
+        if (file + "/").startswith(name + "/") or fnmatchcase(file, name) or fnmatchcase(file, name + "/*"):
+            return True
+        if not name.startswith(paths.resolve("", folder) + "/") and name.endswith("/" + path):  # reached by a link
+            return True
+    return False
+
+
+def _spells_out(change: FileChange, call: Call) -> bool:
+    """The new lines are in the call itself, as when it wrote through a link."""
+    added = [line[1:].strip() for line in change.get("diff", "").split("\n") if line.startswith("+")]
+    said = json.dumps(call.args)
+    return len("".join(added)) > _TELLING and all(json.dumps(line)[1:-1] in said for line in added) and _writes(call)
+
+
+def _writes(call: Call) -> bool:
+    return call.kind not in ("read", "search", "shell") or any(c.output or c.rule.does == "tee" for c in call.commands)
+
+
+def _moves_unnamed_files(call: Call, operations: list[Operation]) -> bool:
+    moves = (
+        isinstance(operation, PatchFrom) or (isinstance(operation, Git) and operation.action not in _LEAVE_FILES_ALONE)
+        for operation in operations
+    )
+    return any(moves) or bool(call.commands and first_match(patterns()["also_change"], call.line))
+
+
+def _runs_a_program(call: Call) -> bool:
+    if call.kind != "shell":
+        return call.kind in ("python", "sql", "poll", "delegate", "record")
+    unknown = any(command.edits_in_place or command.name == "git commit" for command in call.commands)
+    return unknown or call.runs or call.does("install", "uninstall", "source", "patch") or not call.commands
+
+
+def _found(change: FileChange, by: Author) -> Found:
+    diff, mode, note = change.get("diff", ""), change.get("mode", ""), change.get("note", "")
+    return Found(change["path"], change["how"], by, diff, mode, note)

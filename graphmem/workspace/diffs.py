@@ -1,0 +1,79 @@
+"""Two versions of a file, as the journal tells of them and as a patch."""
+
+import re
+from collections.abc import Iterator
+from difflib import unified_diff
+from itertools import islice
+
+from graphmem.record import FileChange
+from graphmem.workspace.git import EXECUTABLE, LINK, Content
+from graphmem.workspace.keeping import is_text, text_of, why_left_out
+
+_LONGEST_DIFF = 100_000  # characters
+
+
+def lines_of(content: Content | None) -> list[str]:
+    """With their ends. As for git, only a line feed ends a line."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text_of(content.data)) if content else []
+
+
+def hunks(old: Content | None, new: Content | None) -> str:
+    r"""
+    >>> print(hunks(Content("100644", b"a\nb\n"), Content("100644", b"a\nc")), end="")
+    @@ -1,2 +1,2 @@
+     a
+    -b
+    +c
+    \ No newline at end of file
+    """
+    lines = islice(unified_diff(lines_of(old), lines_of(new)), 2, None)
+    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+
+
+def described(path: str, old: Content | None, new: Content | None) -> FileChange:
+    """A deleted file's text is not repeated, so that forgetting the step which wrote it leaves none behind."""
+    if new is None:
+        return {"path": path, "how": "deleted"}
+    change: FileChange = {"path": path, "how": "edited" if old else "created"}
+    if old and old.mode != new.mode and LINK not in (old.mode, new.mode):
+        change["mode"] = "+x" if new.mode == EXECUTABLE else "-x"
+    if old and old.data == new.data:
+        return change
+    if reason := why_left_out(new) or why_left_out(old):
+        change["note"] = f"left out of snapshots: {reason}"
+    elif new.mode == LINK:
+        change["note"] = f"links to {text_of(new.data)}"
+    elif not (is_text(new.data) and is_text(old.data if old else b"")):
+        change["note"] = "binary"
+    elif len(diff := hunks(old, new)) > _LONGEST_DIFF:
+        change["note"] = "too many lines changed to show"
+    else:
+        change["diff"] = diff
+    return change
+
+
+def patch(path: str, old: Content | None, new: Content | None) -> Iterator[str]:
+    """In the form that `git apply` takes. Of a binary file it says only that it differs."""
+    if old and new and (old.mode == LINK) != (new.mode == LINK):
+        yield from (*patch(path, old, None), *patch(path, None, new))
+        return
+    before, after = _quoted(f"a/{path}"), _quoted(f"b/{path}")
+    yield f"diff --git {before} {after}\n"
+    if old and new and old.mode != new.mode:
+        yield f"old mode {old.mode}\nnew mode {new.mode}\n"
+    elif only := (None if old and new else old or new):
+        yield f"{'deleted' if old else 'new'} file mode {only.mode}\n"
+    before, after = before if old else "/dev/null", after if new else "/dev/null"
+    if not all(is_text(side.data) for side in (old, new) if side):
+        yield f"Binary files {before} and {after} differ\n" if not (old and new and old.data == new.data) else ""
+    elif body := hunks(old, new):
+        yield f"--- {before}\n+++ {after}\n{body}"
+
+
+def _quoted(name: str) -> str:
+    r"""
+    >>> print(_quoted('a/"x"\n'), _quoted("a/é"))
+    "a/\042x\042\012" a/é
+    """
+    escaped = re.sub('[\x00-\x1f\x7f"\\\\\udc80-\udcff]', lambda found: f"\\{ord(found[0]) & 0xFF:03o}", name)
+    return name if escaped == name and " " not in name else f'"{escaped}"'

@@ -1,0 +1,93 @@
+"""One watched folder's snapshots, in the memory's own folder."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from graphmem.errors import GraphmemError
+from graphmem.journal import Journal
+from graphmem.record import FileChange, opaque_id
+from graphmem.workspace.git import Content, Kind, Label, Repository
+from graphmem.workspace.keeping import Keeper
+
+_PATIENCE = 600  # seconds: another process may be taking a large folder's first snapshot
+_COMMITS_IN_A_PACK = 500
+
+
+@dataclass
+class Notes:
+    """What one snapshot leaves for the next."""
+
+    folder: str
+    number: int = 0  # of the last commit; 0 before the first
+    commits: int = 0
+    looked: int = 0  # when the last snapshot began, in nanoseconds
+    step: str | None = None  # the last that was recorded, and its session
+    session: str | None = None
+    unowned: bool = False  # commits were made since that step
+    outside: list[FileChange] = field(default_factory=list)  # found since that step, for the next one's record
+    # Files that the index must not hold, since it would keep a hash of their secrets: why, and how they last looked.
+    withheld: dict[str, tuple[str, str]] = field(default_factory=dict)
+    rules_changed: bool = False
+    interrupted: bool = False  # a snapshot did not finish, so what the next one finds may be any step's
+    pruning: bool = False  # erased text may still be among the objects
+
+
+def stores_folder(journal: Journal) -> Path:
+    return journal.folder / "snapshots" / opaque_id(journal.scope)
+
+
+class Store:
+    def __init__(self, journal: Journal, name: str, folder: Path) -> None:
+        self.name, self.folder, self._packs = name, folder, journal.packs
+        self.repository = Repository(stores_folder(journal) / name, folder)
+        self.notes = Notes(str(folder))
+
+    @classmethod
+    def of(cls, journal: Journal, folder: Path) -> "Store":
+        real = folder.resolve()
+        return cls(journal, opaque_id(str(real)), real)
+
+    @classmethod
+    def all(cls, journal: Journal) -> "list[Store]":
+        files = sorted(stores_folder(journal).glob("*/notes.json"))
+        return [cls(journal, file.parent.name, Path(json.loads(file.read_bytes())["folder"])) for file in files]
+
+    @cached_property
+    def keeper(self) -> Keeper:
+        return Keeper(self._packs)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other threads and processes out, and reads the notes. SQLite has the standard library's only lock."""
+        path = self.repository.path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(path.with_suffix(".lock"), timeout=_PATIENCE, isolation_level=None)) as lock:
+            try:
+                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            except sqlite3.Error as error:
+                raise GraphmemError(f"{path}: cannot lock the snapshots: {error}") from error
+            saved = path / "notes.json"
+            self.notes = Notes(**json.loads(saved.read_bytes())) if saved.exists() else Notes(str(self.folder))
+            if self.notes.interrupted:
+                for stale in (*path.glob("*.lock"), *path.glob("refs/heads/*.lock")):
+                    stale.unlink()
+            yield
+
+    def save(self) -> None:
+        draft = self.repository.path / "notes.draft"
+        draft.write_text(json.dumps(vars(self.notes)))
+        draft.replace(draft.with_suffix(".json"))
+
+    def commit(self, kind: Kind, files: Mapping[str, Content | None], step: str | None = None) -> None:
+        notes = self.notes
+        number = max(time.time_ns() // 1000, notes.number + 1)
+        self.repository.commit([(Label(number, kind, step, notes.step), files)], anew=not notes.number)
+        notes.number, notes.commits, notes.unowned, notes.step = number, notes.commits + 1, step is None, step
+        if notes.commits % _COMMITS_IN_A_PACK == 0:
+            self.repository.run("repack", "-d", "-q", "-n")
