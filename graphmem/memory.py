@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
     from graphmem.facts.book import Book
     from graphmem.graph.derived import Derived, Graph
+    from graphmem.model.experience import Episode, Lesson, Procedure, WorkingSet
     from graphmem.recall.catalog import Catalog
     from graphmem.tools import Tools
     from graphmem.views.frames import Rows
@@ -254,6 +255,34 @@ class Memory:
 
         with self._graph() as graph:
             return trace_effect(graph, source, self._project)
+
+    def prefetch(self, task: str, budget: int = 1000) -> "WorkingSet":
+        """What an agent should know before it starts on a task, within `budget` tokens. `str()` gives the text."""
+        from graphmem.context.prefetch import prefetch
+
+        with self._graph() as graph:
+            return prefetch(graph, task, budget, self._project, self._embedder)
+
+    def episodes(self, session: str | None = None, k: int = 5) -> "list[Episode]":
+        """Summaries of the latest sessions, newest first, or of one. Each line cites its steps."""
+        from graphmem.context.episodes import episodes
+
+        with self._graph() as graph:
+            return episodes(graph, session, _at_least_one(k), self._project)
+
+    def lessons(self, question: str | None = None, k: int = 5) -> "list[Lesson]":
+        """What caused and what fixed past problems, best first or, with no question, weightiest first."""
+        from graphmem.context.lessons import lessons
+
+        with self._graph() as graph:
+            return lessons(graph, question, _at_least_one(k), self._project, self._embedder)
+
+    def procedures(self) -> "list[Procedure]":
+        """The commands that build, test and deploy here and still work, each with what must come first."""
+        from graphmem.context.procedures import procedures
+
+        with self._graph() as graph:
+            return procedures(graph, self._project)
 
     def cypher(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
         """Run Cypher, or the query of that name, on the scope's whole graph. It cannot change the graph."""
