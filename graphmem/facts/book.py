@@ -87,9 +87,7 @@ class Book:
         raise NotFound(f"no fact has the id {id!r:.80}")
 
     def _sees(self, entry: Entry) -> bool:
-        """A person's profile goes with them into every project."""
-        projects = (event.project for event in (entry.origin, *entry.repeats))
-        return entry.room == "user" or self.project in (None, *projects)
+        return entry.is_seen_from(self.project)
 
 
 def _conflicts(holding: list[Entry]) -> list[tuple[Entry, Entry]]:

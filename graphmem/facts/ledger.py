@@ -48,6 +48,10 @@ class Entry:
     successor: str | None = None
     doubts: list[str] = field(default_factory=list)  # older facts that it may replace
 
+    def is_seen_from(self, project: str | None) -> bool:
+        """A person's profile goes with them into every project."""
+        return self.room == "user" or project in (None, *(event.project for event in (self.origin, *self.repeats)))
+
 
 def verdict_id(new: Claim, old: Claim) -> str:
     return opaque_id("verdict", new.text, old.text)

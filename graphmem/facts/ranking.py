@@ -12,13 +12,13 @@ _NAMES_IT = 0.7  # the share of a long question's words that a title or fact has
 _LONG_QUESTION = 6  # words
 
 
-def ranked(question: str, holding: list[Entry], ledger: Ledger) -> list[Entry]:
+def ranked(question: str, holding: list[Entry], ledger: Ledger, least: float = _LEAST) -> list[Entry]:
     """Best first. A question worded like an old value finds the one that took its place."""
     scores = _scores(question, list(ledger.entries.values()), ledger)
     for entry in ledger.entries.values():
         if entry.successor:
             scores[entry.successor] = max(scores[entry.successor], scores[entry.id] * 0.95)
-    found = [entry for entry in reversed(holding) if scores[entry.id] >= _LEAST]
+    found = [entry for entry in reversed(holding) if scores[entry.id] >= least]
     return _newer_first(sorted(found, key=lambda entry: -scores[entry.id]), holding)
 
 

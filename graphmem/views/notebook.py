@@ -4,10 +4,12 @@ from typing import Any
 from uuid import uuid4
 
 from graphmem.model import History, Impact, State, Step, Trace
+from graphmem.model.experience import Episode, Lesson, Procedure, WorkingSet
 from graphmem.model.fact import Fact, FactHistory
 from graphmem.model.step import Timeline
 from graphmem.views.canvas import Picture
 from graphmem.views.cards import Board, impact_board, trace_board
+from graphmem.views.experience import card_of
 from graphmem.views.page import render
 from graphmem.views.picture import Layout
 from graphmem.views.timeline import MOST_SESSIONS, by_session, timeline_picture
@@ -33,6 +35,8 @@ def bundle(answer: object) -> dict[str, str]:
             return _forms("facts.html", None, facts=[answer])
         case Step():
             return _forms("step.html", None, step=answer)
+        case Episode() | Lesson() | Procedure() | WorkingSet():
+            return _forms("experience.html", None, card=card_of(answer))
     return {}
 
 

@@ -1,0 +1,117 @@
+"""A session in short: its goal, what changed, what failed, how it ended and what is still open."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from graphmem.context.history import RECENT, History, projects_in
+from graphmem.effects import paths
+from graphmem.effects.steps import origin_of
+from graphmem.effects.words import shorten
+from graphmem.errors import NotFound
+from graphmem.graph.derived import Graph
+from graphmem.model.experience import Cited, Episode
+from graphmem.record import Record
+from graphmem.trace.past import Past, select
+from graphmem.trace.repairs import Bout
+
+_MESSAGES = 12  # read from each end of a session
+_MOST_CHANGED, _MOST_FAILED = 12, 5
+_TEXT = 240
+
+
+def episodes(graph: Graph, session: str | None, k: int, project: str | None) -> list[Episode]:
+    if session is None:
+        histories = [History.of(graph, name) for name in projects_in(graph, project)]
+        latest = [(steps[-1].moment, name, past) for past in histories for name, steps in past.sessions.items()]
+        return [episode_of(past, name) for _, name, past in sorted(latest, key=lambda row: row[0], reverse=True)[:k]]
+    query = "session = ?1 AND (?2 IS NULL OR +project = ?2) ORDER BY +key DESC LIMIT ?3"
+    if not (steps := select(graph, query, session, project, RECENT)):
+        raise NotFound(f"no session is named {session!r}")
+    own = {name: [step for step in steps if step.project == name] for name in {step.project for step in steps}}
+    since = "project = ? AND moment >= ? ORDER BY moment LIMIT ?"  # which say whether its failures are still open
+    return [
+        episode_of(History(graph, name, [part, select(graph, since, name, part[-1].moment, RECENT)]), session)
+        for name, part in sorted(own.items(), key=lambda item: item[1][-1].moment, reverse=True)[:k]
+    ]
+
+
+def episode_of(history: History, session: str) -> Episode:
+    graph, steps = history.graph, history.sessions[session]
+    query = "session = ? AND +project = ? AND kind IN ('message', 'report') ORDER BY +key LIMIT ?"
+    opening = select(graph, query, session, history.project, _MESSAGES)  # which may be older than the history
+    closing = [step for step in steps if not step.is_action][-_MESSAGES:]
+    plans = [step for step in steps if step.kind == "none"][-_MESSAGES:]
+    records = {record["id"]: record for record in graph.journal.steps(ids={s.id for s in opening + closing + plans})}
+    bouts = [bout for bout in history.bouts if any(failure.session == session for failure in bout.failures)]
+    bouts = [bout for bout in bouts if is_worth_telling(bout)]
+    goal = _goal([records[step.id] for step in opening])
+    spoken = [step for step in steps if step.is_action or (step in closing and origin_of(records[step.id]) != "host")]
+    waiting = spoken[-1] if spoken[1:] and spoken[-1].key == spoken[-1].request else None
+    answers = [step for step in spoken if step.key != step.request]
+    return Episode(
+        session=session,
+        project=history.project,
+        started=min(opening + steps[:1]).time,
+        goal=goal,
+        changed=_changed(history, session),
+        failed=tuple(_failure(bout, session) for bout in bouts if bout.passed)[-_MOST_FAILED:],
+        ending=_ending(answers[-1], records) if answers else None,
+        open=(
+            *[_failure(bout, session) for bout in bouts if not bout.passed][-_MOST_FAILED:],
+            *list(_left_to_do([records[step.id] for step in plans], history))[:_MOST_FAILED],
+            *([Cited(text=f"unanswered: {waiting.gist}", steps=(waiting.id,))] if waiting and answers else []),
+        ),
+    )
+
+
+def is_worth_telling(bout: Bout) -> bool:
+    """A chore that failed, such as a push that was rejected, is over when the agent has moved on."""
+    return not bout.routine.is_chore
+
+
+def _goal(opening: list[Record]) -> Cited | None:
+    """The first thing asked, by a person or in a plan that was handed over."""
+    for record in opening:
+        if origin_of(record) == "person" or (record["role"] == "user" and origin_of(record) == "agent"):
+            return _quoted(record)
+    return None
+
+
+def _ending(last: Past, records: dict[str, Record]) -> Cited:
+    if not last.is_action:
+        return _quoted(records[last.id])
+    return Cited(text=f"`{last.gist}` ({last.outcome})", steps=(last.id,))
+
+
+def _quoted(message: Record) -> Cited:
+    return Cited(text=shorten(message.get("text", ""), _TEXT), steps=(message["id"],))
+
+
+def _changed(history: History, session: str) -> tuple[Cited, ...]:
+    made = [touch for touch in history.touches if touch.step.session == session and touch.how]
+    made = [touch for touch in made if touch.kind not in ("directory", "ref", "files", "variable")]
+    counts, last = Counter(touch.name for touch in made), {touch.name: touch for touch in made}
+    names = sorted(counts, key=lambda name: (paths.is_absolute(name), -counts[name]))[:_MOST_CHANGED]
+    return tuple(
+        Cited(text=name + " (deleted)" * (last[name].how == "deleted"), steps=(last[name].step.id,)) for name in names
+    )
+
+
+def _failure(bout: Bout, session: str) -> Cited:
+    last = [failure for failure in bout.failures if failure.session == session][-1]
+    error = shorten(last.error.partition("\n")[0], _TEXT)
+    steps = (last.id, bout.passed.id) if bout.passed else (last.id,)
+    return Cited(text=f"`{last.gist}` failed" + (f": {error}" if error else ""), steps=steps)
+
+
+def _left_to_do(plans: list[Record], history: History) -> Iterator[Cited]:
+    """The unfinished items of the last to-do list that the agent wrote."""
+    routines = history.routines
+    for record in reversed(plans):
+        lists = [value for value in record.get("args", {}).values() if isinstance(value, list)]
+        if items := [item for found in lists for item in found if isinstance(item, dict) and "status" in item]:
+            for item in items:
+                text = next(filter(None, map(item.get, routines.todo_fields)), None)
+                if text and item["status"] in routines.unfinished:
+                    yield Cited(text=f"to do: {shorten(str(text))}", steps=(record["id"],))
+            return

@@ -1,0 +1,97 @@
+"""Which of a project's files and records a task is likely to need."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from graphmem.context.history import History, Touch
+from graphmem.context.task import Task, stems
+from graphmem.effects import paths
+
+_KINDS = ("file", "record", "table")
+_USED = 0.5  # beside 1 for a change
+_FADES = 0.85  # with each later session
+_NAMED, _BY_NAME, _BY_WORK, _BY_COMPANY, _BY_HABIT = 3.0, 1.0, 1.0, 0.5, 0.6
+
+
+class Likely(NamedTuple):
+    name: str
+    score: float
+    is_for_task: bool  # rather than only being worked on a lot
+    last: Touch  # its latest change or, if it has had none, use
+
+
+def likely_files(history: History, task: Task) -> list[Likely]:
+    """Those that the task names, that earlier work on the like touched, and that most sessions come back to."""
+    touches = [touch for touch in history.touches if _is_the_projects(touch) and touch.name not in history.deleted]
+    breadth = Counter(touch.step.key for touch in touches)  # a search shows many files, and is about none
+    by_session, by_request = defaultdict[str, dict[str, float]](dict), defaultdict[int, dict[str, float]](dict)
+    last, own_match = dict[str, Touch](), dict[str, float]()
+    for touch in touches:
+        name, step = touch.name, touch.step
+        weight = (1 if touch.how else _USED) / breadth[step.key]
+        for worked in (by_session[step.session], by_request[step.request or -history.age[step.session]]):
+            worked[name] = max(worked.get(name, 0), weight)
+        own_match[name] = max(own_match.get(name, 0), weight * task.match(step))
+        if touch.how or name not in last or not last[name].how:
+            last[name] = touch
+    habit = _summed((worked, _FADES ** history.age[session]) for session, worked in by_session.items())
+    asked = _summed((worked, task.matches.get(request, 0) ** 2) for request, worked in by_request.items())
+    named, alike = _named(task, list(last)), _alike_in_name(task, list(last))
+    company = _summed(
+        (worked, 1 / len(worked) ** 0.5) for worked in by_request.values() if not named.isdisjoint(worked)
+    )
+    found = []
+    for name, touch in last.items():
+        for_task = (
+            _NAMED * (name in named)
+            + _BY_NAME * alike[name]
+            + _BY_WORK * (own_match[name] + asked[name] / 2)
+            + _BY_COMPANY * company.get(name, 0)
+        )
+        found.append(Likely(name, for_task + _BY_HABIT * habit[name], for_task >= 0.4, touch))
+    return sorted(found, key=lambda file: (-file.score, -file.last.step.key, file.name))
+
+
+def _is_the_projects(touch: Touch) -> bool:
+    return touch.kind in _KINDS and not paths.is_absolute(touch.name) and not paths.is_glob(touch.name)
+
+
+def _summed(weighted: Iterable[tuple[dict[str, float], float]]) -> dict[str, float]:
+    """As shares of the greatest sum."""
+    sums = defaultdict[str, float](float)
+    for worked, factor in weighted:
+        for name, weight in worked.items():
+            sums[name] += weight * factor
+    most = max(sums.values(), default=0) or 1
+    return {name: total / most for name, total in sums.items()}
+
+
+def _named(task: Task, names: list[str]) -> set[str]:
+    """By their paths, or by an ending that few others share."""
+    by_base = defaultdict(list)
+    for name in names:
+        by_base[paths.basename(name)].append(name)
+    named = set[str]()
+    for word in set(re.findall(r"[\w.][\w./-]*\w", task.text)):
+        same = by_base.get(paths.basename(word), [])
+        fitting = [name for name in same if paths.ends_with(name, word) or paths.ends_with(word, name)]
+        named.update(fitting if len(fitting) <= 3 else [word] * (word in fitting))
+    return named
+
+
+def _alike_in_name(task: Task, names: list[str]) -> dict[str, float]:
+    """How much of each name the task has, counting rare words for more, and folders for less."""
+    parts = {name: (stems(paths.basename(name).rsplit(".", 1)[0]), stems(paths.parent(name))) for name in names}
+    counts = Counter(word for own, folders in parts.values() for word in own | folders)
+
+    def rarity(words: set[str]) -> float:
+        return sum(math.log(1 + len(names) / counts[word]) for word in words)
+
+    most = math.log(1 + len(names))
+    return {
+        name: rarity(own & task.stems) / max(rarity(own), most) + 0.3 * min(rarity(folders & task.stems) / most, 1)
+        for name, (own, folders) in parts.items()
+    }

@@ -1,0 +1,103 @@
+"""The part of a project's history that experience is drawn from: its latest steps, and older ones that match."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from graphmem.graph.derived import Graph
+from graphmem.trace.past import Past, select, with_keys
+from graphmem.trace.repairs import Bout, bouts_in
+from graphmem.trace.routines import load_routines
+
+RECENT = 4000  # steps
+_MOST_PROJECTS = 10
+_MOST_OLDER = 8  # matches, each read with the steps around it
+_AROUND = 100
+_RUNS_SINCE = 50
+
+# Hops from one project to the next in the index, and so reads none of their steps.
+_PROJECTS = """
+    WITH RECURSIVE known(name) AS (
+        SELECT min(project) FROM steps
+        UNION ALL SELECT (SELECT min(project) FROM steps WHERE project > name) FROM known WHERE name NOT NULL)
+    SELECT name FROM known WHERE name NOT NULL
+    ORDER BY (SELECT max(moment) FROM steps WHERE project = name) DESC LIMIT ?
+"""
+
+
+class Touch(NamedTuple):
+    step: Past
+    name: str
+    kind: str
+    how: str | None  # None if the step only used it
+
+
+class History:
+    def __init__(self, graph: Graph, project: str, stretches: Iterable[list[Past]]) -> None:
+        """Each stretch is a run of steps with no gap in it."""
+        self.graph, self.project, self.routines = graph, project, load_routines(graph.journal.packs)
+        self._stretches = [stretch for stretch in stretches if stretch]
+        self.steps = sorted({step for stretch in self._stretches for step in stretch})
+
+    @classmethod
+    def of(cls, graph: Graph, project: str, matching: Iterable[int] = ()) -> "History":
+        """`matching` are keys of steps, best first."""
+        latest = "project = ? AND moment <= ? ORDER BY moment DESC, session DESC, arrival DESC LIMIT ?"
+        following = "project = ? AND moment >= ? ORDER BY moment, session, arrival LIMIT ?"
+        stretches = [select(graph, latest, project, "9", RECENT)]
+        keys = [key for key in matching if stretches[0] and key < stretches[0][0].key]
+        older = {step.key: step for step in with_keys(graph, keys) if step.project == project}
+        for step in (older[key] for key in keys if key in older):
+            if len(stretches) <= _MOST_OLDER and not any(step in stretch for stretch in stretches[1:]):
+                sides = (select(graph, side, project, step.moment, _AROUND) for side in (latest, following))
+                stretches.append(sorted({found for side in sides for found in side}))
+        return cls(graph, project, stretches)
+
+    @cached_property
+    def sessions(self) -> dict[str, list[Past]]:
+        """The one that was last active comes first."""
+        sessions = defaultdict(list)
+        for step in self.steps:
+            sessions[step.session].append(step)
+        return dict(sorted(sessions.items(), key=lambda session: -session[1][-1].key))
+
+    @cached_property
+    def age(self) -> dict[str, int]:
+        """How many sessions with actions have come after each one."""
+        ages, count = {}, 0
+        for session, steps in self.sessions.items():
+            ages[session] = count
+            count += any(step.is_action for step in steps)
+        return ages
+
+    @cached_property
+    def bouts(self) -> list[Bout]:
+        """A command that failed in one stretch may have passed in a gap, so its next runs are looked up."""
+        query = "project = ? AND checked = ? AND key > ? ORDER BY key LIMIT ?"
+        open_ = [bout.failures[-1] for bout in bouts_in(self.steps, self.routines) if not bout.passed]
+        since = (select(self.graph, query, self.project, last.checked, last.key, _RUNS_SINCE) for last in open_)
+        return bouts_in(sorted(set(self.steps).union(*since)), self.routines)
+
+    @cached_property
+    def touches(self) -> list[Touch]:
+        """In order of time."""
+        by_key, ask = {step.key: step for step in self.steps}, self.graph.database.ask
+        found = (
+            Touch(by_key[row["key"]], row["name"], row["kind"], row["how"])
+            for stretch in sorted(self._stretches)
+            for row in ask("worked_on", project=self.project, first=stretch[0].key, last=stretch[-1].key)
+            if row["key"] in by_key and row["how"] != "seen"
+        )
+        return sorted(dict.fromkeys(found), key=lambda touch: touch.step.key)
+
+    @cached_property
+    def deleted(self) -> set[str]:
+        """The resources that were last seen being deleted or moved away."""
+        latest = {touch.name: touch.how for touch in self.touches if touch.how or touch.step.outcome == "ok"}
+        return {name for name, how in latest.items() if how == "deleted"}
+
+
+def projects_in(graph: Graph, project: str | None) -> list[str]:
+    """The one that is named, or those most recently worked on."""
+    return [project] if project else [name for (name,) in graph.index.db.execute(_PROJECTS, [_MOST_PROJECTS])]

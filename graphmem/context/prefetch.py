@@ -1,0 +1,77 @@
+"""Composes a working set: picks the project, and shares the budget out among the sections."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import filterfalse
+from typing import get_args
+
+from graphmem.context.history import History, projects_in
+from graphmem.context.sections import Sections
+from graphmem.context.task import Task
+from graphmem.errors import BadInput
+from graphmem.facts.keeping import ledger_of
+from graphmem.facts.ledger import SHARED
+from graphmem.facts.standing import Standing
+from graphmem.graph.derived import Graph
+from graphmem.model.experience import Item, Section, WorkingSet
+
+_BYTES_PER_TOKEN = 4
+_MISSES = 3  # lines that do not fit, after which a section is closed
+_CLEARLY = 1.5  # times better, for a task to belong to another project than the latest
+
+
+def prefetch(
+    graph: Graph, task: str, budget: int, project: str | None, embedder: str | None, deadline: float | None = None,
+    is_known: Callable[[Item], bool] = lambda item: False,
+) -> WorkingSet:  # fmt: skip
+    """Past the deadline, by `time.monotonic`, lines go without the causes that only a walk finds."""
+    if budget < 1:
+        raise BadInput(f"budget must be at least 1 token, not {budget}")
+    about = Task(graph, task)
+    home = project or _project_for(graph, about)
+    history = History.of(graph, home or SHARED, list(about.matches)[:300])
+    weights = _weights(history)
+    standing = Standing(ledger_of(graph, embedder), project or (home if home != SHARED else None))
+    sections = Sections(history, about, standing, deadline)
+    offers: dict[Section, Iterator[Item]] = {name: filterfalse(is_known, sections.lines(name)) for name in weights}
+    return _packed(WorkingSet(task=about.text, project=home), offers, weights, budget * _BYTES_PER_TOKEN)
+
+
+def _project_for(graph: Graph, task: Task) -> str | None:
+    """The one last worked on, unless another's work clearly has more to do with the task."""
+    latest, fits = next(iter(projects_in(graph, None)), None), dict[str | None, list[float]]()
+    for step in task.best:
+        if step.is_action or step.gist[:80] not in " ".join(task.text[:1000].split()):  # else it is the task itself
+            fits.setdefault(step.project, []).append(task.match(step))
+    scores = {name: sum(matches[:3]) * (_CLEARLY if name == latest else 1) for name, matches in fits.items()}
+    return max(scores, key=scores.__getitem__, default=latest)
+
+
+def _weights(history: History) -> dict[Section, float]:
+    routines = history.routines
+    if (domain := routines.projects.get(history.project, routines.domain)) == "auto":
+        kinds = Counter(touch.kind for touch in history.touches)
+        has_acted = any(step.is_action for step in history.steps)
+        domain = "operations" if kinds["record"] > kinds["file"] else "coding" if has_acted else "conversation"
+    return {name: weight for name in get_args(Section) if (weight := routines.domains[domain].get(name))}
+
+
+def _packed(
+    empty: WorkingSet, offers: dict[Section, Iterator[Item]], weights: dict[Section, float], room: int
+) -> WorkingSet:
+    """The section that has had least, for its weight, adds its next line. A line is never cut."""
+    packed, size, used, misses = empty, 0, Counter[Section](), Counter[Section]()
+    order = list(offers)
+    while offers:
+        name = min(offers, key=lambda name: (used[name] / weights[name], -weights[name]))
+        if misses[name] >= _MISSES or not (item := next(offers[name], None)):
+            del offers[name]
+            continue
+        items = sorted([*packed.items, item], key=lambda item: order.index(item.section))
+        grown = packed.model_copy(update={"items": tuple(items)})
+        if (new_size := len(str(grown).encode())) <= room:
+            used[name] += new_size - size if packed else len(item.text)
+            packed, size = grown, new_size
+        else:
+            misses[name] += 1
+    return packed.model_copy(update={"is_whole": not misses})

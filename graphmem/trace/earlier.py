@@ -1,0 +1,56 @@
+"""How the problem that a step shows was fixed before."""
+
+from graphmem.graph.derived import Graph
+from graphmem.model.experience import Cited, EarlierFix
+from graphmem.trace.past import Past, select
+from graphmem.trace.repairs import bouts_in, deeds_after, fix_among, repair_of
+from graphmem.trace.routines import load_routines
+
+_MOST_RUNS = 200  # of each command
+_NEARBY = 1000  # steps in which other commands are looked at too
+_MOST_COMMANDS = 5
+TELLING = 3  # words; a shorter line, such as "FAILED", means the same only when the same command prints it
+
+
+def earlier_fixes(graph: Graph, step: str, k: int = 2) -> tuple[EarlierFix, ...]:
+    """Newest first. With no earlier failure like this step's, only the index is read."""
+    symptom = next(iter(select(graph, "id = ? AND outcome = 'failed' AND checked <> ''", step)), None)
+    if not symptom:
+        return ()
+    routines, runs = load_routines(graph.journal.packs), set[Past]()
+    query = "project = ? AND checked = ? AND key < ? ORDER BY key DESC LIMIT ?"
+    for check in _commands_that_showed(graph, symptom):
+        runs.update(select(graph, query, symptom.project, check, symptom.key, _MOST_RUNS))
+    repairs = [
+        repair_of(bout, shared, bout.passed)
+        for bout in bouts_in(sorted(runs), routines)
+        if bout.passed and (shared := _shared(symptom, bout.failures))
+    ]
+    return tuple(
+        EarlierFix(
+            problem=Cited(text=repair.line, steps=(repair.showings[-1].id,)),
+            fixed_by=fix_among(deeds_after(graph, repair, routines), repair),
+            passed=repair.passed.id,
+            time=repair.passed.time,
+        )
+        for repair in sorted(repairs, key=lambda repair: -repair.passed.key)[:k]
+    )
+
+
+def _commands_that_showed(graph: Graph, symptom: Past) -> list[str]:
+    query = """outcome = 'failed' AND checked <> '' AND rowid IN (
+        SELECT rowid FROM steps WHERE project = ? AND moment <= ? ORDER BY moment DESC LIMIT ?)"""
+    failures = select(graph, query, symptom.project, symptom.moment, _NEARBY)
+    others = [failure.checked for failure in reversed(failures) if _shared(symptom, [failure])]
+    return list(dict.fromkeys([symptom.checked, *others]))[:_MOST_COMMANDS]
+
+
+def _shared(symptom: Past, failures: list[Past]) -> str | None:
+    """The signature of a problem that both have."""
+    own = symptom.problems
+    for failure in failures:
+        for signature in failure.problems:
+            is_telling = len(signature.split()) >= TELLING or (len(own) == 1 and failure.checked == symptom.checked)
+            if signature and signature in own and is_telling:
+                return signature
+    return None

@@ -1,0 +1,167 @@
+"""Finds where a check went from failing to passing, and what was done in between."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from graphmem.effects.paths import basename
+from graphmem.effects.rules import first_match
+from graphmem.effects.words import words
+from graphmem.graph.derived import Graph
+from graphmem.model.experience import Cited
+from graphmem.trace.past import Made, Past, made_by, select
+from graphmem.trace.routines import Routine, Routines
+
+_MOST_DEEDS = 40  # looked at, from each end of a gap between two runs
+_MOST_TOLD = 3
+_AT_HAND = 12  # with more deeds than this between two runs, being there is no evidence of being the fix
+
+
+@dataclass
+class Bout:
+    """The failures of one command, and the pass that ended them, if one has."""
+
+    routine: Routine
+    failures: list[Past]
+    passed: Past | None = None
+
+
+@dataclass
+class Repair:
+    """One problem of a bout that ended."""
+
+    signature: str
+    bout: Bout
+    showings: list[Past]
+    passed: Past
+
+    @property
+    def line(self) -> str:
+        return self.showings[-1].problems[self.signature]
+
+
+def bouts_in(steps: Iterable[Past], routines: Routines) -> list[Bout]:
+    """Of one project's steps, in order. A pass of all the tests also ends a failure of some of them."""
+    bouts, failing = [], defaultdict[str, dict[Routine, Bout]](dict)
+    for step in steps:
+        if not step.checked:
+            continue
+        parts = routines.of(step.checked)
+        if step.outcome == "ok":
+            for part in parts:
+                for ended in [routine for routine in failing[part.family] if part.covers(routine)]:
+                    failing[part.family].pop(ended).passed = step
+        elif step.outcome == "failed" and (step.kind == "run" or parts[-1].purpose):
+            if (last := parts[-1]) not in failing[last.family]:
+                bouts.append(failing[last.family].setdefault(last, Bout(last, [])))
+            failing[last.family][last].failures.append(step)
+    return bouts
+
+
+def repairs_of(bout: Bout) -> Iterator[Repair]:
+    """One for each failure that had nothing in common with those before it."""
+    seen = set[str]()
+    for failure in bout.failures if bout.passed else []:
+        if bout.passed and seen.isdisjoint(failure.problems):
+            yield repair_of(bout, next(iter(failure.problems)), bout.passed)
+        seen.update(failure.problems)
+
+
+def repair_of(bout: Bout, signature: str, passed: Past) -> Repair:
+    return Repair(signature, bout, [failure for failure in bout.failures if signature in failure.problems], passed)
+
+
+@dataclass
+class Deed:
+    """A step that may have changed how a check ends."""
+
+    step: Past
+    made: list[Made]
+
+    def cited(self, about: Iterable[str] = ()) -> Cited:
+        """A command says more than its effects do, unless it edited a file."""
+        wanted = set(about)
+        edits = [made for made in self.made if made.kind == "file" and made.how in ("edited", "created")]
+        edits.sort(key=lambda made: made.resource not in wanted)
+        is_edit = edits and self.step.kind == "change" and edits[0].hunks and not edits[0].note
+        return Cited(text=str(edits[0]) if is_edit else f"`{self.step.gist}`", steps=(self.step.id,))
+
+    def undoes(self, other: Made) -> bool:
+        """It takes out a line that the other change put in, or brings back one that it took out."""
+        own = [made for made in self.made if made.resource == other.resource]
+        return any(_lines(made, 0) & _lines(other, 1) or _lines(made, 1) & _lines(other, 0) for made in own)
+
+
+def _lines(made: Made, side: int) -> set[str]:
+    """Those removed (0) or added (1), if they are long enough to tell."""
+    lines = (line.strip() for hunk in made.hunks for line in (hunk.removed, hunk.added)[side])
+    return {line for line in lines if len(line) > 3}
+
+
+def deeds_after(graph: Graph, repair: Repair, routines: Routines) -> list[Deed]:
+    """Those between the problem's last showing and the next run; or, if there were none, the pass."""
+    last = repair.showings[-1]
+    following = next((failure for failure in repair.bout.failures if failure.key > last.key), None)
+    steps = _between(graph, last, following, routines) if following else []
+    steps = steps or _between(graph, last, repair.passed, routines)
+    made = made_by(graph, [step.key for step in (*steps, repair.passed)])
+    if any(change.hunks for change in made.get(repair.passed.key, [])):  # it edited, and then ran
+        steps.append(repair.passed._replace(kind="change"))
+    return [Deed(step, made.get(step.key, [])) for step in steps]
+
+
+def fix_among(deeds: list[Deed], repair: Repair, cause: Iterable[Made] = ()) -> tuple[Cited, ...]:
+    """Those that undid the cause, else those that touched what the error names, else the last before the pass."""
+    failure, caused = repair.showings[-1], list(cause)
+    resources, shown = {made.resource for made in caused}, words(failure.error)
+    related = (
+        [deed for deed in deeds if any(map(deed.undoes, caused))]
+        or [deed for deed in deeds if any(made.resource in resources for made in deed.made)]
+        or [deed for deed in deeds if any(basename(made.resource) in failure.error for made in deed.made)]
+    )
+    if len(deeds) > _AT_HAND and not related:
+        related = [deed for deed in deeds if len(shown & words(deed.cited().text)) > 1]
+        if not related:
+            return (Cited(text=f"one of {len(deeds)} or more steps", steps=(deeds[0].step.id, deeds[-1].step.id)),)
+    # A change that had to be built or installed before it counted is told with that command.
+    first = related[0].step.key if related else 0
+    chosen = [deed for deed in deeds if deed in related or (deed.step.key > first and deed.step.kind == "run")]
+    told = [deed.cited(resources) for deed in (chosen if related else deeds)[-_MOST_TOLD:]]
+    if not told and _bare(repair.passed) != _bare(failure):
+        told = [Cited(text=f"running it as `{repair.passed.gist}`", steps=(repair.passed.id,))]
+    return tuple(told)
+
+
+def attempts_at(graph: Graph, repair: Repair, routines: Routines) -> tuple[Cited, ...]:
+    """What was done between two failures that were alike in every line, in a session that was working on them."""
+    steps = [
+        step
+        for before, after in list(pairwise(repair.showings))[-_MOST_TOLD * 2 :]
+        if before.problems.keys() == after.problems.keys() and before.session == after.session
+        if len(tried := _between(graph, before, after, routines)) <= _MOST_TOLD
+        for step in tried
+    ][-_MOST_TOLD:]
+    made = made_by(graph, [step.key for step in steps])
+    return tuple(Deed(step, made.get(step.key, [])).cited() for step in steps)
+
+
+def _between(graph: Graph, failure: Past, run: Past, routines: Routines) -> list[Past]:
+    """Changes, and commands that are not themselves checks."""
+    query = """project = ? AND moment BETWEEN ? AND ? AND +key > ? AND +key < ? AND kind IN ('run', 'change')
+               AND outcome IN ('ok', 'unknown') ORDER BY moment {} LIMIT ?"""
+    bounds = failure.project, failure.moment, run.moment, failure.key, run.key, _MOST_DEEDS
+    steps = sorted({step for order in ("ASC", "DESC") for step in select(graph, query.format(order), *bounds)})
+    changes = [step for step in steps if step.kind == "change" and not first_match(routines.filing, step.gist)]
+
+    def may_mend(step: Past) -> bool:
+        parts = routines.of(step.checked) if step.checked else []
+        helpers = [part for part in parts if part.purpose not in ("test", "lint") and not part.is_chore]
+        return any(part.purpose in ("setup", "build") or not changes for part in helpers)
+
+    return [step for step in steps if step in changes or (step.kind == "run" and may_mend(step))]
+
+
+def _bare(step: Past) -> str:
+    """Its command without what filters the output."""
+    return step.gist.partition("|")[0].replace("2>&1", "").strip()

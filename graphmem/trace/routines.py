@@ -1,0 +1,87 @@
+"""The pack `prefetch`, and what it tells of a check: what it is for, and which other checks it stands for."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from graphmem import packs
+from graphmem.effects.rules import Patterns, first_match
+from graphmem.errors import BadInput
+from graphmem.model.experience import Section
+
+_LEADING = 4  # words of a command that may say what it is for
+
+
+class Routine(NamedTuple):
+    """One command of a check."""
+
+    purpose: str | None
+    family: str  # up to the word that gives the purpose: `go test`, whatever it is asked to test
+    operands: frozenset[str]  # the rest, which narrows it
+    is_chore: bool = False
+
+    def covers(self, other: "Routine") -> bool:
+        return self.family == other.family and self.operands <= other.operands
+
+
+class Routines(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    domain: str
+    chores: Patterns
+    filing: Patterns
+    everything: frozenset[str]
+    gone: Patterns
+    unfinished: tuple[str, ...]
+    todo_fields: tuple[str, ...]
+    request_words: frozenset[str]
+    purposes: dict[str, Patterns]
+    domains: dict[str, dict[Section, Annotated[float, Field(ge=0, allow_inf_nan=False)]]]
+    projects: dict[str, str]
+
+    @model_validator(mode="after")
+    def _names_known_domains(self) -> Self:
+        if unknown := {self.domain, *self.projects.values()} - {"auto", *self.domains}:
+            raise ValueError(f"no domain is named {min(unknown)!r}; there are: {', '.join(self.domains)}")
+        return self
+
+    def of(self, check: str) -> list[Routine]:
+        """
+        >>> [(found.purpose, found.family) for found in load_routines(None).of("make && go test ./api")]
+        [('build', 'make'), ('test', 'go test')]
+        """
+        return [_routine(self, command) for command in check.split(" && ")]
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
+@lru_cache(maxsize=10_000)
+def _routine(pack: Routines, command: str) -> Routine:
+    words = [word for word in command.split() if "=" not in word] or [command]
+    if first_match(pack.chores, leading := " ".join(words[:_LEADING])):
+        return Routine(None, command, frozenset(), is_chore=True)
+    matches = ((one.search(leading), purpose) for purpose, patterns in pack.purposes.items() for one in patterns)
+    if not (ends := [(match.end(), purpose) for match, purpose in matches if match]):
+        return Routine(None, " ".join(words), frozenset())
+    end, purpose = min(ends)
+    count = len(leading[:end].split())
+    return Routine(purpose, " ".join(words[:count]), frozenset(words[count:]) - pack.everything)
+
+
+def load_routines(user_folder: Path | None) -> Routines:
+    files = tuple((file, file.stat().st_mtime_ns) for file in packs.user_files(user_folder))
+    return _load(user_folder if files else None, files)
+
+
+@lru_cache(maxsize=8)
+def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> Routines:
+    try:
+        return Routines.model_validate(packs.section("prefetch", user_folder))
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        blamed = ", ".join(str(file) for file, _ in files if "prefetch" in packs.read(file))
+        key = ".".join(str(part) for part in ("prefetch", *error["loc"]) if part != "[key]")
+        raise BadInput(f"{blamed}: {key}: {error['msg'].removeprefix('Value error, ')}") from None

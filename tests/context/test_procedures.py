@@ -1,0 +1,79 @@
+import pytest
+from stories import Story
+
+
+@pytest.fixture
+def story(memory):
+    return Story(memory, "shop")
+
+
+def commands(story):
+    return {found.command: [need.text for need in found.needs] for found in story.memory.procedures()}
+
+
+def test_commands_are_kept_as_typed_and_their_repeats_merge(story):
+    story.run("uv run pytest tests/test_a.py -q", "1 passed")
+    story.run("cd /srv/app/web && npm run build 2>&1 | tail -5", "built")
+    story.run("git push origin release && cat test.txt && python -c 'print(1)'", "1")
+    story.run("python once.py", "ok")
+    story.run("python daily.py --to 'the board'", "ok")
+    story.next_day()
+    story.run("python daily.py --to 'the board'", "ok")
+    story.run("python -c 'print(1)'", "1")
+    whole = story.run("uv run pytest -q | tail", "9 passed")
+    story.run("uv run pytest -k login", "1 passed")
+
+    found = {procedure.command: procedure for procedure in story.memory.procedures()}
+    assert {command: (procedure.purpose, procedure.weight) for command, procedure in found.items()} == {
+        "uv run pytest -q": ("test", 3),
+        "cd web && npm run build": ("build", 1),
+        "python daily.py --to 'the board'": ("run", 2),
+    }
+    assert found["uv run pytest -q"].step == whole.id
+
+
+def test_what_must_come_first(story):
+    story.fail("./deploy.sh staging", "Error: dist/app.js does not exist")
+    story.run("make build", "built")
+    story.run("./deploy.sh staging", "deployed")
+    story.run("source .venv/bin/activate && mypy src", "Success")
+    story.fail("cargo test", "error: DATABASE_URL must be set")
+    story.run("export DATABASE_URL=postgres://localhost/shop")
+    story.run("cargo test", "test result: ok")
+    for lint in ("npm run lint", "true"):
+        story.next_day()
+        story.run(f"{lint} && npm run codegen && npm test", "ok")
+    needs = commands(story)
+    assert needs["./deploy.sh staging"] == ["make build"]
+    assert needs["mypy src"] == ["source .venv/bin/activate"]
+    assert needs["cargo test"] == ["export DATABASE_URL=postgres://localhost/shop"]
+    assert needs["npm test"] == ["npm run codegen"]
+    assert needs["make build"] == []
+
+
+def test_an_edit_that_fixed_a_failure_is_not_needed_each_time(story):
+    story.fail("pytest", "FAILED tests/test_a.py::test_a")
+    story.run("sed -i 's/1/2/' a.py")
+    story.run("pytest", "1 passed")
+    assert commands(story) == {"pytest": []}
+
+
+def test_a_procedure_is_retired_when_it_stops_working_and_comes_back_with_a_pass(story):
+    for command in ("make test", "./deploy.sh staging", "./deploy.sh production", "sh ci/lint.sh", "jest a.js", "tox"):
+        story.run(command, "ok")
+    story.next_day()
+    story.fail("make test", "make: *** No rule to make target 'test'.  Stop.")
+    story.fail("./deploy.sh production", "Error: access denied")
+    story.run("git rm ci/lint.sh")
+    story.run("jest", "bash: jest: command not found", exit_code=127)
+    story.fail("tox tests/test_new.py", "1 failed")
+    assert commands(story).keys() == {"./deploy.sh staging", "tox"}
+    story.run("make test", "ok")
+    assert "make test" in commands(story)
+
+
+def test_a_program_that_the_project_has_left_is_retired(story):
+    story.run("npm test", "ok", time="2026-01-01")
+    story.run("make build", "ok", time="2026-01-01")
+    story.session.say("user", "We switched from npm to pnpm.", time="2026-01-02")
+    assert commands(story).keys() == {"make build"}
