@@ -1,7 +1,7 @@
 """`Memory`: a thin facade over the flow. What only reads need is imported when a read needs it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -318,6 +318,17 @@ class Memory:
         if cypher and self._project:
             raise BadInput("Cypher sees every project in a scope, so it cannot be offered for one project alone")
         return Tools._of(self, budget, partial(run_bounded, self._journal) if cypher else None, write)
+
+    def page(self, messages: Iterable[Any], budget: int = 20_000, session: str | None = None) -> list[Any]:
+        """The same OpenAI or Anthropic conversation, with cold results stored and replaced by stubs.
+
+        Args:
+            budget: In tokens. If it cannot be met without losing what must stay, a warning says so.
+            session: Where the conversation is recorded. By default it is named after how it begins.
+        """
+        from graphmem.context.paging import page
+
+        return page(self._journal, messages, budget, session, self._project)
 
     def catch_up(self, progress: Progress | None = None) -> None:
         """Derive the graph now. Otherwise the next read does it."""
