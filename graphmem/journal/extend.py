@@ -1,6 +1,7 @@
 """Stores what is new in a message list that a caller passes again and again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, is_dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,17 +13,22 @@ from graphmem.formats.source import Problem, Value
 from graphmem.journal import Journal
 from graphmem.journal.alignment import align
 from graphmem.journal.echoes import Echoes
+from graphmem.journal.stubs import stub_in
 from graphmem.record import Record, checked, mark_of, opaque_id
 
 
 def extend(journal: Journal, session: str, project: str | None, messages: Iterable[Any]) -> list[str]:
     """Returns the ids of the steps that were added or gained their result. A bad message raises, and adds nothing."""
-    given = [journal.as_stored(step) for step in _steps_in(messages, Hosts(journal.packs))]
+    return add_steps(journal, session, project, steps_in(list(map(plain, listed(messages))), Hosts(journal.packs)))
+
+
+def add_steps(journal: Journal, session: str, project: str | None, steps: list[Record]) -> list[str]:
+    """`extend`, for the steps that `steps_in` found."""
     context = checked({"session": session, "project": project})
     with journal.transaction():
         stored, now = journal.outline(session), checked({"time": datetime.now(UTC)})
-        given, results = _without_strays(given, stored)
-        known = align(stored, [step | {"mark": mark_of(step)} for step in given])
+        given, results = _without_strays(list(_as_stored(journal, steps, stored)), stored)
+        known = align(stored, given)
         results += [(known[index], given[index]) for index in sorted(known)]
         records = [
             checked({"id": old["id"]} | {name: new.get(name) for name in ("observation", "exit_code", "error")})
@@ -31,10 +37,31 @@ def extend(journal: Journal, session: str, project: str | None, messages: Iterab
         ]
         fresh = (step for index, step in enumerate(given) if index not in known)
         for place, step in enumerate(fresh, len(stored)):
-            records.append(now | step | context | {"id": opaque_id(session, place, mark_of(step))})
+            step_id = opaque_id(session, place, step.pop("mark"))
+            records.append(now | step | context | {"id": step_id})
         if rejected := journal.append(records).rejected:
             raise BadInput(next(iter(rejected.values())))
     return [record["id"] for record in records]
+
+
+def _as_stored(journal: Journal, steps: list[Record], stored: list[Record]) -> Iterator[Record]:
+    """Each step with its mark, and with a stub's own result in its place, so that a paged list lines up as a whole one.
+
+    Redacting is most of the cost of a long list, and what reads just as a stored step does has been through it.
+    """
+    by_id = {step["id"]: step for step in stored}
+    redacted = {(step["mark"], step.get("observation")) for step in stored}
+    echoes = Echoes()
+    for given in steps:
+        if not (step := echoes.removed(given)):
+            continue
+        if (mark := mark_of(step), step.get("observation")) not in redacted:
+            step = journal.as_stored(step)
+            mark = mark_of(step)
+        stub = stub_in(given.get("observation", ""))
+        if stub and (home := by_id.get(stub.step)) and home["mark"] == mark and "observation" in home:
+            step = step | {"observation": home["observation"]}
+        yield step | {"mark": mark}
 
 
 def _without_strays(given: list[Record], stored: list[Record]) -> tuple[list[Record], list[tuple[Record, Record]]]:
@@ -50,23 +77,31 @@ def _without_strays(given: list[Record], stored: list[Record]) -> tuple[list[Rec
     return kept, strays
 
 
-def _steps_in(messages: Iterable[Any], hosts: Hosts) -> list[Record]:
-    if isinstance(messages, str | dict):
-        raise BadInput("extend takes a list of messages")
-    plain = [_plain(message) for message in messages]
-    stream = (Value(f"message {number}", message, 0) for number, message in enumerate(plain, 1))
+def listed(messages: Iterable[Any]) -> list[Any]:
+    if isinstance(messages, str | dict) or not isinstance(messages, Iterable):
+        raise BadInput(f"give a list of messages, not a {type(messages).__name__}")
+    return list(messages)
+
+
+def steps_in(messages: list[Any], hosts: Hosts) -> list[Record]:
+    """Of plain messages. Raises `BadInput`, naming the first that cannot be read."""
+    stream = (Value(f"message {number}", message, 0) for number, message in enumerate(messages, 1))
     steps: dict[str, Record] = {}
-    for entry in entries(reader_of(plain) or OpenAIChat, stream, hosts):
+    for entry in entries(reader_of(messages) or OpenAIChat, stream, hosts):
         if isinstance(entry, Problem):
             raise BadInput(f"{entry.place}: {entry.reason}")
         steps.setdefault(entry.record["id"], {}).update(entry.record)
-    return list(filter(None, map(Echoes().removed, steps.values())))
+    return list(steps.values())
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """SDK objects as dictionaries, also where a dictionary holds them, as in `{"content": response.content}`."""
+    if isinstance(value, str | int | None):
+        return value
     if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json")
+        return value.model_dump(mode="json", exclude={"artifact"})  # LangChain's may be any object
+    if is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name, None)) for field in fields(value)}
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from graphmem.errors import BadInput
+from graphmem.journal.echoes import unmarked_length
 from graphmem.model import History, Impact, State, Step, Trace
 from graphmem.model.filters import Filters
 from graphmem.recall.select import pattern_of
@@ -71,6 +72,25 @@ def whole(step: Step, offset: int, budget: int) -> str:
     return _page(_heading(step), text, offset, budget)
 
 
+def as_stored(step: Step, offset: int, budget: int) -> str:
+    """Unquoted, so that an edit can copy from it. The pages join up to the whole text."""
+    text = step.text if step.observation is None else step.observation
+    if text is None:
+        raise BadInput(f"the step {clip(step.id, _NAME)} has no result")
+    _check_offset(offset, text)
+
+    def heading(end: int) -> str:
+        more = f" For the rest, call again with offset={end}." * (end < len(text))
+        return f"Characters {offset} to {end} of {len(text)}, as stored, follow this line.{more}"
+
+    room = budget * BYTES_PER_TOKEN - len(heading(len(text) - 1)) - 2
+    part = text[offset : offset + room].encode()[:room].decode(errors="ignore")
+    if offset + len(part) < len(text) and "\n" in part[len(part) // 2 :]:
+        part = part[: part.rindex("\n") + 1]
+    part = part[: unmarked_length(part)]
+    return f"{heading(offset + len(part))}\n{part}"
+
+
 def state(history: History, offset: int, budget: int) -> str:
     [now] = history.states
     extent = "" if now.whole else " Only this much of it was shown."
@@ -122,8 +142,7 @@ def _first_lines(heading: str, lines: list[str], advice: str, budget: int) -> st
 
 def _page(heading: str, text: str, offset: int, budget: int) -> str:
     """As much from the offset on as fits. The pages join up to the whole text."""
-    if not 0 <= offset <= len(text):
-        raise BadInput(f"offset must be from 0 to {len(text)}, not {offset}")
+    _check_offset(offset, text)
     room, end = budget * BYTES_PER_TOKEN, min(len(text), offset + budget * BYTES_PER_TOKEN)
     heading = first_that_fits([heading], budget // 2)
     while True:
@@ -132,6 +151,11 @@ def _page(heading: str, text: str, offset: int, budget: int) -> str:
         if len(page.encode()) <= room or end <= offset + 1:
             return page
         end = offset + max((end - offset) * 9 // 10, 1)
+
+
+def _check_offset(offset: int, text: str) -> None:
+    if not 0 <= offset <= len(text):
+        raise BadInput(f"offset must be from 0 to {len(text)}, not {offset}")
 
 
 def _heading(step: Step) -> str:

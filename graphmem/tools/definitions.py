@@ -12,6 +12,7 @@ from graphmem.errors import BadInput
 from graphmem.model import History, Impact, Step, Trace
 from graphmem.model.filters import Filters, Grouping
 from graphmem.tools import answers
+from graphmem.tools.context import Provider
 from graphmem.tools.cypher import MOST_ROWS, reading_only
 from graphmem.tools.facts import Keeper
 
@@ -21,7 +22,7 @@ Session = Annotated[str, Field(description="A session's name, or empty for all s
 Offset = Annotated[int, Field(description="Where to go on from in a long text, as the last answer said. Otherwise 0.")]
 
 
-class Reader(Keeper, Protocol):
+class Reader(Keeper, Provider, Protocol):
     """The part of `Memory` that the tools may use. Nothing in it names a scope."""
 
     def trace_cause(self, question: str, *, step: str | None, error: str | None) -> Trace: ...

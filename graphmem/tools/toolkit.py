@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError, validate_call
 
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.journal.echoes import as_note
+from graphmem.tools.context import ContextTools
 from graphmem.tools.definitions import Definitions, GraphQueries, Reader
 from graphmem.tools.facts import FactTools
 from graphmem.views.lines import clip
@@ -38,6 +39,8 @@ class Tools(list[Tool]):
         methods = [getattr(defined, name) for name in vars(Definitions) if not name.startswith("_")]
         facts = FactTools(memory, budget - _FRAME)
         methods += [facts.recall_facts, facts.remember] if write else [facts.recall_facts]
+        context = ContextTools(memory, budget - _FRAME)
+        methods += [context.read_result]
         methods += [GraphQueries(cypher, budget - _FRAME).query_graph] if cypher else []
         return cls(_answering(method, budget - _FRAME) for method in methods)
 

@@ -1,0 +1,120 @@
+"""Follows a conversation's results, to say which must stay and what the others are worth."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+from graphmem.context.paging.conversation import Result
+from graphmem.context.paging.traits import Traits
+from graphmem.effects.paths import basename, stem
+
+MOST_KEPT = 5  # of each kind. An error that nobody returns to, or a file edited long ago, must leave in the end
+_DEPTH = 3  # references that are followed from an error
+_Value = TypeVar("_Value")
+# How much likelier than a command's output each is to be used again.
+_CURRENT_READ, _ECHO_OF_A_CHANGE, _OUTDATED, _BEFORE_THE_REQUEST = 4, 0.2, 0.1, 0.5
+
+
+@dataclass(eq=False)
+class Page:
+    """A result, with all that deciding on it takes."""
+
+    result: Result
+    traits: Traits
+    call: str  # the same for the same tool with the same arguments
+    step: str | None  # that holds it whole. Without one it cannot leave
+    is_persons: bool
+    turn: int  # of the model's
+
+
+class Needs:
+    def __init__(self) -> None:
+        # In these three the latest comes last.
+        self._failures: dict[str, Page] = {}
+        self._edited: dict[str, int] = {}
+        self._pins: dict[str, dict[str, Page]] = {}
+        self._reads: dict[str, list[Page]] = {}  # of each file, since it was last read whole
+        self._latest: dict[str, Page] = {}  # of each call
+        self._called: dict[str, set[str]] = {}  # a file's name, with and without its ending → its paths
+        self._requested = 0
+
+    def note_request(self, turn: int) -> None:
+        self._requested = turn
+
+    def add(self, page: Page, is_repeat: bool) -> None:
+        """`is_repeat`: the same call was made before, and its result has been paged out."""
+        traits = page.traits
+        earlier, self._latest[page.call] = self._latest.get(page.call), page
+        if traits.effects.outcome == "failed":
+            _renew(self._failures, traits.subject, page)
+        elif traits.effects.outcome == "ok":
+            self._failures.pop(traits.subject, None)
+        for path in traits.edits:
+            _renew(self._edited, path, page.turn)
+        for path in traits.shows:
+            self._reads[path] = [page] if traits.is_whole else [*self._reads.get(path, []), page]
+            for name in (basename(path), stem(path)):
+                self._called.setdefault(name, set()).add(path)
+        if page.result.is_fetch and page.step:
+            _renew(self._pins, page.step, self._pins.get(page.step, {}) | {page.call: page})
+        elif (is_repeat and traits.activity == "look") or (earlier and page.call in self._pins):
+            _renew(self._pins, page.call, {page.call: page})
+
+    def latest_of(self, call: str) -> Page | None:
+        return self._latest.get(call)
+
+    def kept(self) -> dict[Page, str]:
+        """The results that must stay, each with the reason."""
+        errors = [self._failures[subject] for subject in _last(self._failures)]
+        edited = [self._reads[path][-1] for path in _last(self._edited) if path in self._reads]
+        pinned = [page for key in _last(self._pins) for page in self._pins[key].values()]
+        return (
+            dict.fromkeys(self._upstream(errors), "files that open errors depend on")
+            | dict.fromkeys(edited, "files being edited")
+            | dict.fromkeys(pinned, "results fetched again")
+            | dict.fromkeys(errors, "open errors")
+        )
+
+    def worth(self, page: Page, turn: int) -> float:
+        """How likely a result is to be used again, for each token of it. Only the order matters."""
+        traits, touched, weight = page.traits, page.turn, 1.0
+        if current := [path for path in traits.shows if page in self._reads[path]]:
+            weight, touched = _CURRENT_READ, max(touched, *(self._edited.get(path, 0) for path in current))
+        elif traits.shows or self._latest[page.call] is not page:
+            weight = _OUTDATED
+        elif traits.activity == "change":
+            weight = _ECHO_OF_A_CHANGE
+        if touched < self._requested:
+            weight *= _BEFORE_THE_REQUEST
+        return weight / (1 + turn - touched) / page.result.tokens
+
+    def _upstream(self, errors: list[Page]) -> list[Page]:
+        """The latest reads of the files that they name, and of those that these refer to. Nearest first."""
+        found: list[Page] = []
+        frontier = errors
+        for _ in range(_DEPTH):
+            paths = (path for page in frontier for name in page.traits.refers_to for path in self._files(name))
+            frontier = [page for page in dict.fromkeys(self._reads[path][-1] for path in paths) if page not in found]
+            found += frontier
+            if len(found) >= MOST_KEPT:
+                break
+        return found[:MOST_KEPT]
+
+    def _files(self, name: str) -> list[str]:
+        """Those read so far that a reference may mean. Either may lack the other's leading folders."""
+        wanted = f"/{name}"
+        return [
+            path
+            for path in sorted(self._called.get(basename(name), ()))
+            for known in (f"/{path}", f"/{path.rpartition('.')[0]}")
+            if known.endswith(wanted) or wanted.endswith(known)
+        ]
+
+
+def _renew(latest_last: dict[str, _Value], key: str, value: _Value) -> None:
+    latest_last.pop(key, None)
+    latest_last[key] = value
+
+
+def _last(latest_last: dict[str, _Value]) -> list[str]:
+    return list(islice(reversed(latest_last), MOST_KEPT))

@@ -1,0 +1,89 @@
+"""What the policy knows of a result: what it showed, changed or reported, and what it refers to."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+from graphmem.effects.calls import call_of
+from graphmem.effects.extract import effects_of
+from graphmem.effects.references import mentions
+from graphmem.effects.rules import Rules
+from graphmem.effects.words import split_lines
+from graphmem.errors import tolerated
+from graphmem.model.effect import Activity, Alter, Effects, Replace, Run, Saw, Sed, Write
+from graphmem.record import Record
+
+_WORD = re.compile(r"[\w-]{6,}")
+_NOT_PLAIN = re.compile(r"[a-z][A-Z]|[^\W_][_-]+[^\W_]|\d[a-z]|[a-z]\d")
+_LONGEST_NAME = 60
+_MOST_LINES = 400  # of a text, that are searched for references
+
+
+@dataclass
+class Traits:
+    text: str
+    rules: Rules
+    effects: Effects
+    shows: list[str] = field(default_factory=list)  # the files that it is a read of
+    is_whole: bool = False  # whether it shows all of them
+    edits: list[str] = field(default_factory=list)
+    subject: str = ""  # a later call with the same one settles its failure
+
+    @property
+    def activity(self) -> Activity:
+        return self.effects.activity
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Commonest first."""
+        return [name for name, _ in Counter(_WORD.findall(self.text)).most_common() if _is_name(name)]
+
+    @cached_property
+    def refers_to(self) -> list[str]:
+        """Paths and modules, by their last parts: those that a file's lines name, or a command and its output."""
+        operations = self.effects.operations
+        seen = [operation for operation in operations if isinstance(operation, Saw) and operation.path in self.shows]
+        texts = [([*saw.numbered.values(), *saw.unplaced], self.rules.language_of(saw.path)) for saw in seen]
+        ran = [(operation.lines, "shell") for operation in operations if isinstance(operation, Run)]
+        found = (
+            mention
+            for lines, language in texts or [(split_lines(self.text)[::-1], "any"), *ran]
+            for line in lines[:_MOST_LINES]
+            for mention in mentions(line, language, self.rules)
+        )
+        return list(dict.fromkeys(mention.target for mention in found if mention.form in ("path", "module")))
+
+
+@lru_cache(maxsize=4096)  # each turn asks again about all the results before it
+def traits_of(call_json: str, observation: str, rules: Rules) -> Traits:
+    step: Record = json.loads(call_json) | {"observation": observation}
+    traits = Traits(step["observation"], rules, Effects(gist=step["tool"]))
+    with tolerated(step["tool"]):
+        call, effects = call_of(step, rules), effects_of(step, rules)
+        traits.effects = effects
+        is_read = effects.activity == "look" and call.kind != "search" and not call.does("search")
+        seen = [
+            saw for saw in effects.operations if is_read and isinstance(saw, Saw) and (saw.numbered or saw.unplaced)
+        ]
+        traits.shows, traits.is_whole = [saw.path for saw in seen], all(saw.whole for saw in seen)
+        traits.edits = [edit.path for edit in effects.operations if isinstance(edit, Write | Replace | Sed | Alter)]
+        on_a_file = call.kind in ("read", "write", "edit")
+        traits.subject = effects.gist if on_a_file else effects.check or effects.gist
+    return traits
+
+
+def names_in(text: str) -> Iterable[str]:
+    """Identifiers, file names and ids: words that a model could not spell without having seen them.
+
+    >>> sorted(names_in("Raised pool_size in loadConfig, see deploy-v2.sh and 9f8e7d6c"))
+    ['9f8e7d6c', 'deploy-v2', 'loadConfig', 'pool_size']
+    """
+    return filter(_is_name, set(_WORD.findall(text)))
+
+
+@lru_cache(maxsize=50_000)
+def _is_name(word: str) -> bool:
+    return len(word) <= _LONGEST_NAME and _NOT_PLAIN.search(word) is not None

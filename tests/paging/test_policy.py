@@ -1,0 +1,146 @@
+"""What leaves, what stays, and when."""
+
+import json
+import subprocess
+import sys
+from itertools import pairwise
+
+import pytest
+from paging.chats import SHAPES, bash, chat, edit, filler, noise, out, read, results, step_of, tokens, turns
+
+from graphmem import Memory
+
+pytestmark = pytest.mark.filterwarnings("error:graphmem")
+FAILURE = 'Traceback (most recent call last):\n  File "shop/app.py", line 1, in <module>\nKeyError: pool\n'
+
+
+def named(number):
+    return read(f"module{number}.py", " ".join(f"helper_{number}_{n}" for n in range(150)) + "\n")
+
+
+def test_a_conversation_that_fits_is_only_recorded(memory):
+    messages = chat(noise(3))
+    assert memory.page(messages, 5000, "s") == messages
+    assert [step.observation for step in memory.steps("s")] == [None, *results(messages)]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_whole_lists_paged_lists_and_one_call_agree_and_keep_the_cache(tmp_path, shape):
+    secret = read("keys.env", "GITHUB_TOKEN=ghp_" + "a1B2" * 9 + "\n")
+    calls = [secret, read("app.py"), edit("app.py"), *map(named, range(27))]
+    with Memory(tmp_path / "a") as whole, Memory(tmp_path / "b") as passed, Memory(tmp_path / "c") as once:
+        history, paged, sent = [], [], []
+        for turn in turns(calls, shape, together=2):
+            history += turn
+            paged = passed.page(paged + turn, 16_000)
+            assert paged == whole.page(history, 16_000) and tokens(paged) <= 16_000
+            sent.append(paged)
+        assert paged == once.page(history, 16_000) == once.page(paged, 16_000)
+        assert [step.observation for step in passed.steps()] == [step.observation for step in whole.steps()]
+    assert len(out(paged)) > 15 and "Names in them: helper_" in json.dumps(paged)
+    assert sum(later[: len(earlier)] != earlier for earlier, later in pairwise(sent)) <= 4
+    for earlier, later in pairwise(sent):
+        assert all(results(earlier)[number] == results(later)[number] for number in out(earlier))
+
+
+def test_another_process_gives_the_same_bytes(memory, tmp_path):
+    messages = chat([bash("python shop/app.py", FAILURE), *map(named, range(20))])
+    command = [sys.executable, "-X", "importtime", "-m", "graphmem", "page", "-", "--db", tmp_path / "other"]
+    done = subprocess.run(command, input=json.dumps(messages), capture_output=True, text=True, check=True)
+    assert out(paged := memory.page(messages)) and json.loads(done.stdout) == paged
+    assert "kuzu" not in done.stderr and "spacy" not in done.stderr
+
+
+def test_a_stub_lists_only_the_names_that_leave_with_it(memory):
+    first = read("a.py", "def load_pool(): return pool_size + retryCount\n")
+    messages = [{"role": "user", "content": "Look at pool_size."}, *chat([first, *noise(30)])]
+    assert results(memory.page(messages, 16_000))[0].endswith("Names in them: load_pool retryCount]")
+    assert "Names" not in results(memory.page(messages, 5000))[0]
+
+
+def test_an_open_error_stays_with_what_it_depends_on_until_it_is_fixed(memory):
+    calls = [
+        read("shop/app.py", "from shop import boot\n"),
+        read("shop/boot.py", 'open("conf/pool.ini")\n'),
+        read("conf/pool.ini"),
+        read("shop/unrelated.py"),
+        bash("python shop/app.py", filler("log") + "\n" + FAILURE),
+        *noise(20),
+    ]
+    assert out(memory.page(chat(calls), 7000)) & set(range(5)) == {3}
+    fixed = [*calls, bash("python shop/app.py 2>&1", "started"), *noise(10, 20)]
+    assert out(memory.page(chat(fixed), 7000)) >= set(range(5))
+
+
+def test_the_latest_read_of_an_edited_file_stays(memory):
+    calls = [read("app.py", "old "), edit("app.py"), read("app.py", "new "), edit("app.py"), *noise(20)]
+    assert out(memory.page(chat(calls), 5000)) & {0, 2} == {0}
+
+
+def test_only_the_last_few_edited_files_stay(memory):
+    calls = [call for n in range(8) for call in (read(f"f{n}.py"), edit(f"f{n}.py"))]
+    assert out(memory.page(chat([*calls, *noise(12)]), 7500)) & set(range(16)) == {0, 2, 4}
+
+
+def test_a_late_edit_saves_its_read_only_if_no_stub_was_handed_out(memory):
+    calls = [read("app.py"), *noise(15), edit("app.py")]
+    assert 0 not in out(memory.page(chat(calls), 5000, "at once"))
+    assert 0 not in out(memory.page(chat([*calls, *noise(10, 15)]), 5000, "at once"))
+    stub = results(memory.page(chat(calls[:-1]), 5000, "in turns"))[0]
+    assert results(memory.page(chat(calls), 5000, "in turns"))[0] == stub != calls[0][2]
+
+
+def test_the_persons_words_stay(memory):
+    refusal = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
+    calls = [("AskUserQuestion", {}, filler("answer")), bash("rm a", refusal + filler("no")), *noise(15)]
+    messages = [{"role": "user", "content": filler("pasted")}, *chat(calls)]
+    paged = memory.page(messages, 5000)
+    assert paged[:6] == messages[:6] and 2 in out(paged)
+
+
+def test_a_pack_names_more_tools_to_keep(tmp_path):
+    (tmp_path / "mine.toml").write_text('[paging]\nkept_tools = ["Policy"]')
+    with Memory(tmp_path / "memory", packs=tmp_path) as memory:
+        assert out(memory.page(chat([("policy", {}, filler("rule")), *noise(15)]), 5000)) & {0, 1} == {1}
+
+
+@pytest.mark.parametrize("how", ["tool", "again"])
+def test_what_is_fetched_again_is_pinned(memory, how):
+    calls, tools = noise(12), memory.tools()
+    stub = results(memory.page(chat(calls), 5000))[0]
+    answer = tools[tools.names.index("read_result")](step_of(stub))
+    calls += [("read_result", {"step": step_of(stub)}, answer) if how == "tool" else calls[0], *noise(15, 12)]
+    paged = memory.page(chat(calls), 5000)
+    assert results(paged)[0] == stub and calls[0][2] in results(paged)[12] and 13 in out(paged)
+
+
+def test_an_old_pin_gives_way_to_a_stub_for_the_same_step(memory):
+    calls, tools = noise(16), memory.tools()
+    steps = [step_of(stub) for stub in results(memory.page(chat(calls), 8000))[:6]]
+    calls += [("read_result", {"step": step}, tools[tools.names.index("read_result")](step)) for step in steps]
+    paged = memory.page(chat([*calls, *noise(12, 16)]), 8000)
+    assert out(paged) & set(range(16, 22)) == {16} and step_of(results(paged)[16]) == steps[0]
+
+
+def test_a_budget_that_cannot_be_met_is_said(memory):
+    calls = [read("app.py"), edit("app.py"), *noise(4)]
+    with pytest.warns(UserWarning, match=r"over its budget of 300\. What stays: .*files being edited") as caught:
+        paged = memory.page(chat(calls), 300)
+    assert out(paged) == {2, 3, 4} and caught[0].filename == __file__ and "newest" in str(caught[0].message)
+
+
+def test_moving_the_cache_mark_moves_no_decision(memory):
+    messages = chat(noise(20), SHAPES[2])
+    marked = json.loads(json.dumps(messages))
+    for message in marked[2::2]:
+        message["content"][0]["cache_control"] = {"type": "ephemeral"}
+    for budget in range(4000, 4700, 100):
+        assert results(memory.page(marked, budget)) == results(memory.page(messages, budget))
+
+
+def test_stubs_outlast_a_new_budget_and_a_trimmed_start(memory):
+    paged = memory.page(chat(noise(20)), 5000, "s")
+    assert memory.page(paged, 50_000, "s") == paged
+    smaller = memory.page([paged[0], *paged[7:]], 3000, "s")
+    assert tokens(smaller) <= 3000 and all(results(smaller)[n - 3] == results(paged)[n] for n in out(paged) - {0, 1, 2})
+    assert len(memory.steps("s")) == 21
