@@ -92,7 +92,7 @@ def with_stub(message: Any, result: Result, stub: str) -> Any:
     own = reduce(_child, result.path, message)
     content = _with_text(result.content, stub)
     if isinstance(content, list):  # the caller's blocks may be objects
-        texts, media = [], []
+        texts, media = list[Any](), list[Any]()
         for block, as_json in zip(own, result.content, strict=True):
             (texts if _is_text(as_json) else media).append(block)
         content = [content[0] if isinstance(texts[0], dict) else _replaced(texts[0], ("text",), stub), *media]

@@ -43,10 +43,11 @@ class Shelf:
         self._index(self._outline)
 
     def record(self, steps: list[Record]) -> None:
-        """Unless the caller already does, through `Session.record`, which knows no ids of calls."""
-        own = {step["mark"] for step in self._outline if "tool" in step and "call_id" not in step}
-        calls = (step for step in steps if step.keys() >= {"tool", "call_id"})
-        if not own or own.isdisjoint(map(_mark_without_id, calls)):
+        """Unless the caller does. `Session.record` gives a call no id, and `Session.say` a message no origin."""
+        own = {step["mark"] for step in self._outline if not step.keys() & {"call_id", "origin", "kind"}}
+        calls = [step for step in steps if "tool" in step]
+        marks = (_mark_without_id(call) for call in calls if "call_id" in call) if calls else map(mark_of, steps)
+        if not own or own.isdisjoint(marks):
             self._index(self._journal.steps(ids=add_steps(self._journal, self._session, self._project, steps)))
 
     def home_of(self, result: Result) -> Record | None:
