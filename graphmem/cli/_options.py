@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from graphmem.errors import NotFound
 from graphmem.journal.default_folder import default_folder
+from graphmem.journal.server import shown
 
 if TYPE_CHECKING:
     from graphmem.memory import Memory
@@ -22,7 +22,7 @@ Db = Annotated[
     typer.Option(
         "--db",
         metavar="DIR",
-        help="The memory's folder. By default GRAPHMEM_DB, then .graphmem at the project's root.",
+        help="The memory's folder or PostgreSQL URL. By default GRAPHMEM_DB, then .graphmem at the project's root.",
         rich_help_panel=_WHERE,
     ),
 ]
@@ -36,7 +36,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def folder_of(db: str | None) -> str:
-    return db or str(default_folder())
+    """A folder or a URL. Print it only through `shown`, since a URL may hold a password."""
+    return db or os.environ.get("GRAPHMEM_DB") or str(default_folder())
 
 
 def no_sessions(scope: str, project: str | None) -> str:
@@ -53,9 +54,12 @@ def open_memory(
     llm: Callable[[str], str] | None = None,
 ) -> "Memory":
     """Only a command that writes should `create`: a mistyped folder must not pass for an empty memory."""
+    from graphmem.journal.folder import has_memory
+
     folder = folder_of(db)
-    if not create and not Path(folder, "journal.sqlite").expanduser().is_file():
-        raise NotFound(f"there is no memory in {folder}. Make one with `graphmem ingest`, or name another with --db")
+    if not create and not has_memory(folder):
+        advice = "Make one with `graphmem ingest`, or name another with --db"
+        raise NotFound(f"there is no memory in {shown(folder)}. {advice}")
 
     from graphmem.memory import Memory
 

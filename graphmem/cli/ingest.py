@@ -36,6 +36,7 @@ def ingest(
     from graphmem.cli._importing import link_news, read_sources
     from graphmem.cli._output import show, show_json, warn
     from graphmem.journal.folder import open_journal
+    from graphmem.journal.server import shown
     from graphmem.views.report import report_summary, skipped_lines
 
     if every_project and (paths or project):
@@ -53,7 +54,7 @@ def ingest(
         raise GraphmemError("found no transcript that could be read")
     link_news(report, db, scope)
     if not as_json:
-        show(f"{report_summary(report)}\nThe memory is in {folder_of(db)}")
+        show(f"{report_summary(report)}\nThe memory is in {shown(folder_of(db))}")
 
 
 def _named(paths: list[Path]) -> "list[Found]":

@@ -9,10 +9,13 @@ from graphmem import packs
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.journal import Journal
 from graphmem.journal.folder import JOURNAL, make_folder
+from graphmem.journal.server import server_of
 
 
 def backup(journal: Journal, destination: Path) -> None:
     """The journal and its packs. The journal gets its name last, so that half a copy never passes for a memory."""
+    if server_of(destination):
+        raise BadInput("a backup goes to a folder. To move a memory to a server, export it and ingest that")
     try:
         if destination.exists() and any(entry.name != ".gitignore" for entry in destination.iterdir()):
             raise BadInput(f"{destination}: a backup needs a new or empty folder")

@@ -131,4 +131,6 @@ def _in_dialect(statement: str) -> str:
 
 
 def _bound(value: object) -> object:
-    return encodable(json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value)
+    if isinstance(value, list):  # `json_each` would cut a name short at a NUL, and so find another
+        value = json.dumps([name for name in value if "\0" not in str(name)], ensure_ascii=False)
+    return encodable(value)

@@ -16,11 +16,13 @@ from graphmem.journal import limits, tombstones
 from graphmem.journal.database import PATIENCE, Database, encodable
 from graphmem.journal.folding import Contradiction, news
 from graphmem.journal.redaction import redactor
+from graphmem.journal.server import Server
 from graphmem.journal.sqlite import SQLite
 from graphmem.record import CALLS, Record, mark_of, opaque_id, utc
 
 _OTHER_KINDS = ", ".join(map(repr, ("tombstone", *CALLS)))
-_AFTER = "FROM records WHERE scope = ? AND kind = 'step' AND position > ?"
+_BY_KIND = "+position > 0"  # true of all, and lets PostgreSQL use its index of kinds
+_AFTER = f"FROM records WHERE scope = ? AND kind = 'step' AND position > ? AND {_BY_KIND}"
 _ERA = "(SELECT id FROM identity) || '.' || (SELECT count(*) FROM erasures WHERE scope = ?)"  # an erasure ends one
 _INSERT = "INSERT INTO records (scope, kind, id, session, body) VALUES (?, ?, ?, ?, ?)"
 _NOTE_BEGINNING = """INSERT INTO beginnings
@@ -74,10 +76,21 @@ class News(NamedTuple):
 class Journal:
     """One scope's view of the journal. Safe across threads, processes and forks."""
 
-    def __init__(self, file: Path, scope: str, packs: Path | None = None, patience: float = PATIENCE) -> None:
-        self.file, self.scope, self.packs = file, scope, packs
-        self.folder = file.parent  # for all that stays on this machine
-        self._db: Database = SQLite(file, patience)
+    def __init__(
+        self,
+        place: Path | Server,
+        scope: str,
+        packs: Path | None = None,
+        patience: float = PATIENCE,
+        create: bool = True,
+    ) -> None:
+        self.server = place if isinstance(place, Server) else None
+        self.file = (
+            place.folder / "server" if isinstance(place, Server) else place
+        )  # the journal, or a note of where it is
+        self.folder = self.file.parent  # for all that stays on this machine
+        self.scope, self.packs = scope, packs
+        self._db = _on_server(self.server, scope, patience, create) if self.server else SQLite(self.file, patience)
 
     def close(self) -> None:
         self._db.close()
@@ -135,11 +148,11 @@ class Journal:
             return found if session is None else [step for step in found if step["session"] == session]
         if session is not None:
             return self._folded("+kind = 'step' AND session = ?", session)
-        return self._folded("kind = 'step'")
+        return self._folded(f"kind = 'step' AND {_BY_KIND}")
 
     def calls(self, *kinds: str) -> list[Record]:
         """The records of these kinds, in order of arrival."""
-        return self._folded("kind IN ?", list(kinds))
+        return self._folded(f"kind IN ? AND {_BY_KIND}", list(kinds))
 
     def outline(self, session: str, limit: int = -1) -> list[Record]:
         """A session's first steps in order of arrival, each with its `mark`. A forgotten one is a tombstone."""
@@ -290,7 +303,8 @@ class Journal:
         return era, int(position) if issuer == era and (position == "0" or seen == opaque_id(step)) else None
 
     def _unforgotten(self, records: dict[int, Record]) -> dict[int, Record]:
-        if not self._db.run("SELECT 1 FROM records WHERE scope = ? AND kind = 'tombstone' LIMIT 1", self.scope):
+        query = f"SELECT min(position) FROM records WHERE scope = ? AND kind = 'tombstone' AND {_BY_KIND}"
+        if self._db.run(query, self.scope) == [(None,)]:  # which spares two hashes a record
             keys = {index: {record["id"]} if "kind" in record else set() for index, record in records.items()}
         else:
             keys = {index: tombstones.keys_against(record) for index, record in records.items()}
@@ -348,6 +362,14 @@ class Journal:
                 if key not in earliest or time < earliest[key][0]:
                     earliest[key] = time, *place
         self._db.run_many(_NOTE_BEGINNING, [(self.scope, *key, *first, self.scope) for key, first in earliest.items()])
+
+
+def _on_server(server: Server, scope: str, patience: float, create: bool) -> Database:
+    try:
+        from graphmem.journal.postgres import PostgreSQL
+    except ImportError as error:
+        raise GraphmemError(f"{server} needs psycopg: pip install 'graphmem[postgres]'") from error
+    return PostgreSQL(server, scope, patience, create)
 
 
 def _as_json(value: object) -> object:

@@ -11,13 +11,15 @@ from typing import Any
 
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.journal import Journal
+from graphmem.journal.server import server_of
 from graphmem.tools import cypher
 
 _TIMED_OUT = "Timeout ("  # how faulthandler begins
 
 
 def run_bounded(journal: Journal, query: str) -> list[dict[str, Any]]:
-    job = [str(journal.file), journal.scope, journal.packs and str(journal.packs), query, cypher.SECONDS]
+    place = journal.server.url if journal.server else str(journal.file)  # by a pipe, which other users cannot see
+    job = [place, journal.scope, journal.packs and str(journal.packs), query, cypher.SECONDS]
     done = subprocess.run(
         [sys.executable, "-P", "-m", __name__],
         input=json.dumps(job),
@@ -36,12 +38,12 @@ def run_bounded(journal: Journal, query: str) -> list[dict[str, Any]]:
     return answer
 
 
-def _answer(file: str, scope: str, packs: str | None, query: str, seconds: float) -> str:
+def _answer(place: str, scope: str, packs: str | None, query: str, seconds: float) -> str:
     """The rows, or why there are none, as JSON. Being stopped does no harm: by then the graph is open only to read."""
     from graphmem.graph.derived import Derived
 
-    journal = Journal(Path(file), scope, Path(packs) if packs else None)
     try:
+        journal = Journal(server_of(place) or Path(place), scope, Path(packs) if packs else None)
         with closing(journal), Derived(journal).open(read_only=True) as graph:
             faulthandler.dump_traceback_later(seconds, exit=True)
             return json.dumps(graph.database.cypher(query, {}, cypher.MOST_ROWS), default=str)

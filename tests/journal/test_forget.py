@@ -2,7 +2,6 @@ import pytest
 from formats.builders import chat, claude, exchange, steps_of, user, view
 
 from graphmem.errors import BadInput, NotFound
-from graphmem.journal import Journal
 from graphmem.journal.export import export_lines
 from graphmem.journal.extend import extend
 from graphmem.journal.forget import forget
@@ -13,12 +12,18 @@ OTHER = claude(user("kept"), start=9)
 
 
 def on_disk(journal):
-    return b"".join(file.read_bytes() for file in journal.file.parent.iterdir())
+    """On a server, what its tables hold: its files are beyond a client's reach."""
+    if journal.server:
+        tables = journal._db.run("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
+        rows = [journal._db.run(f"SELECT * FROM {table}") for (table,) in tables]
+        samples = journal._db.run("SELECT pg_stats::text FROM pg_stats WHERE schemaname = current_schema()")
+        return repr([rows, samples]).encode()
+    return b"".join(file.read_bytes() for file in journal.folder.iterdir())
 
 
-def test_nothing_of_a_session_is_left_in_any_file(read, journal):
+def test_nothing_of_a_session_is_left_in_any_file(read, journal, new_journal, place):
     read(PRIVATE, OTHER)
-    reader = Journal(journal.file, "default")
+    reader = new_journal(place)
     cursor = reader.since(None).cursor
     assert b"zebra" in on_disk(journal)
     assert forget(journal, session="okapi") == 2
@@ -69,8 +74,8 @@ def test_tombstones_travel_with_an_export_and_never_erase(read, journal, new_jou
     assert len(full.steps(session="okapi")) == 2
 
 
-def test_other_scopes_keep_their_steps_and_cursors(read, journal, save):
-    other = Journal(journal.file, "other")
+def test_other_scopes_keep_their_steps_and_cursors(read, journal, save, new_journal, place):
+    other = new_journal(place, "other")
     read(PRIVATE)
     ingest(other, save(PRIVATE))
     cursor = other.since(None).cursor

@@ -63,8 +63,8 @@ print(sys.modules.keys() & {"kuzu", "spacy", "onnxruntime", "numpy", "psycopg"})
     assert subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True) == "set()\n"
 
 
-def test_a_project_follows_what_another_connection_recorded(tmp_path):
-    with Memory(tmp_path) as one, Memory(tmp_path) as other:
+def test_a_project_follows_what_another_connection_recorded(place):
+    with Memory(place) as one, Memory(place) as other:
         inner = one.session("inner")
         assert inner.record("ls", cwd="/srv/shop/till").project == "till"
         other.session("outer").record("ls", cwd="/srv/shop")

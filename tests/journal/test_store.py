@@ -7,25 +7,27 @@ from contextlib import closing
 import pytest
 from formats.builders import chat, exchange, view
 
+from graphmem.effects.rules import load_rules
+from graphmem.effects.steps import places_of
 from graphmem.errors import GraphmemError
 from graphmem.journal import Journal
 from graphmem.journal.extend import extend
 from graphmem.journal.ingest import ingest
+from graphmem.journal.live import write
 
 CALL = {"id": "a", "session": "s", "tool": "bash", "args": {}}
 WRITER = """
 import sys
-from pathlib import Path
-from graphmem.journal import Journal
-journal = Journal(Path(sys.argv[1]), "default")
+from graphmem.journal.folder import open_journal
+journal = open_journal(sys.argv[1], "default")
 for n in range(int(sys.argv[3])):
     journal.append([{"id": f"{sys.argv[2]}{n}.{i}", "session": "s", "role": "user", "text": "hi"} for i in range(5)])
     print(n, flush=True)
 """
 
 
-def writer(file, name, batches):
-    return subprocess.Popen([sys.executable, "-c", WRITER, file, name, str(batches)], stdout=subprocess.PIPE)
+def writer(place, name, batches):
+    return subprocess.Popen([sys.executable, "-c", WRITER, place, name, str(batches)], stdout=subprocess.PIPE)
 
 
 def test_records_fold_into_a_step_and_contradictions_are_rejected(journal):
@@ -49,16 +51,17 @@ def test_secrets_never_reach_the_disk(journal):
     assert not any(token.encode() in file.read_bytes() for file in journal.file.parent.iterdir())
 
 
-def test_a_cursor_sees_only_what_is_new_in_its_own_journal(journal, new_journal):
+def test_a_cursor_sees_only_what_is_new_in_its_own_journal(journal, new_journal, new_place):
     journal.append([CALL])
     cursor = journal.since(None).cursor
     journal.append([CALL, CALL | {"id": "b"}])
     assert (journal.since(cursor).steps, journal.since(cursor).start_over) == ({"b"}, False)
-    assert new_journal().since(cursor).start_over
+    (other := new_journal(new_place())).append([CALL])
+    assert other.since(cursor).start_over
 
 
-def test_scopes_share_nothing(journal, save):
-    other, path = Journal(journal.file, "other"), save([CALL])
+def test_scopes_share_nothing(journal, save, new_journal, place):
+    other, path = new_journal(place, "other"), save([CALL])
     assert ingest(journal, path).added == ingest(other, path).added == 1
     other.append([CALL | {"observation": "mine"}])
     assert view(journal.steps(), "observation") == [(None,)]
@@ -71,18 +74,18 @@ def test_threads_that_tell_the_same_story_store_it_once(journal):
     assert view(journal.steps(), "observation") == [(None,)] + [("a",)] * 10
 
 
-def test_processes_may_create_and_write_one_journal_together(tmp_path):
-    writers = [writer(tmp_path / "journal.sqlite", name, 20) for name in "abcd"]
+def test_processes_may_create_and_write_one_journal_together(place, new_journal):
+    writers = [writer(place, name, 20) for name in "abcd"]
     assert [(process.communicate(), process.returncode)[1] for process in writers] == [0] * 4
-    assert len(Journal(tmp_path / "journal.sqlite", "default").steps()) == 4 * 20 * 5
+    assert len(new_journal(place).steps()) == 4 * 20 * 5
 
 
-def test_a_killed_writer_leaves_whole_batches(tmp_path):
-    with writer(tmp_path / "journal.sqlite", "a", 10**9) as process:
+def test_a_killed_writer_leaves_whole_batches(place, new_journal):
+    with writer(place, "a", 10**9) as process:
         for _ in range(10):
             process.stdout.readline()
         process.kill()
-    count = len(Journal(tmp_path / "journal.sqlite", "default").steps())
+    count = len(new_journal(place).steps())
     assert count >= 50 and count % 5 == 0
 
 
@@ -99,3 +102,71 @@ def test_a_newer_journal_is_refused_untouched(tmp_path):
 def test_a_file_that_is_no_journal_is_named(save):
     with pytest.raises(GraphmemError, match=r"notes\.txt: file is not a database"):
         Journal(save("Dear diary. " * 100, "notes.txt"), "default")
+
+
+ODD = ["a\0b", "\x01", "\x010", "\\u0000", "%s ? $1 '; --", "🙂\uffff", " trailing ", "NULL", "{a,b}", '"via": ']
+
+
+def test_odd_text_comes_back_as_it_was_written(new_journal, place):
+    journal = new_journal(place, "a\0' scope")
+    for number, odd in enumerate(ODD):
+        step = dict.fromkeys(("session", "project", "cwd", "tool", "observation", "agent"), odd)
+        step |= {"id": f"{number}{odd}".replace("\0", ""), "args": {odd: [odd]}, "recorded": "now"}
+        assert journal.append([step]).added == 1
+        assert journal.steps(session=odd) == journal.steps(ids=[step["id"]]) == [step]
+        assert (journal.field(odd, "agent"), journal.field(odd, "via")) == ({step["id"]: odd}, {})
+    assert journal.since(None).sessions == {beginning.cwd for beginning in journal.beginnings()} == set(ODD)
+    assert journal.steps(session="\ud83d") == journal.steps(ids=["\ud83d", "0ab\0c"]) == []
+    assert journal.census() == (len(ODD), len(ODD), None)
+
+
+def test_a_failed_transaction_stores_nothing(journal):
+    with pytest.raises(KeyError), journal.transaction():
+        journal.append([CALL])
+        raise KeyError
+    assert journal.steps() == [] and journal.append([CALL]).added == 1
+
+
+def test_a_closed_journal_says_so(journal):
+    journal.close()
+    with pytest.raises(GraphmemError, match="has been closed"):
+        journal.append([CALL])
+
+
+def work_of(journal, task):
+    """What the store counts of its own work: rows looked at, or instructions run."""
+    if journal.server:
+        query = """SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
+            WHERE relnamespace::regnamespace::text = current_schema() AND relname != 'receipts'"""
+        with journal.transaction():
+            [(before,)] = journal._db.run(query)
+            task()
+            return journal._db.run(query)[0][0] - before
+    calls = []
+    journal._db._connection().set_progress_handler(lambda: calls.append(1), 10)
+    task()
+    return len(calls)
+
+
+def test_writing_and_catching_up_cost_no_more_in_a_large_memory(journal, save):
+    def cost(name):
+        path, cursor = (
+            save([{"session": name, "action": "make", "cwd": "/a", "agent": "x"}]),
+            journal.since(None).cursor,
+        )
+        places_of(journal, load_rules())
+
+        def task():
+            for _ in range(8):  # often enough for the statements to be prepared
+                write(journal, {"session": name, "tool": "ls", "cwd": "/b"})
+                places_of(journal, load_rules())
+                journal.steps(ids=journal.since(cursor, 5).steps)
+                journal.count_since(cursor), journal.calls("fact"), journal.outline(name)
+            ingest(journal, path)
+
+        return work_of(journal, task)
+
+    journal.append([CALL | {"id": f"few {n}", "session": str(n), "cwd": "/a"} for n in range(10)])
+    small = cost("first")
+    journal.append([CALL | {"id": f"many {n}", "session": str(n), "cwd": "/a"} for n in range(3000)])
+    assert 0 < cost("second") < 2 * small

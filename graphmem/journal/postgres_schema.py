@@ -1,0 +1,30 @@
+"""The journal's tables in PostgreSQL, as a list that is only ever appended to. `migrations` says what each is for."""
+
+MIGRATIONS = [
+    """
+    CREATE TABLE records (
+        position bigint GENERATED ALWAYS AS IDENTITY,
+        scope text NOT NULL, kind text NOT NULL, id text COLLATE "C" NOT NULL, session text COLLATE "C",
+        body text NOT NULL, PRIMARY KEY (position));
+    ALTER TABLE records ALTER body SET STATISTICS 0; -- the planner would keep samples of it, out of reach of `forget`
+    CREATE INDEX records_by_id ON records (id, scope, kind);
+    CREATE INDEX records_by_session ON records (session, scope);
+    -- Only for queries that say `position > 0`. Until a scope has statistics, the planner would prefer it for all.
+    CREATE INDEX records_in_order ON records (scope, kind, position) WHERE position > 0;
+    CREATE TABLE beginnings (
+        scope text NOT NULL, session text NOT NULL, project text NOT NULL,
+        time text COLLATE "C" NOT NULL, cwd text, root text, repo text, revision bigint NOT NULL,
+        PRIMARY KEY (session, project, scope));
+    CREATE INDEX beginnings_by_revision ON beginnings (scope, revision);
+    CREATE TABLE identity (id text NOT NULL);
+    INSERT INTO identity VALUES (left(md5(gen_random_uuid()::text), 16));
+    CREATE TABLE erasures (scope text NOT NULL);
+    CREATE INDEX erasures_by_scope ON erasures (scope);
+    CREATE TABLE imports (scope text NOT NULL, file text NOT NULL, note text NOT NULL, PRIMARY KEY (file, scope));
+    CREATE TABLE unscrubbed (erasure text NOT NULL);
+    -- Each writer's last transaction, so that it can tell whether a COMMIT that got no answer was carried out.
+    CREATE TABLE receipts (id text PRIMARY KEY);
+    CREATE TABLE format (version integer NOT NULL);
+    INSERT INTO format VALUES (0);
+    """
+]
