@@ -31,8 +31,8 @@ class _Block(NamedTuple):
 def corrected(ledger: Ledger, step: str, effects: Effects, name: Callable[[str], str]) -> Iterator[None]:
     """Carry out the step's operations inside this block. `name` gives the resource's name for a path."""
     pending = []
-    if effects.watched and not ledger.world.root:
-        ledger.world.root = effects.watched  # for sessions that do not say where they ran
+    if effects.watched and not ledger.world.present.root:
+        ledger.world.present.root = effects.watched  # for sessions that do not say where they ran
     for found in effects.found:
         with tolerated(step):
             resource = ledger.resource(name(paths.resolve(effects.watched, found.path)))
@@ -64,6 +64,7 @@ def _from_outside(ledger: Ledger, resource: Resource, found: Found) -> None:
 def _book_as_outside(ledger: Ledger, resource: Resource, state: int, sheet: Sheet, hunks: list[Hunk]) -> None:
     resource.unshown, resource.known_at = None, ledger.step - 1  # a snapshot, unlike a read, says when it happened
     ledger.discover(resource, state, sheet, hunks)
+    ledger.store.keep_sheet(resource.key, ledger.step, sheet, changed=True)
 
 
 def _correct(ledger: Ledger, resource: Resource, found: Found, before: Sheet, only_edits: bool) -> None:
