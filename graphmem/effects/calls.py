@@ -11,7 +11,7 @@ from graphmem.effects.output import Output
 from graphmem.effects.paths import resolve
 from graphmem.effects.rules import Argument, Does, Rules, ToolKind, first_match
 from graphmem.effects.simple_command import Command
-from graphmem.effects.words import LONGEST_LINE, shorten
+from graphmem.effects.words import LONGEST_LINE, encodable, shorten
 from graphmem.record import Record
 
 CallKind = ToolKind | Literal["write", "edit", "patch", "sql", "record"]
@@ -115,7 +115,7 @@ def _unbatched(program: str) -> str:
 
     def literal(source: str) -> str:
         try:
-            return str(json.loads(source, strict=False))
+            return encodable(json.loads(source, strict=False))
         except ValueError:
             return ""
 

@@ -98,7 +98,8 @@ class Shell:
         if pipeline[-1].output or any(part.runs for part in pipeline):
             return []
         printing = list(filter(_prints, self.commands))
-        return reads.shell_reads(pipeline, self.output, alone=printing == pipeline[-1:])
+        shown = sum(len(other.operands) for other in self.commands if other.rule.does == "show")
+        return reads.shell_reads(pipeline, self.output, printing == pipeline[-1:], shown)
 
     def _changes(self, command: Command) -> Iterable[Operation]:
         for editor, move in filter(_edits_through_a_copy, pairwise(self.commands)):

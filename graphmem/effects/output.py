@@ -1,12 +1,13 @@
 """Reads what a step printed: the text inside the host's wrapping, its problems, and the places it points at."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any
+
+from pydantic_core import from_json
 
 from graphmem.effects.rules import Outcomes, Patterns, first_match, found_in
 from graphmem.effects.sieve import possible
@@ -56,9 +57,9 @@ class Output:
     @cached_property
     def json(self) -> Any:
         """The parsed text if it is a JSON object or list, else None."""
-        try:
-            return json.loads(self.text) if self.text.lstrip()[:1] in ("{", "[") else None
-        except (ValueError, RecursionError):
+        try:  # unlike `json`, this refuses halves of characters, and nesting that is too deep to walk
+            return from_json(self.text) if self.text.lstrip()[:1] in ("{", "[") else None
+        except ValueError:
             return None
 
     def problems(self) -> list[Problem]:

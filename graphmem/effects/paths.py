@@ -5,6 +5,7 @@ import re
 from fnmatch import fnmatchcase
 
 _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")
+_LONGEST_PATH = 4096  # no system has a longer one
 
 
 def resolve(folder: str, path: str) -> str:
@@ -13,7 +14,7 @@ def resolve(folder: str, path: str) -> str:
     >>> resolve("/srv/shop", "../etc/a.ini"), resolve("", "./a"), resolve("C:\\shop", "src\\a.py")
     ('/srv/etc/a.ini', 'a', 'C:/shop/src/a.py')
     """
-    folder, path = folder.replace("\\", "/"), path.replace("\\", "/")
+    folder, path = folder[:_LONGEST_PATH].replace("\\", "/"), path[:_LONGEST_PATH].replace("\\", "/")
     if folder and not is_absolute(path):
         path = f"{folder.removesuffix('/')}/{path}"
     joined = posixpath.normpath(path)

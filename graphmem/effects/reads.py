@@ -16,6 +16,7 @@ _HIT = re.compile(rf"({_PATH})(?::(\d+):|-(\d+)-|:)(.*)")
 _LISTED = re.compile(_PATH)
 _MOST_LISTED = 500
 _LONGEST_HIT = 2000
+_MOST_SHOWN = 5_000_000  # characters
 _MOST_UNNUMBERED = 4  # lines that a tool puts around a numbered listing
 _MARKING = ("-A", "-v", "-e", "-t")  # with these, `cat` draws tabs and line ends
 
@@ -58,8 +59,11 @@ def search_hits(output: Output, folder: str, only_file: str | None = None) -> li
     return list(seen.values())
 
 
-def shell_reads(pipeline: list[Command], output: Output, alone: bool) -> list[Operation]:
-    """What a pipeline showed. If it did not print `alone`, the output cannot be matched line for line."""
+def shell_reads(pipeline: list[Command], output: Output, alone: bool, shown: int) -> list[Operation]:
+    """What a pipeline showed. If it did not print `alone`, the output cannot be matched line for line.
+
+    `shown` is how many files the step printed in all. Each may be given every line of the output.
+    """
     first = pipeline[0]
     starts_with_pattern = first.rule.parser == "sed" or first.rule.does == "search"
     files = first.files()[1:] if starts_with_pattern else first.files()
@@ -70,6 +74,8 @@ def shell_reads(pipeline: list[Command], output: Output, alone: bool) -> list[Op
         return search_hits(output, first.folder, files[0] if alone and one_file else None)
     _, *headed = _HEADER.split(output.text)
     parts = {first.path(name): text.removesuffix("\n\n") for name, text in zip(headed[::2], headed[1::2], strict=True)}
+    if len(output.text) * (1 if alone and parts else shown) > _MOST_SHOWN:
+        return [Saw(path) for path in files]
     can_be_placed = alone and not output.truncated and (parts or one_file)
     window = _window(pipeline) if can_be_placed else None
     texts = parts or dict.fromkeys(files, output.text)
@@ -89,13 +95,13 @@ def _window(pipeline: list[Command]) -> Window | None:
     start, most = 1, None
     for command in pipeline:
         count = "".join(command.values("-n") or [flag.lstrip("-n") for flag, _ in command.flags]) or "10"
-        span = re.fullmatch(r"(\d+)(?:,(\d+))?p", command.operands[0] if command.operands else "")
+        span = re.fullmatch(r"(\d{1,9})(?:,(\d{1,9}))?p", command.operands[0] if command.operands else "")
         match command.rule.parser:
             case None if command.rule.does == "show" and not command.has(*_MARKING):
                 pass
-            case "head" if count.isdigit():
+            case "head" if re.fullmatch(r"\d{1,9}", count):
                 most = min(most or int(count), int(count))
-            case "tail" if count[0] == "+" and count[1:].isdigit():
+            case "tail" if re.fullmatch(r"\+\d{1,9}", count):
                 start += int(count) - 1
             case "sed" if span:
                 start, most = start + int(span[1]) - 1, int(span[2] or span[1]) - int(span[1]) + 1

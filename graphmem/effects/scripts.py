@@ -5,9 +5,11 @@ import re
 import warnings
 from dataclasses import dataclass, replace
 
+from graphmem.effects import sed
+from graphmem.effects.budget import Budget, Spent
 from graphmem.effects.paths import resolve
 from graphmem.effects.rules import Rules, first_match
-from graphmem.effects.words import LONGEST_LINE, split_lines, unescape
+from graphmem.effects.words import LONGEST_LINE, encodable, split_lines, unescape
 from graphmem.model.effect import Alter, Operation, Replace, Write
 
 _STRING = r"""(?:"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)')"""
@@ -60,16 +62,18 @@ class _Python:
         self.folder, self.hints = folder, hints
         self.variables: dict[str, _Value] = {}
         self.operations: list[Operation] = []
+        self.budget = Budget()
 
     def edits(self, source: str) -> list[Operation]:
         try:
             with warnings.catch_warnings(action="ignore"):  # the script's own bad escapes
                 self.statement(ast.parse(source))
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except (SyntaxError, ValueError, RecursionError, MemoryError, Spent):
             return []
         return self.operations
 
     def statement(self, node: ast.AST) -> None:
+        self.budget.step()
         match node:
             case ast.Assign(targets=[target], value=value) | ast.withitem(optional_vars=target, context_expr=value):
                 self.assign(target, self.value(value))
@@ -89,9 +93,14 @@ class _Python:
             self.variables[target.id] = value
 
     def value(self, node: ast.expr) -> _Value:
+        self.budget.step()
+        self.budget.spend(_size(value := self.evaluated(node)))
+        return value
+
+    def evaluated(self, node: ast.expr) -> _Value:
         match node:
             case ast.Constant(value=str(text)):
-                return text
+                return encodable(text)
             case ast.Name(id=name):
                 return self.variables.get(name)
             case ast.BinOp(left=left, right=right):
@@ -112,7 +121,7 @@ class _Python:
                 return _Contents(path)
             case "replace", _Contents(path, edits), [str(old), str(new), *count]:
                 return _Contents(path, (*edits, Replace(path, old, new, every=not count, matched=False)))
-            case "sub", None, [str(old), str(new), _Contents(path, edits), *_]:
+            case "sub", None, [str(old), str(new), _Contents(path, edits), *_] if sed.is_modest(old):
                 return _Contents(path, (*edits, Replace(path, old, new, every=True, regex=True, matched=False)))
             case "write" | "write_text" | "writelines", _File() as file, [written, *_]:
                 self.write(file, written)
@@ -125,9 +134,16 @@ class _Python:
         if isinstance(written, str):
             self.operations.append(Write(path, written, -1 if file.appending else None))
         elif isinstance(written, _Contents) and written.path == file.path:
+            self.budget.spend(len(str(written.edits)))
             self.operations += [replace(edit, path=path) for edit in written.edits]
         else:
             self.operations.append(Alter(path, _NOTE, self.hints))
+
+
+def _size(value: _Value) -> int:
+    if isinstance(value, _Contents):
+        return len(value.edits)
+    return len(value.path if isinstance(value, _File) else value or "")
 
 
 def _combined(left: _Value, right: _Value) -> _Value:

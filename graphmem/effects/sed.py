@@ -1,14 +1,23 @@
 """Runs the part of sed, and of `perl -p`, that agents edit files with."""
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 
 import regex  # for POSIX classes, and a time limit: these patterns come from transcripts
 
+from graphmem.effects.budget import Budget, Spent
+
 PATIENCE = 0.2  # seconds for one match
-_ADDRESS = r"(\d+|\$|/(?:[^/\\\n]|\\.)*/)"
-_HEAD = regex.compile(rf"[\s;]*(?:{_ADDRESS}(?:\s*,\s*(?:{_ADDRESS}|\+(\d+)))?)?\s*(!?)\s*([sdaic{{}}])")
+_LONGEST_RUN = 2  # seconds of CPU, for matches that are each just quick enough
+_LONGEST_PATTERN = 2000
+_MOST_REPEATS = 10_000
+_MOST_INSTRUCTIONS = 500
+_ADDRESS = r"(\d{1,9}|\$|/(?:[^/\\\n]|\\.)*/)"
+_HEAD = regex.compile(rf"[\s;]*+(?:{_ADDRESS}(?:\s*,\s*(?:{_ADDRESS}|\+(\d{{1,9}})))?)?\s*+(!?)\s*+([sdaic{{}}])")
 _TEXT = regex.compile(r"[ \t]*(?:\\\n|\\(?=.))?((?:[^\\\n]|\\.)*)", regex.S)  # after a, i or c
 _BRACKETS = r"\[\^?\]?(?:\[:\w+:\]|[^\]])*\]"
 # In a basic expression: a set, an escaped operator (group 1), another escape, or a mark that means itself (group 2).
@@ -37,9 +46,9 @@ class Instruction:
 
 def parse(program: str, dialect: str) -> list[Instruction]:
     stack: list[list[Instruction]] = [[]]
-    rest = program
+    rest, parsed = program, count()
     while rest.strip("; \n"):
-        if not (head := _HEAD.match(rest)):
+        if next(parsed) > _MOST_INSTRUCTIONS or not (head := _HEAD.match(rest)):
             raise Unsupported(rest)
         first, last, more, negated, letter = head.groups()
         step, rest = Instruction(letter, first, f"+{more}" if more else last, bool(negated)), rest[head.end() :]
@@ -64,7 +73,7 @@ def _parse_substitution(step: Instruction, rest: str, dialect: str) -> str:
     closing = regex.escape(_CLOSING.get(rest[:1], rest[:1])) if dialect.startswith("perl") else opening
     part = rf"((?:(?!{closing})[^\\]|\\.)*){closing}"
     match = regex.match(rf"{opening}{part}{opening if closing != opening else ''}{part}(\w*)", rest, regex.S)
-    if not rest or not match or not regex.fullmatch(r"[gimsIM\d]*", match[3]) or _changes_case(match[2]):
+    if not rest or not match or not regex.fullmatch(r"[gimsIM\d]{0,9}", match[3]) or _changes_case(match[2]):
         raise Unsupported(rest)
     step.pattern = match[1].replace("\\|", "[|]") if rest[0] == "|" else match[1]
     step.text, step.flags = match[2], match[3]
@@ -77,28 +86,34 @@ def _changes_case(replacement: str) -> bool:
 
 def run(program: list[Instruction], lines: Lines, dialect: str) -> Lines:
     """The file after the program. Unknown lines keep their places."""
+    budget, deadline, edited = Budget(), time.thread_time() + _LONGEST_RUN, Lines()
     try:
         if dialect == "perl-slurp":
             text = "".join(f"{line or ''}\n" for line in lines)
             for step in program:
-                text = _substitute(step, text, dialect)
+                text = _substitute(step, text, dialect, budget)
             return list(text.removesuffix("\n").split("\n"))
-        return [out for at in range(len(lines)) for out in _cycle(program, lines, at, dialect)]
-    except (regex.error, TimeoutError, IndexError) as error:
+        for at in range(len(lines)):
+            edited += _cycle(program, lines, at, dialect, budget)
+            if time.thread_time() > deadline:
+                raise TimeoutError
+    except (TimeoutError, IndexError, MemoryError, Spent) as error:
         raise Unsupported(str(error)) from error
+    return edited
 
 
-def _cycle(program: list[Instruction], lines: Lines, at: int, dialect: str) -> Lines:
+def _cycle(program: list[Instruction], lines: Lines, at: int, dialect: str, budget: Budget) -> Lines:
     line, before, after, pending = lines[at], Lines(), Lines(), program[::-1]
     while pending:
         step = pending.pop()
         if _selects(step, line, at + 1, len(lines), dialect) == step.negated:
             continue
+        budget.spend(len(step.text) if step.letter != "s" else 0)
         if step.block is not None:
             pending += step.block[::-1]
         elif step.letter == "s" and line is not None:
             ending = "\n" if dialect == "perl" else ""  # perl's line still has its line break
-            if not (line := _substitute(step, line + ending, dialect)) and ending:
+            if not (line := _substitute(step, line + ending, dialect, budget)) and ending:
                 return before + after
             line = line.removesuffix(ending)
         elif step.letter in "ai":
@@ -112,7 +127,7 @@ def _cycle(program: list[Instruction], lines: Lines, at: int, dialect: str) -> L
 def _selects(step: Instruction, line: str | None, number: int, length: int, dialect: str) -> bool:
     def at(address: str) -> bool:
         if address[0] == "/":
-            return line is not None and bool(regex.search(_pattern(address[1:-1], dialect), line, timeout=PATIENCE))
+            return line is not None and bool(_compiled(address[1:-1], dialect).search(line, timeout=PATIENCE))
         return number == (length if address == "$" else max(int(address), 1))
 
     if step.first is None:
@@ -136,16 +151,41 @@ def _end_of_range(address: str, start: int) -> int:
     return int(address) if address.isdigit() else 0
 
 
-def _substitute(step: Instruction, text: str, dialect: str) -> str:
-    options = "".join(flag for flag in step.flags.lower() if flag in "ims")
-    pattern = (f"(?{options})" if options else "") + _pattern(step.pattern, dialect)
-    expand = _replacement(step.text, dialect)
+def _substitute(step: Instruction, text: str, dialect: str, budget: Budget) -> str:
+    pattern = _compiled(step.pattern, dialect, step.flags)
+    if not pattern.search(text, timeout=PATIENCE):
+        return text
+    expand = _replacement(step.text, dialect, budget)
     first, occurrences = int(regex.sub(r"\D", "", step.flags) or 1), count(1)  # s/a/b/2 starts at the second
 
     def replacement(match: regex.Match[str]) -> str:
         return expand(match) if next(occurrences) >= first else match[0]
 
-    return regex.sub(pattern, replacement, text, count=0 if "g" in step.flags else first, timeout=PATIENCE)
+    return pattern.sub(replacement, text, count=0 if "g" in step.flags else first, timeout=PATIENCE)
+
+
+def is_modest(pattern: str) -> bool:
+    """Whether it is safe to compile, which has no time limit and writes out every counted repeat.
+
+    >>> is_modest(r"\\d{4}-\\d{2}"), is_modest("((a{999}){999}){999}")
+    (True, False)
+    """
+    if len(pattern) > _LONGEST_PATTERN:
+        return False
+    groups = [max(int(least), 1) for least in regex.findall(r"[)}]\s*\\?\{(\d+)", pattern.replace("\\}", "}"))]
+    largest = max(map(int, regex.findall(r"\{(\d+)", pattern)), default=1)
+    return math.prod(groups) * largest <= _MOST_REPEATS
+
+
+@lru_cache(maxsize=32)
+def _compiled(pattern: str, dialect: str, flags: str = "") -> regex.Pattern[str]:
+    options = "".join(flag for flag in flags.lower() if flag in "ims")
+    if not is_modest(pattern):
+        raise Unsupported(pattern)
+    try:
+        return regex.compile((f"(?{options})" if options else "") + _pattern(pattern, dialect))
+    except Exception as error:  # a bad pattern raises errors of many kinds, besides `regex.error`
+        raise Unsupported(pattern) from error
 
 
 def _pattern(pattern: str, dialect: str) -> str:
@@ -161,15 +201,16 @@ def _pattern(pattern: str, dialect: str) -> str:
     return _BASIC.sub(swap, pattern)
 
 
-def _replacement(text: str, dialect: str) -> Callable[[regex.Match[str]], str]:
+def _replacement(text: str, dialect: str, budget: Budget) -> Callable[[regex.Match[str]], str]:
     reference = r"\$\{?(?P<n>\d)\}?|(?P<all>\$&)" if dialect.startswith("perl") else r"(?P<all>&)"
 
     def expand(match: regex.Match[str]) -> str:
         def piece(part: regex.Match[str]) -> str:
-            if part["n"]:
-                return match[int(part["n"])] or ""
-            return match[0] if part["all"] else _unescape(part[0])
+            made = (match[int(part["n"] or 0)] or "") if part["n"] or part["all"] else _unescape(part[0])
+            budget.spend(len(made))
+            return made
 
+        budget.spend(len(text))
         return regex.sub(rf"\\(?P<n>\d)|{reference}|\\.", piece, text, flags=regex.S)
 
     return expand

@@ -1,15 +1,16 @@
 """Parses a shell command line into the simple commands that it runs, in order."""
 
+import math
 import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from itertools import product
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
+from graphmem.effects.budget import Budget, Spent
+from graphmem.effects.grammar import statements_of
 from graphmem.effects.rules import Rules
 from graphmem.effects.simple_command import UNKNOWN, Command, understood
 from graphmem.effects.words import unescape
@@ -21,14 +22,9 @@ _MOST_BRACES = 3  # each pair multiplies the words
 def parse(line: str, folder: str, rules: Rules) -> tuple[list[Command], str]:
     """The commands, and the folder that the shell is left in."""
     walk = _Walk(folder, rules)
-    with suppress(RecursionError):  # nested beyond anything that a person writes: keep what was understood
+    with suppress(RecursionError, Spent):  # beyond anything that a person writes: keep what was understood
         walk.source(line)
     return walk.commands, walk.folder
-
-
-@cache
-def _bash() -> Language:
-    return Language(tree_sitter_bash.language())
 
 
 def _text(node: Node | None) -> str:
@@ -43,11 +39,13 @@ class _Walk:
         self.commands: list[Command] = []
         self.variables = {"HOME": "~"}
         self.guarded = False
+        self.budget = Budget()
 
     def source(self, line: str) -> None:
-        self.visit(Parser(_bash()).parse(line.encode()).root_node)
+        self.sequence(statements_of(line))
 
     def visit(self, node: Node) -> None:
+        self.budget.step()
         if len(self.commands) >= _MOST_COMMANDS:
             return
         match node.type:
@@ -116,6 +114,7 @@ class _Walk:
         if node.type == "heredoc_redirect":
             parts = {child.type: child for child in node.children}
             command.stdin = self.here_document(parts.get("heredoc_body"), _text(parts.get("heredoc_start")))
+            self.budget.spend(len(command.stdin))
             self.sequence([child for child in node.children if not child.type.startswith("heredoc")])
         elif node.type == "herestring_redirect":
             command.stdin = self.word(node.children[-1]) + "\n"
@@ -148,11 +147,17 @@ class _Walk:
         word = self.word(node)
         if node.type != "concatenation" or re.search("[\"']", _text(node)) or word.count("{") > _MOST_BRACES:
             return [word]
-        pieces = re.split(r"\{([^{}]*,[^{}]*)\}", word)
+        pieces = re.split(r"\{([^{},]*,[^{}]*)\}", word)
         choices = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)]
+        self.budget.spend(math.prod(map(len, choices)) * len(word))
         return ["".join(choice) for choice in product(*choices)]
 
     def word(self, node: Node) -> str:
+        self.budget.step()
+        self.budget.spend(len(word := self.unquoted(node)))
+        return word
+
+    def unquoted(self, node: Node) -> str:
         text = _text(node)
         match node.type:
             case "raw_string":

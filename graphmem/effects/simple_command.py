@@ -9,6 +9,7 @@ from graphmem.effects.rules import CommandRule, Rules
 UNKNOWN = "*"  # stands for a word that only the shell knew, such as the output of $(…)
 UNNAMED = CommandRule()
 _IN_PLACE = re.compile(r"-[0-9a-hj-zE]*i.*|--in-place")  # -i, -i.bak, -Ei, -0pi
+_MOST_OPERANDS = 1000  # each may get an operation of its own, which quotes the others
 _LONGEST_BUNDLE = 8  # a longer word after one dash is a flag's name
 
 
@@ -76,6 +77,8 @@ def understood(command: Command, rules: Rules) -> Command:
             return understood(replace(command, words=[word, *words, *added]), rules)
         else:
             command.operands.append(word)
+    if rule.does != "print":
+        del command.operands[_MOST_OPERANDS:-1]  # the last may be where the others go
     if rule.executes and rule.executes in arguments:
         template = arguments[arguments.index(rule.executes) + 1 :]
         inner = [UNKNOWN if word == "{}" else word for word in template if word not in (";", "+")]

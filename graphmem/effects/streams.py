@@ -5,6 +5,8 @@ import re
 from graphmem.effects.simple_command import Command
 from graphmem.effects.words import unescape
 
+_LONGEST_PRINT = 1_000_000
+
 
 def fed(command: Command) -> str | None:
     """What it reads from standard input."""
@@ -41,12 +43,14 @@ def _echo(words: list[str]) -> str:
     return unescape(text) if "e" in options else text
 
 
-def _printf(words: list[str]) -> str:
+def _printf(words: list[str]) -> str | None:
     """The template is used again for as long as values are left."""
     template, *values = [word for word in words if word != "--"] or [""]
     start, *after_holes = re.split(r"%[sdb]", unescape(template).replace("%%", "%"))
     if not after_holes:
         return start
+    if len(template) * len(values) // len(after_holes) > _LONGEST_PRINT:
+        return None
     text, left = [], iter(values)
     for _ in range(0, len(values), len(after_holes)):
         text += [start, *(next(left, "") + piece for piece in after_holes)]

@@ -21,6 +21,11 @@ def split_lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 
+def encodable(text: str) -> str:
+    """Without the halves of characters that an escape in a program can spell, and that UTF-8 cannot hold."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def tokens(text: str) -> list[str]:
     """Words, numbers and single marks.
 

@@ -13,6 +13,7 @@ from graphmem.model.effect import Fields, Git
 
 _NEW_COMMIT = re.compile(r"^\[[^\]]* ([0-9a-f]{7,})\]", re.M)
 _SHORT_HASH = 7
+_LONGEST_REF = 255
 _DIFFSTAT = re.compile(r"^ (\S+) +\|", re.M)
 _ANCESTOR = re.compile(r"(.*?)((?:\^|~\d*)*)")
 
@@ -143,7 +144,7 @@ class GitStep:
 
     def history(self, name: str) -> list[int]:
         """The commits up to the one named, as far as they were recorded."""
-        match = _ANCESTOR.fullmatch(name)
+        match = _ANCESTOR.fullmatch(name) if len(name) <= _LONGEST_REF else None
         base, steps = match.groups() if match else (name, "")
         commits = self.branches[base] if base and base in self.branches else self.here
         if (named := self.ledger.world.hashes.get(base[:_SHORT_HASH])) is not None:

@@ -1,8 +1,10 @@
 """A file on paper: its text as far as steps have shown it, with the changes that wrote each line."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import islice
 from typing import NamedTuple
 
 from graphmem.effects.words import tokens
@@ -10,6 +12,7 @@ from graphmem.effects.words import tokens
 _MOST_ORIGINS = 6
 _TELLING = 4  # shorter fragments match anywhere
 _MOST_COMPARED = 50  # replaced lines among which a forebear is looked for
+_MOST_PAIRS = 4_000_000  # of an old and a new line, in one comparison
 _ALIKE = 0.5  # the share of its tokens that an altered line keeps
 
 
@@ -56,8 +59,9 @@ def rewritten(old: Sequence[Line], new: Sequence[Line], author: int | None) -> t
             continue
         above = (lines[-1].text or "") if lines else ""
         hunks.append(Hunk(len(lines) + 1, _texts(gone), _texts(come), above))
+        inherited = _inheritance(gone if come else ())
         for line in come:
-            history = line.origins or _forebear(line, gone).origins
+            history = line.origins or inherited(line)
             if author is not None:
                 history += (author,)
             lines.append(Line(line.text, history[-_MOST_ORIGINS:]))
@@ -69,10 +73,11 @@ def glimpsed(sheet: Sheet, numbered: dict[int, str], unplaced: list[str], whole:
     shown = _recognised(sheet, numbered)
     lines = [] if whole else list(sheet.lines)
     lines += [Line(None)] * (max(numbered, default=0) - len(lines))
-    fragments = [line for line in sheet.loose if line.origins and len((line.text or "").strip()) >= _TELLING]
+    authored = ((line, (line.text or "").strip()) for line in sheet.loose if line.origins)
+    fragments = [(line, text) for line, text in authored if len(text) >= _TELLING]
     found = set()
     for number, line in zip(sorted(numbered), shown, strict=True):
-        within = [part for part in fragments if (part.text or "").strip() in (line.text or "")]
+        within = [part for part, text in fragments if text in numbered[number]]
         found.update(within)
         lines[number - 1] = line._replace(origins=line.origins or (within[0].origins if within else ()))
     if whole:
@@ -111,21 +116,43 @@ def _compare(old: Sequence[Line], new: Sequence[Line]) -> Iterator[tuple[bool, S
         end += 1
     yield True, old[:start], ()
     before, after = old[start : len(old) - end], new[start : len(new) - end]
-    matcher = SequenceMatcher(None, [line.text for line in before], [line.text for line in after])
-    for tag, first, last, new_first, new_last in matcher.get_opcodes():
-        yield tag == "equal", before[first:last], after[new_first:new_last]
+    if len(before) * len(after) > _MOST_PAIRS and (middle := _shared_middle(before, after)):
+        yield from _compare(before[: middle[0]], after[: middle[1]])  # difflib is quadratic at best
+        yield from _compare(before[middle[0] :], after[middle[1] :])
+    else:
+        matcher = SequenceMatcher(None, [line.text for line in before], [line.text for line in after])
+        for tag, first, last, new_first, new_last in matcher.get_opcodes():
+            yield tag == "equal", before[first:last], after[new_first:new_last]
     yield True, old[len(old) - end :], ()
 
 
-def _forebear(line: Line, candidates: Sequence[Line]) -> Line:
-    """The replaced line that this one is an alteration of, if any is like enough."""
-    own = set(tokens(line.text or ""))
+def _shared_middle(old: Sequence[Line], new: Sequence[Line]) -> tuple[int, int] | None:
+    """Where to cut two texts so that their halves correspond: at a line that each has once, else at their middles."""
+    counts, places = Counter(line.text for line in (*old, *new)), {line.text: at for at, line in enumerate(new)}
+    if not (shared := [(at, line.text) for at, line in enumerate(old) if line.text in places]):
+        return None
+    unique = [(at, places[text]) for at, text in shared if counts[text] == 2]
+    return unique[len(unique) // 2] if unique else (len(old) // 2, len(new) // 2)
 
-    def likeness(other: Line) -> float:
-        theirs = set(tokens(other.text or ""))
-        return len(own & theirs) / max(len(own), len(theirs), 1)
 
-    best = max([other for other in candidates if other.origins][:_MOST_COMPARED], key=likeness, default=None)
-    if best and likeness(best) >= max(_ALIKE, *map(likeness, candidates[:_MOST_COMPARED])):
-        return best
-    return Line(None)
+def _inheritance(replaced: Sequence[Line]) -> Callable[[Line], tuple[int, ...]]:
+    """Gives a new line the origins of the replaced line that it is an alteration of, if any is like enough."""
+    authored = list(islice((line for line in replaced if line.origins), _MOST_COMPARED))
+    if not authored:
+        return lambda line: ()
+    forebears, rivals = [(_tokens(line), line) for line in authored], list(map(_tokens, replaced[:_MOST_COMPARED]))
+
+    def inherited(line: Line) -> tuple[int, ...]:
+        own = _tokens(line)
+
+        def likeness(theirs: set[str]) -> float:
+            return len(own & theirs) / max(len(own), len(theirs), 1)
+
+        best, forebear = max(((likeness(theirs), other) for theirs, other in forebears), key=lambda pair: pair[0])
+        return forebear.origins if best >= _ALIKE and best >= max(map(likeness, rivals)) else ()
+
+    return inherited
+
+
+def _tokens(line: Line) -> set[str]:
+    return set(tokens(line.text or ""))
