@@ -33,7 +33,7 @@ def changes(command: Command, output: Output, rules: Rules) -> Iterator[Operatio
             yield from (Delete(file) for file in command.files() if basename(file) != UNKNOWN)
         case "tee":
             files = (file for file in command.files() if not file.startswith("/dev/"))
-            yield from (_written(command, file, fed(command), command.has("-a")) for file in files)
+            yield from (_written(command, file, fed(command), command.says("append")) for file in files)
         case "alter":
             yield from _altered(command)
         case "patch":
@@ -59,7 +59,7 @@ def stream_edits(command: Command) -> list[Sed]:
 def _dialect(command: Command) -> Literal["basic", "extended", "perl", "perl-slurp"]:
     if command.rule.parser == "perl":
         return "perl-slurp" if any(flag.startswith("-0") for flag, _ in command.flags) else "perl"
-    return "extended" if command.has("-E", "-r", "--regexp-extended") else "basic"
+    return "extended" if command.says("extended") else "basic"
 
 
 def _redirected(command: Command, path: str) -> Operation:
@@ -124,7 +124,7 @@ def _altered(command: Command) -> list[Alter]:
 
 
 def _patched(command: Command) -> list[Operation]:
-    reverse = command.has("-R", "--reverse")
+    reverse = command.says("reverse")
     if text := next(filter(patches.is_patch, [fed(command), *command.operands]), None):
         return patches.applied(text, command.folder, reverse)
     files = [command.input] if command.input else command.files()[-1:]

@@ -115,7 +115,7 @@ class Shell:
 def _edits_through_a_copy(pair: tuple[Command, Command]) -> bool:
     """As `sed … a > b && mv b a` does, which is an edit in place."""
     editor, move = pair
-    is_filter = editor.rule.parser == "sed" and not editor.has("-n")
+    is_filter = editor.rule.parser == "sed" and not editor.says("quiet")
     return is_filter and move.rule.does == "move" and move.files() == [editor.output, *editor.files()[-1:]]
 
 

@@ -21,7 +21,7 @@ def statements_of(source: str) -> list[Node]:
         return Parser(_bash()).parse(data).root_node.children
     whole_lines = data[: data.rfind(b"\n", 0, _SAFE_LENGTH) + 1]
     nodes = Parser(_bash()).parse(whole_lines).root_node.children
-    return list(takewhile(lambda node: not node.has_error, nodes))  # an open here-document is an error
+    return list(takewhile(lambda node: not node.has_error and node.end_byte < len(whole_lines), nodes))
 
 
 def _parses_quickly(data: bytes) -> bool:

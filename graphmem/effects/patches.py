@@ -57,7 +57,7 @@ def _unified(patch: str) -> "list[PatchedFile]":
 
     try:
         return list(PatchSet(patch))
-    except UnidiffParseError:
+    except (UnidiffParseError, ValueError):  # the second, for a number of thousands of digits
         return []
 
 

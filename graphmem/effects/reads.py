@@ -18,7 +18,6 @@ _MOST_LISTED = 500
 _LONGEST_HIT = 2000
 _MOST_SHOWN = 5_000_000  # characters
 _MOST_UNNUMBERED = 4  # lines that a tool puts around a numbered listing
-_MARKING = ("-A", "-v", "-e", "-t")  # with these, `cat` draws tabs and line ends
 
 Window = tuple[int, int | None]  # the first line, and at most how many
 
@@ -97,7 +96,7 @@ def _window(pipeline: list[Command]) -> Window | None:
         count = "".join(command.values("-n") or [flag.lstrip("-n") for flag, _ in command.flags]) or "10"
         span = re.fullmatch(r"(\d{1,9})(?:,(\d{1,9}))?p", command.operands[0] if command.operands else "")
         match command.rule.parser:
-            case None if command.rule.does == "show" and not command.has(*_MARKING):
+            case None if command.rule.does == "show" and not command.says("marking"):
                 pass
             case "head" if re.fullmatch(r"\d{1,9}", count):
                 most = min(most or int(count), int(count))

@@ -33,6 +33,10 @@ Argument = Literal[
     "command", "path", "content", "old", "new", "every", "edits", "after_line", "part", "patch", "sql", "folder"
 ]
 Verb = Literal["read", "probe", "create", "update", "delete"]
+Meaning = Literal[
+    "append", "reverse", "extended", "quiet", "marking",
+    "all", "staged", "worktree", "source", "new_branch", "untracked", "hard", "abort", "list", "delete",
+]  # fmt: skip
 Does = Literal[
     "run", "wrap", "show", "search", "list", "look", "print", "nothing", "source", "cd", "export", "unset",
     "copy", "move", "delete", "tee", "alter", "format", "patch", "install", "uninstall", "git", "sql", "tool",
@@ -122,6 +126,7 @@ class English(_Table):
 class CommandRule(_Table):
     does: Does = "run"
     valued: Words = ()  # flags that take a value
+    flags: dict[Meaning, Words] = {}  # those that its parser, or the code for what it does, asks about
     skip: int = 0  # leading operands that are not files, such as chmod's mode
     script: Words = ()  # flags whose value is a program in `language`
     module: str | None = None  # the flag whose value is a module to run
@@ -279,15 +284,25 @@ def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> Rule
             raise BadInput(f"{file}: no table is named {min(unknown)}; there are: {known}")
     tables = {name: packs.section(name, user_folder) for name in Rules.model_fields}
     try:
-        languages = Rules.model_validate(tables).languages
-        inherited = {name: tables["languages"].get(language.like or "", {}) for name, language in languages.items()}
-        tables["languages"] = {name: inherited[name] | own for name, own in tables["languages"].items()}
-        return Rules.model_validate(tables)
+        return _with_inheritance(Rules.model_validate(tables))
     except ValidationError as invalid:
         error = invalid.errors()[0]
         key = [str(part) for part in error["loc"]]
         blamed = max((file for file, _ in files), key=lambda file: _depth(packs.read(file), key), default="extractors")
         raise BadInput(f"{blamed}: {'.'.join(key)}: {error['msg']}") from None
+
+
+def _with_inheritance(rules: Rules) -> Rules:
+    """A language takes the keys that it leaves out from the one it is like, and a command its flags likewise."""
+    languages, commands = dict(rules.languages), dict(rules.commands)
+    for name, language in rules.languages.items():
+        if like := rules.languages.get(language.like or ""):
+            languages[name] = like.model_copy(update={key: getattr(language, key) for key in language.model_fields_set})
+    for name, command in rules.commands.items():
+        usual = rules.commands.get(command.parser or ("cat" if command.does == "show" else command.does))
+        if usual and usual.flags:
+            commands[name] = command.model_copy(update={"flags": usual.flags | command.flags})
+    return rules.model_copy(update={"languages": languages, "commands": commands})
 
 
 def _depth(table: Any, key: list[str]) -> int:

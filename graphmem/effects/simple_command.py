@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from graphmem.effects import paths
-from graphmem.effects.rules import CommandRule, Rules
+from graphmem.effects.rules import CommandRule, Meaning, Rules
 
 UNKNOWN = "*"  # stands for a word that only the shell knew, such as the output of $(…)
 UNNAMED = CommandRule()
@@ -39,6 +39,10 @@ class Command:
         """Whether a flag is given, alone or bundled with others as in `-ni`."""
         bundled = {f"-{letter}" for flag, _ in self.flags if not flag.startswith("--") for letter in flag[1:4]}
         return bool(self.values(*flags) or bundled.intersection(flags))
+
+    def says(self, meaning: Meaning) -> bool:
+        """Whether it has a flag to which its rule gives this meaning."""
+        return self.has(*self.rule.flags.get(meaning, ()))
 
     def path(self, word: str) -> str:
         return paths.resolve(self.folder, word)

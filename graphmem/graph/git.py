@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from graphmem.effects.paths import is_glob
+from graphmem.effects.rules import Meaning
+from graphmem.effects.simple_command import UNNAMED
 from graphmem.graph import edits
 from graphmem.graph.ledger import Ledger
 from graphmem.graph.sheet import Hunk
@@ -14,6 +16,7 @@ from graphmem.model.effect import Fields, Git
 _NEW_COMMIT = re.compile(r"^\[[^\]]* ([0-9a-f]{7,})\]", re.M)
 _SHORT_HASH = 7
 _LONGEST_REF = 255
+_BUNDLE = re.compile(r"-[A-Za-z]{2,5}")
 _DIFFSTAT = re.compile(r"^ (\S+) +\|", re.M)
 _ANCESTOR = re.compile(r"(.*?)((?:\^|~\d*)*)")
 
@@ -24,18 +27,19 @@ class GitStep:
     def __init__(self, ledger: Ledger, command: Git) -> None:
         self.ledger, self.command, self.git = ledger, command, ledger.world.git
         self.flags, self.operands = command.flags, command.operands
+        self.meanings = ledger.rules.commands.get(f"git {command.action}", UNNAMED).flags
         self.branches = ledger.world.branches
 
     def apply(self) -> None:
         match self.command.action:
             case "add":
-                self.git.staged += [""] if self.has("-A", "--all", "-u") else self.command.paths
+                self.git.staged += [""] if self.says("all") else self.command.paths
             case "commit":
                 self.commit()
-            case "restore" if self.has("--staged", "-S") and "--worktree" not in self.flags:
+            case "restore" if self.says("staged") and not self.says("worktree"):
                 pass
             case "restore":
-                self.restore(self.flags.get("--source") or self.flags.get("-s") or "HEAD", self.command.paths)
+                self.restore(self.value("source") or "HEAD", self.command.paths)
             case "checkout" | "switch":
                 self.checkout()
             case "stash":
@@ -48,14 +52,19 @@ class GitStep:
                 self.record_commit(self.move(redo=self.edits_named()))
             case "merge" | "rebase" | "pull":
                 self.merge()
-            case "tag" | "branch" if self.operands and not self.has("-l", "--list", "--contains"):
-                self.ref(self.operands[0], deleted=self.has("-d", "-D"))
+            case "tag" | "branch" if self.operands and not self.says("list"):
+                self.ref(self.operands[0], deleted=self.says("delete"))
 
     def first(self, default: str) -> str:
         return self.operands[0] if self.operands else default
 
-    def has(self, *flags: str) -> bool:
-        return any(flag in self.flags for flag in flags)
+    def says(self, meaning: Meaning) -> bool:
+        """Whether a flag with this meaning is given, alone or bundled with others as in `-qam`."""
+        bundled = {f"-{letter}" for flag in self.flags if _BUNDLE.fullmatch(flag) for letter in flag[1:]}
+        return any(flag in self.flags or flag in bundled for flag in self.meanings.get(meaning, ()))
+
+    def value(self, meaning: Meaning) -> str:
+        return next((self.flags[flag] for flag in self.meanings.get(meaning, ()) if flag in self.flags), "")
 
     @property
     def here(self) -> list[int]:
@@ -63,7 +72,7 @@ class GitStep:
         return self.branches.setdefault(self.git.branch, [])
 
     def commit(self) -> None:
-        everything = not self.git.staged or any(re.fullmatch(r"-\w*a\w*|--all", flag) for flag in self.flags)
+        everything = not self.git.staged or self.says("all")
         self.record_commit(self.take([""] if everything else self.git.staged))
         self.git.staged = []
 
@@ -75,13 +84,11 @@ class GitStep:
         self.git.commits += 1
 
     def checkout(self) -> None:
-        new = next((self.flags[flag] for flag in ("-b", "-B", "-c", "-C") if flag in self.flags), None)
-        bundled = any(re.fullmatch(r"-q[bc]", flag) for flag in self.flags)
         resources = self.ledger.world.resources
         known = [path for path in self.command.paths if not path or path in resources or is_glob(path)]
-        if new or (bundled and self.operands):
-            self.ref(new or self.operands[0])
-            self.git.previous, self.git.branch = self.git.branch, new or self.operands[0]
+        if self.says("new_branch") and (new := self.value("new_branch") or self.first("")):
+            self.ref(new)
+            self.git.previous, self.git.branch = self.git.branch, new
         elif known or "--" in self.flags:
             if len(self.operands) > 1 and self.command.paths[0] not in known:
                 self.restore(self.operands[0], self.command.paths[1:])
@@ -110,7 +117,7 @@ class GitStep:
         verb = self.first("push")
         if verb in ("push", "save"):
             folders = self.command.paths[1:] if verb == "push" else []
-            self.git.stashes.append(self.take(folders or [""], tracked_only="-u" not in self.flags))
+            self.git.stashes.append(self.take(folders or [""], tracked_only=not self.says("untracked")))
             self.move(undo=self.git.stashes[-1])
         elif verb in ("pop", "apply", "drop") and self.git.stashes:
             stashed = self.git.stashes[-1] if verb == "apply" else self.git.stashes.pop()
@@ -123,7 +130,7 @@ class GitStep:
         dropped = self.edits_of(self.here, but=there)
         self.branches[self.git.branch] = there
         self.git.working = dropped + self.git.working
-        if "--hard" in self.flags:
+        if self.says("hard"):
             self.move(undo=self.take([""]))
 
     def merge(self) -> None:
@@ -131,7 +138,7 @@ class GitStep:
             incoming = _without(self.branches[branch], self.here)
             self.move(redo=self.edits_of(incoming))
             self.here.extend(incoming)
-        elif "up to date" not in self.command.printed and "--abort" not in self.flags:
+        elif "up to date" not in self.command.printed and not self.says("abort"):
             self.unseen(_DIFFSTAT.findall(self.command.printed) or ["ref:HEAD"], "changed by commits from elsewhere")
 
     def ref(self, name: str, deleted: bool = False) -> None:

@@ -73,8 +73,9 @@ def test_a_long_output_is_not_kept_once_for_each_file_shown():
         ("Read", r'{"content": "\ud800"}', {"path": "a.txt"}),
         ("get_order", "[" * 600 + "]" * 600, {"id": "ORD-1"}),
         *(("bash", "a\n", {"command": f"{show} a"}) for show in ("head -n ²", "tail -n +²", f"sed -n {'9' * 5000}p")),
+        ("apply_patch", "", {"patch": f"--- a/a\n+++ b/a\n@@ -{'9' * 5000} +1 @@\n-a\n+b\n"}),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_escapes_nesting_and_odd_numbers_give_effects_that_can_be_stored(tool, observation, args):
     found = effects(tool, observation, **args)

@@ -19,6 +19,7 @@ LINES = {
     "git -C sub rm f": [Delete("sub/f")],
     "find . -exec sed -i s/a/b/ {} +": [Sed("*", "s/a/b/")],
     "ls | xargs perl -pi -e s/a/b/": [Sed("*", "s/a/b/", "perl")],
+    "echo x | tee --append f": [Write("f", "x\n", -1)],
     "unset A": [Fields("variable", "$A", {"A": ""}, "deleted")],
     "export A=1; make": [Run(["make"])],
     "pip install Py_Yaml==6.0": [Fields("package", "package:pyyaml", {"Py_Yaml": "6.0"})],
@@ -63,3 +64,12 @@ def test_a_very_long_number_is_not_an_exit_code_or_a_line_number():
     digits = "1" * 100_000
     assert ran("make", f"<exit_code>{digits}</exit_code>").outcome == "ok"
     assert ran("grep -n x f", f"{digits}:x\n2:x\n").operations == [Saw("f", {2: "x"})]
+
+
+def test_a_command_in_a_users_pack_has_the_flags_of_its_parser_and_its_own(tmp_path):
+    (tmp_path / "mine.toml").write_text(
+        '[commands]\ngsed = { does = "show", parser = "sed" }\nsponge = { does = "tee", flags.append = ["--more"] }\n'
+    )
+    step = {"tool": "bash", "args": {"command": "gsed -E -i s/a/b/ f; echo x | sponge --more f"}}
+    operations = effects_of(step, load_rules(tmp_path)).operations
+    assert operations == [Sed("f", "s/a/b/", "extended"), Write("f", "x\n", -1)]

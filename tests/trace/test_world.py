@@ -13,6 +13,7 @@ UNDOINGS = {
     "inverse edit": [("sed -i 's/POOL = 6/POOL = 24/' settings.py", "")],
     "checkout": [("git checkout -- settings.py", "")],
     "stash": [("git stash", "Saved working directory and index state WIP on main: 1a2b3c4 Raise")],
+    "restore, with bundled flags": [("git restore -SW settings.py", "")],
     "backup": [("mv settings.py.bak settings.py", "")],
     "revert": [COMMIT, ("git revert --no-edit HEAD", '[main 77aa001] Revert "Trim"\n 1 file changed')],
 }
