@@ -72,10 +72,11 @@ def written(message: Message) -> str:
 
 
 def pieces(text: str) -> set[tuple[str, str]]:
-    """What can hardly be written without having been seen: long lines, and names that are not plain words."""
+    """What can hardly be written without having been seen: long lines, files, and names that are not plain words."""
     lines = (re.sub(r"^(?:\S+:)?\s*\d+[→\t:-]|^[+-]", "", line).strip() for line in text.split("\n"))
     names = (name for name in re.findall(r"[\w-]{8,}", text) if re.search(r"[a-z][A-Z]|\w[_-]\w|\d[a-z]|[a-z]\d", name))
-    return {("line", line) for line in lines if len(line) >= 30} | {("name", name) for name in names}
+    files = re.findall(r"/([\w-]+\.[a-z]{1,5})\b(?![./])", text)
+    return {("line", line) for line in lines if len(line) >= 30} | {("name", name) for name in (*names, *files)}
 
 
 class Use(NamedTuple):

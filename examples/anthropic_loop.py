@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from uuid import uuid4
 
 from anthropic import Anthropic
 
@@ -13,13 +14,18 @@ READ_FILE = {
 }
 
 
-def run(client: Anthropic, model: str, memory: Memory, task: str) -> str:
-    session, tools = memory.session("anthropic"), memory.tools()
+def run(client: Anthropic, model: str, memory: Memory, task: str, budget: int = 50_000) -> str:
+    session, tools = memory.session(f"anthropic-{uuid4().hex[:8]}"), memory.tools()
+    system = f"Be brief.\n\n{memory.prefetch(task)}"
     session.say("user", task)
     messages = [{"role": "user", "content": task}]
     while True:
         reply = client.messages.create(
-            model=model, max_tokens=4096, messages=messages, tools=[READ_FILE, *tools.schemas("anthropic")]
+            model=model,
+            max_tokens=4096,
+            system=system,
+            messages=memory.page(messages, budget, session.name),
+            tools=[READ_FILE, *tools.schemas("anthropic")],
         )
         calls, results = [block for block in reply.content if block.type == "tool_use"], []
         if not calls:

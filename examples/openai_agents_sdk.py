@@ -3,9 +3,11 @@
 import json
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from uuid import uuid4
 
-from agents import Agent, Model, RunHooks, Runner, function_tool
+from agents import Agent, Model, RunConfig, RunHooks, Runner, function_tool
 
 from graphmem import Memory, Session
 
@@ -32,13 +34,19 @@ def read_file(path: str) -> str:
     return Path(path).read_text()
 
 
-def run(model: Model | str, memory: Memory, task: str) -> str:
-    session, tools = memory.session("agents-sdk"), memory.tools()
+def run(model: Model | str, memory: Memory, task: str, budget: int = 50_000) -> str:
+    session, tools = memory.session(f"agents-sdk-{uuid4().hex[:8]}"), memory.tools()
     recorder = Recorder(session, skipped=tools.names)
     own = [function_tool(read_file, failure_error_function=recorder.note_failure)]
-    agent = Agent("assistant", model=model, tools=[*own, *map(function_tool, tools)])
+    instructions = f"Be brief.\n\n{memory.prefetch(task)}"
+    agent = Agent("assistant", instructions=instructions, model=model, tools=[*own, *map(function_tool, tools)])
+
+    def paged(call):
+        return replace(call.model_data, input=memory.page(call.model_data.input, budget, session.name))
+
     session.say("user", task)
-    return session.say("assistant", Runner.run_sync(agent, task, hooks=recorder).final_output).text
+    result = Runner.run_sync(agent, task, hooks=recorder, run_config=RunConfig(call_model_input_filter=paged))
+    return session.say("assistant", result.final_output).text
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from uuid import uuid4
 
 from openai import OpenAI
 
@@ -17,13 +18,16 @@ READ_FILE = {
 }
 
 
-def run(client: OpenAI, model: str, memory: Memory, task: str) -> str:
-    session, tools = memory.session("openai"), memory.tools()
+def run(client: OpenAI, model: str, memory: Memory, task: str, budget: int = 50_000) -> str:
+    session, tools = memory.session(f"openai-{uuid4().hex[:8]}"), memory.tools()
+    system = {"role": "system", "content": f"Be brief.\n\n{memory.prefetch(task)}"}
     session.say("user", task)
     messages = [{"role": "user", "content": task}]
     while True:
         response = client.chat.completions.create(
-            model=model, messages=messages, tools=[READ_FILE, *tools.schemas("openai")]
+            model=model,
+            messages=[system, *memory.page(messages, budget, session.name)],
+            tools=[READ_FILE, *tools.schemas("openai")],
         )
         messages.append(reply := response.choices[0].message)
         if not reply.tool_calls:

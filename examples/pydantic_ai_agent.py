@@ -1,8 +1,9 @@
 """A pydantic-ai agent with a memory. Run it as `python pydantic_ai_agent.py MODEL TASK`."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from uuid import uuid4
 
 from pydantic_ai import Agent, FunctionToolset, ModelRetry
 from pydantic_ai.capabilities import AbstractCapability
@@ -13,11 +14,17 @@ from graphmem import Memory, Session, Tools
 
 @dataclass
 class Remembering(AbstractCapability):
+    memory: Memory
     session: Session
     tools: Tools
+    budget: int
 
     def get_toolset(self) -> FunctionToolset:
         return FunctionToolset(self.tools)
+
+    async def before_model_request(self, ctx, request_context):
+        paged = self.memory.page(request_context.messages, self.budget, self.session.name)
+        return replace(request_context, messages=paged)
 
     async def wrap_tool_execute(self, ctx, *, call, tool_def, args, handler):
         if call.tool_name in self.tools.names:
@@ -38,9 +45,11 @@ def read_file(path: str) -> str:
         raise ModelRetry(str(error)) from error
 
 
-def run(model: Model | str, memory: Memory, task: str) -> str:
-    session = memory.session("pydantic-ai")
-    agent = Agent(model, tools=[read_file], capabilities=[Remembering(session, memory.tools())])
+def run(model: Model | str, memory: Memory, task: str, budget: int = 50_000) -> str:
+    session = memory.session(f"pydantic-ai-{uuid4().hex[:8]}")
+    instructions = f"Be brief.\n\n{memory.prefetch(task)}"
+    remembering = Remembering(memory, session, memory.tools(), budget)
+    agent = Agent(model, instructions=instructions, tools=[read_file], capabilities=[remembering])
     session.say("user", task)
     return session.say("assistant", agent.run_sync(task).output).text
 

@@ -1,21 +1,24 @@
-"""Middleware for LangChain's agents and LangGraph's `ToolNode`: it records the run, and offers the tools."""
+"""Middleware for LangChain's agents and LangGraph's `ToolNode`: it records, fills the context and offers tools."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from itertools import takewhile
-from typing import Any
+from typing import Annotated, Any, NotRequired
 
-from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
+from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import StructuredTool
 from langgraph.config import get_config
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
-from graphmem.errors import GraphmemError
+from graphmem.context.paging import paged
+from graphmem.errors import BadInput, GraphmemError
 from graphmem.integrations.hooks.advice import advise
+from graphmem.journal.echoes import as_note
 from graphmem.memory import Memory
 from graphmem.record import opaque_id
 from graphmem.session import Session
@@ -23,7 +26,15 @@ from graphmem.session import Session
 __all__ = ["GraphmemMiddleware"]
 
 _Result = ToolMessage | Command[Any]
+_Request = ModelRequest[Any]
+_Response = ModelResponse[Any]
+_log = logging.getLogger("graphmem")
+_FRAME = len(as_note("")) // 4 + 1  # tokens
 _SECONDS = 2  # for catching the graph up, before a failed step goes back with no trace
+
+
+class _State(AgentState[Any]):
+    graphmem_working_set: NotRequired[Annotated[str, PrivateStateAttr]]
 
 
 class GraphmemMiddleware(AgentMiddleware[Any, Any]):
@@ -33,18 +44,44 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
         session: By default the run's `thread_id`, or else a new session for each conversation.
         budget: The most tokens in one answer of a tool.
         advise: When a step fails and the history has a good suspect, add a short trace to its result.
+        prefetch: The most tokens of earlier experience that are added to the system prompt. None adds nothing.
+        page: The tokens of messages past which cold results are sent as stubs. None sends them all.
     """
 
-    def __init__(self, memory: Memory, session: str | None = None, *, budget: int = 2000, advise: bool = True) -> None:
-        self._memory, self._name, self._advises = memory, session, advise
+    state_schema = _State
+
+    def __init__(
+        self,
+        memory: Memory,
+        session: str | None = None,
+        *,
+        budget: int = 2000,
+        advise: bool = True,
+        prefetch: int | None = 1000,
+        page: int | None = 100_000,
+    ) -> None:
+        for name, tokens in (("prefetch", prefetch), ("page", page)):
+            if tokens is True or (tokens or 0) < 0:
+                raise BadInput(f"{name} must be a number of tokens or None, not {tokens}")
+        self._memory, self._name, self._advises, self._prefetch, self._page = memory, session, advise, prefetch, page
         self.tools = [
             StructuredTool.from_function(tool, handle_validation_error=str) for tool in memory.tools(budget=budget)
         ]
 
-    def before_agent(self, state: Any, runtime: Any) -> None:
-        asked = takewhile(lambda message: isinstance(message, HumanMessage), reversed(state["messages"]))
-        for message in reversed(list(asked)):
+    def before_agent(self, state: Any, runtime: Any) -> dict[str, str] | None:
+        asked = list(takewhile(lambda message: isinstance(message, HumanMessage), reversed(state["messages"])))[::-1]
+        task, update = "\n".join(message.text for message in asked).strip(), None
+        # Once for a thread, since a new system prompt would void the provider's cache of all that follows it.
+        if self._prefetch and task and "graphmem_working_set" not in state:
+            with _only_logged("Nothing was prefetched"):
+                found = self._memory.prefetch(task, max(self._prefetch - _FRAME, 1))
+                update = {"graphmem_working_set": as_note(str(found)) if found else ""}
+        for message in asked:
             self._say(state, "user", message)
+        return update
+
+    def wrap_model_call(self, request: _Request, handler: Callable[[_Request], _Response]) -> _Response:
+        return handler(self._prepared(request))
 
     def after_model(self, state: Any, runtime: Any) -> None:
         if isinstance(message := state["messages"][-1], AIMessage):
@@ -58,8 +95,13 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
             raise
         return self._recorded(request, result)
 
-    async def abefore_agent(self, state: Any, runtime: Any) -> None:
-        await asyncio.to_thread(self.before_agent, state, runtime)
+    async def abefore_agent(self, state: Any, runtime: Any) -> dict[str, str] | None:
+        return await asyncio.to_thread(self.before_agent, state, runtime)
+
+    async def awrap_model_call(
+        self, request: _Request, handler: Callable[[_Request], Awaitable[_Response]]
+    ) -> _Response:
+        return await handler(await asyncio.to_thread(self._prepared, request))
 
     async def aafter_model(self, state: Any, runtime: Any) -> None:
         await asyncio.to_thread(self.after_model, state, runtime)
@@ -73,6 +115,21 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
             await asyncio.to_thread(self._record_crash, request, error)
             raise
         return await asyncio.to_thread(self._recorded, request, result)
+
+    def _prepared(self, request: _Request) -> _Request:
+        """Only the request changes. The thread keeps its whole history."""
+        if note := request.state.get("graphmem_working_set"):
+            own = request.system_message
+            system = own.model_copy(update={"content": _with_note(own.content, str(note))}) if own else None
+            request = request.override(system_message=system or SystemMessage(str(note)))
+        if self._page:
+            with _only_logged("Nothing was paged out"):
+                place = self._session(request.state).name, self._memory._project
+                done = paged(self._memory._journal, request.messages, self._page, *place, record=False)
+                if done.shortfall:
+                    _log.warning("Paging fell short: %s", done.shortfall)
+                request = request.override(messages=done.messages)
+        return request
 
     def _say(self, state: Any, role: str, message: HumanMessage | AIMessage) -> None:
         if message.text.strip():
@@ -95,9 +152,7 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
             failed = True if reply and reply.status == "error" else None
             step = self._session(request.state).record(call["name"], call["args"], reply and reply.text, error=failed)
             if self._advises and reply and (note := advise(self._memory._journal, step.id, _SECONDS)):
-                content = reply.content
-                block = {"type": "text", "text": note}
-                reply.content = f"{content}\n\n{note}" if isinstance(content, str) else [*content, block]
+                reply.content = _with_note(reply.content, note)
         return result
 
     def _is_own(self, request: ToolCallRequest) -> bool:
@@ -111,6 +166,12 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
         return self._memory.session(f"langchain-{opaque_id(messages[0].id if messages else None)}")
 
 
+def _with_note(content: str | list[Any], note: str) -> str | list[Any]:
+    if isinstance(content, str):
+        return f"{content}\n\n{note}"
+    return [*content, {"type": "text", "text": note}]
+
+
 def _reply_in(result: _Result) -> ToolMessage | None:
     """A tool that returns a `Command` puts its reply among the updates."""
     if isinstance(result, ToolMessage):
@@ -120,9 +181,9 @@ def _reply_in(result: _Result) -> ToolMessage | None:
 
 
 @contextmanager
-def _only_logged() -> Iterator[None]:
+def _only_logged(loss: str = "A step was not recorded or traced") -> Iterator[None]:
     """A memory that cannot be written must not stop the agent."""
     try:
         yield
     except (GraphmemError, OSError) as error:
-        logging.getLogger("graphmem").warning("A step was not recorded or traced: %s", error)
+        _log.warning("%s: %s", loss, error)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 FETCH = "read_result"  # the tool that a stub names
 _STUB = re.compile(
     r'\[graphmem paged out (\d{1,9}) tokens: .{0,200}\. To get them back: read_result\(step=(".*")\)\.'
-    r"(?: Names in them: ([\w -]+))?\](?:\n\[\w+\])*"  # media stay beside a stub, and read as their kind
+    r"(?: Names in them: ([\w .-]+))?\](?:\n\[\w+\])*"  # media stay beside a stub, and read as their kind
 )
 
 

@@ -10,11 +10,19 @@ from graphmem.tools import answers
 
 class Provider(Protocol):
     def step(self, id: str) -> Step: ...
+    def prefetch(self, task: str, budget: int) -> object: ...
 
 
 class ContextTools:
     def __init__(self, memory: Provider, budget: int) -> None:
         self._memory, self._budget = memory, budget
+
+    def prefetch(self, task: Annotated[str, Field(description="What you are about to do, in plain words.")]) -> str:
+        """See what earlier sessions know that bears on a task: facts, files, commands that work, problems, past fixes.
+
+        Call this once before you start on a new task, and again if earlier messages have been summarised away.
+        """
+        return str(self._memory.prefetch(task, self._budget)) or "Nothing that is recorded bears on this task."
 
     def read_result(
         self,

@@ -40,7 +40,7 @@ class Tools(list[Tool]):
         facts = FactTools(memory, budget - _FRAME)
         methods += [facts.recall_facts, facts.remember] if write else [facts.recall_facts]
         context = ContextTools(memory, budget - _FRAME)
-        methods += [context.read_result]
+        methods += [context.prefetch, context.read_result]
         methods += [GraphQueries(cypher, budget - _FRAME).query_graph] if cypher else []
         return cls(_answering(method, budget - _FRAME) for method in methods)
 

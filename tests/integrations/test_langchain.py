@@ -12,8 +12,11 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, interrupt
-from tools.stories import QUESTION, blames_the_port, break_the_port
+from paging.chats import fetched, filler, is_stub
+from pydantic import Field
+from tools.stories import QUESTION, blames_the_port, break_the_port, fail_the_check
 
+from graphmem.errors import BadInput
 from graphmem.integrations.langchain import GraphmemMiddleware
 
 THREAD = {"configurable": {"thread_id": "friday"}}
@@ -41,6 +44,12 @@ def invoke(request):
 
 
 class Scripted(GenericFakeChatModel):
+    requests: list = Field(default_factory=list)
+
+    def _generate(self, messages, *args, **options):
+        self.requests.append(messages)
+        return super()._generate(messages, *args, **options)
+
     def bind_tools(self, tools, **options):
         return self
 
@@ -122,3 +131,44 @@ def test_a_tool_node_in_a_graph_of_ones_own(memory, invoke):
     graph = StateGraph(MessagesState).add_node("tools", node).add_edge(START, "tools").compile()
     assert blames_the_port(invoke(graph, {"messages": [calling("bash", command="sh check.sh")]}, THREAD)[-1].text)
     assert memory.count("friday", outcome="failed") == 1
+
+
+@pytest.mark.parametrize("prompt", [None, "Be brief."])
+def test_a_thread_gets_one_working_set_in_its_system_prompt(memory, invoke, prompt):
+    break_the_port(memory)
+    fail_the_check(memory)
+    model, middleware = Scripted(messages=iter(["One.", "Two."])), GraphmemMiddleware(memory, prefetch=300)
+    agent = create_agent(model, system_prompt=prompt, middleware=[middleware], checkpointer=InMemorySaver())
+    invoke(agent, "make sh check.sh pass", THREAD)
+    assert [message.type for message in invoke(agent, "now the docs", THREAD)] == ["human", "ai"] * 2
+    first, second = (request[0] for request in model.requests)
+    assert first.type == "system" and first.text == second.text and first.text.startswith(prompt or "[graphmem note]")
+    assert "check.sh" in first.text and len(first.text.removeprefix("Be brief.\n\n").encode()) <= 4 * 300
+
+
+@tool(response_format="content_and_artifact")
+def read_file(path: str):
+    """Read a file."""
+    return filler(path), object()
+
+
+def reading(count, middleware):
+    calls = [{"name": "read_file", "args": {"path": f"f{n}"}, "id": f"c{n}"} for n in range(count)]
+    model = Scripted(messages=iter([*(AIMessage("", tool_calls=[call]) for call in calls), "Done."]))
+    return model, create_agent(model, [read_file], middleware=[middleware])
+
+
+def test_requests_are_paged_while_the_thread_and_the_memory_keep_everything(memory, invoke):
+    model, agent = reading(9, GraphmemMiddleware(memory, page=3000, prefetch=None))
+    texts = [message.text for message in invoke(agent, "read on", THREAD) if message.type == "tool"]
+    assert texts == [filler(f"f{n}") for n in range(9)] == [s.observation for s in memory.steps("friday")[1:-1]]
+    stub = model.requests[-1][2]
+    assert is_stub(stub.content) and stub.tool_call_id == "c0" and fetched(memory.tools(), stub.content) == texts[0]
+    assert all(sum(len(message.text) for message in request) <= 4 * 3000 for request in model.requests)
+
+
+def test_an_unmet_budget_is_logged(memory, invoke, caplog):
+    invoke(reading(1, GraphmemMiddleware(memory, page=100, prefetch=None))[1], "read on")
+    assert "over its budget of 100" in caplog.text
+    with pytest.raises(BadInput, match="page must be a number"):
+        GraphmemMiddleware(memory, page=True)

@@ -5,8 +5,11 @@ import runpy
 from pathlib import Path
 
 import pytest
+from paging.chats import filler
 from tools.stories import blames_the_port, break_the_port, fail_the_check
 
+TASK = "look into why sh check.sh fails"
+NOTES = filler("notes", 200)
 CALLS = [
     ("read_file", {"path": "notes.txt"}),
     ("read_file", {"path": "missing.txt"}),
@@ -22,19 +25,24 @@ def needs(module):
 def run(memory, tmp_path, monkeypatch):
     """Runs a recipe, and checks what it recorded: all but the call to graphmem."""
     monkeypatch.chdir(tmp_path)
-    Path("notes.txt").write_text("hello")
+    Path("notes.txt").write_text(NOTES)
     break_the_port(memory)
     fail_the_check(memory)
 
     def run(name, *model):
         recipe = runpy.run_path(Path(__file__).parents[2] / "examples" / name)
-        assert recipe["run"](*model, memory, "look into it") == "The port moved."
+        with pytest.warns(UserWarning, match="newest results"):
+            assert recipe["run"](*model, memory, TASK, budget=2000) == "The port moved."
         asked, read, missed, answered = memory.steps(memory.sessions()[-1].name)
-        assert (asked.text, answered.text) == ("look into it", "The port moved.")
-        assert (read.args, read.observation, read.outcome) == ({"path": "notes.txt"}, "hello", "ok")
+        assert (asked.text, answered.text) == (TASK, "The port moved.")
+        assert (read.args, read.observation, read.outcome) == ({"path": "notes.txt"}, NOTES, "ok")
         assert (missed.args, missed.outcome) == ({"path": "missing.txt"}, "failed")
 
     return run
+
+
+def was_prepared(system, last_request):
+    return "check.sh" in system and "paged out" in str(last_request) and "notes line 9" not in str(last_request)
 
 
 def client_of(sdk, replies, requests):
@@ -57,6 +65,7 @@ def test_openai_loop(run):
     run("openai_loop.py", client_of(needs("openai").OpenAI, replies, requests), "scripted")
     assert requests[0]["tools"][1]["function"]["name"] == "trace_cause"
     assert blames_the_port(requests[-1]["messages"][-1]["content"])
+    assert was_prepared(requests[0]["messages"][0]["content"], requests[-1])
 
 
 def test_anthropic_loop(run):
@@ -66,6 +75,7 @@ def test_anthropic_loop(run):
     run("anthropic_loop.py", client_of(needs("anthropic").Anthropic, replies, requests), "scripted")
     assert requests[0]["tools"][1]["name"] == "trace_cause"
     assert blames_the_port(requests[-1]["messages"][-1]["content"][0]["content"])
+    assert was_prepared(requests[0]["system"], requests[-1])
 
 
 def test_openai_agents_sdk(run):
@@ -75,6 +85,7 @@ def test_openai_agents_sdk(run):
     calls = [[function_call(name, args, call_id=f"c{n}")] for n, (name, args) in enumerate(CALLS)]
     run("openai_agents_sdk.py", model := ScriptedModel([*calls, [assistant_message("The port moved.")]]))
     assert blames_the_port(model.calls[-1].input[-1]["output"])
+    assert was_prepared(model.calls[0].system_instructions, model.calls[-1].input)
 
 
 def test_pydantic_ai(run):
@@ -84,11 +95,12 @@ def test_pydantic_ai(run):
     parts = [*(ai.ToolCallPart(name, args) for name, args in CALLS), ai.TextPart("The port moved.")]
 
     def model(messages, info):
-        seen.append(messages[-1].parts[-1].content)
+        seen.append(messages)
         return ai.ModelResponse([parts[len(seen) - 1]])
 
     run("pydantic_ai_agent.py", FunctionModel(model))
-    assert blames_the_port(seen[-1])
+    assert blames_the_port(seen[-1][-1].parts[-1].content)
+    assert was_prepared(seen[0][0].instructions, seen[-1])
 
 
 def test_the_providers_own_code_finds_the_schemas_strict_already(memory):

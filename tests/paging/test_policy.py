@@ -37,7 +37,7 @@ def test_whole_lists_paged_lists_and_one_call_agree_and_keep_the_cache(tmp_path,
             sent.append(paged)
         assert paged == once.page(history, 16_000) == once.page(paged, 16_000)
         assert [step.observation for step in passed.steps()] == [step.observation for step in whole.steps()]
-    assert len(out(paged)) > 15 and "Names in them: helper_" in json.dumps(paged)
+    assert len(out(paged)) > 15 and " helper_0_9 " in json.dumps(paged)
     assert sum(later[: len(earlier)] != earlier for earlier, later in pairwise(sent)) <= 4
     for earlier, later in pairwise(sent):
         assert all(results(earlier)[number] == results(later)[number] for number in out(earlier))

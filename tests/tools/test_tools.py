@@ -37,6 +37,8 @@ def test_each_tool_answers_with_step_ids(tools):
     assert "> error: port 9417 refused" in ask(tools, "find_steps", matches=r"port \d+", outcome="failed")
     assert '3. By tool:\n2 "write_file"\n1 "edit_file"' in ask(tools, "find_steps", contains="PORT", count_by="tool")
     assert "> PORT=8080\n> RETRIES=3" in ask(tools, "resource_state", resource="app.env", at="pass")
+    assert "check.sh" in ask(tools, "prefetch", task="make sh check.sh pass")
+    assert "\nerror: port 9417 refused" in ask(tools, "read_result", step="failure")
     changes = ask(tools, "resource_state", resource="app.env", history=True)
     assert ids_in(changes) == ["create", "port", "retries"]
     assert "> - PORT=8080\n> + PORT=9417" in changes
@@ -46,6 +48,7 @@ def test_an_empty_memory_has_empty_answers(memory):
     tools = memory.tools()
     assert "No symptom" in tools[0](QUESTION)
     assert "No recorded step matches" in ask(tools, "search_memory", question="step 3")
+    assert "Nothing that is recorded" in ask(tools, "prefetch", task="fix it")
     assert "No step passes" in ask(tools, "find_steps")
 
 
@@ -114,6 +117,8 @@ def test_answers_keep_to_the_budget_and_say_how_to_get_more(memory, budget):
         ("trace_effect", {"source": "big.txt"}, "read_steps"),
         ("search_memory", {"question": "配置 line"}, "read_steps"),
         ("read_steps", {"step": "w9"}, "offset="),
+        ("read_result", {"step": "w9"}, "offset="),
+        ("prefetch", {"task": "fix big.txt"}, "big.txt"),
         ("read_steps", {"step": "w9", "after": 50}, "The rest starts at w"),
         ("find_steps", {"contains": "配置"}, "last="),
         ("resource_state", {"resource": "big.txt"}, "offset="),
@@ -159,7 +164,12 @@ def test_tools_see_one_scope_and_project_and_write_nothing(memory, tools, tmp_pa
             confined = other.tools()
             assert "9417" not in confined[0](QUESTION)
             assert not ids_in(ask(confined, "search_memory", question="port") + ask(confined, "find_steps"))
-            for name, argument in (("read_steps", "step"), ("trace_effect", "source"), ("resource_state", "resource")):
+            for name, argument in (
+                ("read_steps", "step"),
+                ("read_result", "step"),
+                ("trace_effect", "source"),
+                ("resource_state", "resource"),
+            ):
                 assert "Error" in ask(confined, name, **{argument: "port"})
     assert memory.steps() == before
 

@@ -11,13 +11,13 @@ from graphmem.effects.calls import call_of
 from graphmem.effects.extract import effects_of
 from graphmem.effects.references import mentions
 from graphmem.effects.rules import Rules
-from graphmem.effects.words import split_lines
+from graphmem.effects.words import shorten, split_lines
 from graphmem.errors import tolerated
 from graphmem.model.effect import Activity, Alter, Effects, Replace, Run, Saw, Sed, Write
 from graphmem.record import Record
 
-_WORD = re.compile(r"[\w-]{6,}")
-_NOT_PLAIN = re.compile(r"[a-z][A-Z]|[^\W_][_-]+[^\W_]|\d[a-z]|[a-z]\d")
+_WORD = re.compile(r"(?:(?<=/)|^)[\w-]{1,60}(?:\.\w{1,10}){1,3}\b|[\w-]{6,}", re.MULTILINE)  # a file's name, or a word
+_NOT_PLAIN = re.compile(r"[a-z][A-Z]|[^\W_][_-]+[^\W_]|\d[a-z]|[a-z]\d|\.[a-z]")
 _LONGEST_NAME = 60
 _MOST_LINES = 400  # of a text, that are searched for references
 
@@ -37,9 +37,14 @@ class Traits:
         return self.effects.activity
 
     @cached_property
+    def what(self) -> str:
+        return shorten(self.effects.gist, 100) + " (failed)" * (self.effects.outcome == "failed")
+
+    @cached_property
     def names(self) -> list[str]:
-        """Commonest first."""
-        return [name for name, _ in Counter(_WORD.findall(self.text)).most_common() if _is_name(name)]
+        """Commonest first, but those that may only be prose last."""
+        found = filter(_is_name, (word for word, _ in Counter(_WORD.findall(self.text)).most_common()))
+        return sorted(found, key=lambda name: name.replace("-", "").isalpha() and "-" in name)
 
     @cached_property
     def refers_to(self) -> list[str]:
@@ -78,8 +83,8 @@ def traits_of(call_json: str, observation: str, rules: Rules) -> Traits:
 def names_in(text: str) -> Iterable[str]:
     """Identifiers, file names and ids: words that a model could not spell without having seen them.
 
-    >>> sorted(names_in("Raised pool_size in loadConfig, see deploy-v2.sh and 9f8e7d6c"))
-    ['9f8e7d6c', 'deploy-v2', 'loadConfig', 'pool_size']
+    >>> sorted(names_in("Raised pool_size in loadConfig, see bin/deploy.sh and 9f8e7d6c"))
+    ['9f8e7d6c', 'deploy.sh', 'loadConfig', 'pool_size']
     """
     return filter(_is_name, set(_WORD.findall(text)))
 

@@ -1,9 +1,10 @@
 """Words the stubs. Most later uses of an old result need only a name, so a stub lists those that it takes away."""
 
+from functools import lru_cache
+
 from graphmem.context.paging.conversation import BYTES_PER_TOKEN, tokens_in
 from graphmem.context.paging.needs import Page
 from graphmem.context.paging.traits import names_in
-from graphmem.effects.words import shorten
 from graphmem.journal.stubs import Stub
 
 _OF_A_RESULT = 0.15  # the most that names may take
@@ -27,7 +28,7 @@ class Wording:
             names, stub = page.result.stub.names, page.result.text.partition("\n")[0]
         else:
             names = self._names(page, min(page.result.tokens * _OF_A_RESULT, self._room * _OF_THE_ROOM_LEFT, spare))
-            stub = _stub(page, names)
+            stub = Stub(page.result.tokens, page.step or "", names).text(page.traits.what)
         self._in_view.update(names)
         self._room -= most_saving(page) - saving(page, stub)
         return stub
@@ -50,10 +51,9 @@ def saving(page: Page, stub: str) -> int:
 
 
 def most_saving(page: Page) -> int:
-    return saving(page, _stub(page, ()))
+    return _bare_saving(page.result.tokens, page.step, page.traits.what)
 
 
-def _stub(page: Page, names: tuple[str, ...]) -> str:
-    effects = page.traits.effects
-    what = shorten(effects.gist, 100) + " (failed)" * (effects.outcome == "failed")
-    return Stub(page.result.tokens, page.step or "", names).text(what)
+@lru_cache(maxsize=4096)  # each batch asks about every result that is left
+def _bare_saving(tokens: int, step: str | None, what: str) -> int:
+    return tokens - tokens_in(Stub(tokens, step or "").text(what))
