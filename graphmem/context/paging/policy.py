@@ -14,6 +14,7 @@ SMALLEST = 125  # tokens; a stub for less would save too little
 # Shares of the budget. Any change costs the cache from there on, so it had better be a large one.
 _AFTER_A_BATCH = 0.6
 _LEAST_BATCH = 0.15  # where the budget is lost anyway, this much must go at once, and as much is left to work with
+_OF_THE_SPARE = 0.2  # where little can leave, the warmest results keep this much of the room that there is
 
 
 class Pager:
@@ -66,7 +67,8 @@ class Pager:
         free.sort(key=lambda page: self._needs.worth(page, self._turn))
         floor = self.tokens - sum(map(most_saving, free))
         if floor <= self._budget:
-            self._evict(free, down_to=self._budget * _AFTER_A_BATCH, spare=self._budget - floor)
+            spare = self._budget - floor
+            self._evict(free, max(self._budget * _AFTER_A_BATCH, floor + spare * _OF_THE_SPARE), spare)
         elif self.tokens - floor >= 2 * batch:
             self._evict(free, down_to=floor + batch, spare=self._budget)
 

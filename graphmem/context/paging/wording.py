@@ -7,7 +7,7 @@ from graphmem.context.paging.needs import Page
 from graphmem.context.paging.traits import names_in
 from graphmem.journal.stubs import Stub
 
-_OF_A_RESULT = 0.15  # the most that names may take
+_OF_A_RESULT = 0.25  # the most that names may take
 _OF_THE_BUDGET = 0.25  # for all stubs together, which never shrink
 _OF_THE_ROOM_LEFT = 0.25
 _SMALL_BUDGET = 10_000  # has no room for names
