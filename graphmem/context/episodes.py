@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from graphmem.context.history import RECENT, History, projects_in
+from graphmem.context.history import FOLLOWING, RECENT, History, projects_in
 from graphmem.effects import paths
 from graphmem.effects.steps import origin_of
 from graphmem.effects.words import shorten
@@ -24,20 +24,20 @@ def episodes(graph: Graph, session: str | None, k: int, project: str | None) -> 
         histories = [History.of(graph, name) for name in projects_in(graph, project)]
         latest = [(steps[-1].moment, name, past) for past in histories for name, steps in past.sessions.items()]
         return [episode_of(past, name) for _, name, past in sorted(latest, key=lambda row: row[0], reverse=True)[:k]]
-    query = "session = ?1 AND (?2 IS NULL OR +project = ?2) ORDER BY +key DESC LIMIT ?3"
+    query = "session = ?1 AND (?2 IS NULL OR +project = ?2) ORDER BY arrival DESC LIMIT ?3"
     if not (steps := select(graph, query, session, project, RECENT)):
         raise NotFound(f"no session is named {session!r}")
     own = {name: [step for step in steps if step.project == name] for name in {step.project for step in steps}}
-    since = "project = ? AND moment >= ? ORDER BY moment LIMIT ?"  # which say whether its failures are still open
+    # The steps that follow say whether its failures are still open.
     return [
-        episode_of(History(graph, name, [part, select(graph, since, name, part[-1].moment, RECENT)]), session)
+        episode_of(History(graph, name, [part, select(graph, FOLLOWING, name, part[-1].key, RECENT)]), session)
         for name, part in sorted(own.items(), key=lambda item: item[1][-1].moment, reverse=True)[:k]
     ]
 
 
 def episode_of(history: History, session: str) -> Episode:
     graph, steps = history.graph, history.sessions[session]
-    query = "session = ? AND +project = ? AND kind IN ('message', 'report') ORDER BY +key LIMIT ?"
+    query = "session = ? AND +project = ? AND kind IN ('message', 'report') ORDER BY arrival LIMIT ?"
     opening = select(graph, query, session, history.project, _MESSAGES)  # which may be older than the history
     closing = [step for step in steps if not step.is_action][-_MESSAGES:]
     plans = [step for step in steps if step.kind == "none"][-_MESSAGES:]

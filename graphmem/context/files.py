@@ -9,23 +9,31 @@ from typing import NamedTuple
 from graphmem.context.history import History, Touch
 from graphmem.context.task import Task, stems
 from graphmem.effects import paths
+from graphmem.effects.words import shorten
+from graphmem.model.experience import Cited
 
 _KINDS = ("file", "record", "table")
 _USED = 0.5  # beside 1 for a change
 _FADES = 0.85  # with each later session
 _NAMED, _BY_NAME, _BY_WORK, _BY_COMPANY, _BY_HABIT = 3.0, 1.0, 1.0, 0.5, 0.6
+_FOR_TASK, _LEAST = 0.5, 0.15
+_LARGE, _MOST_FOLDERS = 20, 4
 
 
 class Likely(NamedTuple):
     name: str
     score: float
     is_for_task: bool  # rather than only being worked on a lot
+    sessions: int  # that read or changed it
     last: Touch  # its latest change or, if it has had none, use
 
 
 def likely_files(history: History, task: Task) -> list[Likely]:
     """Those that the task names, that earlier work on the like touched, and that most sessions come back to."""
     touches = [touch for touch in history.touches if _is_the_projects(touch) and touch.name not in history.deleted]
+    touches = [touch for touch in touches if touch.how or touch.step.outcome != "failed"]  # it may not exist
+    usual_kind = next((kind for kind, _ in Counter(touch.kind for touch in touches).most_common(1)), None)
+    built = {*history.graph.rules.builds.folders, ".git"}
     breadth = Counter(touch.step.key for touch in touches)  # a search shows many files, and is about none
     by_session, by_request = defaultdict[str, dict[str, float]](dict), defaultdict[int, dict[str, float]](dict)
     last, own_match = dict[str, Touch](), dict[str, float]()
@@ -51,8 +59,25 @@ def likely_files(history: History, task: Task) -> list[Likely]:
             + _BY_WORK * (own_match[name] + asked[name] / 2)
             + _BY_COMPANY * company.get(name, 0)
         )
-        found.append(Likely(name, for_task + _BY_HABIT * habit[name], for_task >= 0.4, touch))
+        is_aside = touch.kind != usual_kind or not built.isdisjoint(name.split("/")[:-1])
+        if name in named or not is_aside:
+            sessions = sum(worked.get(name, 0) >= _USED for worked in by_session.values())
+            score = for_task + _BY_HABIT * habit[name]
+            found += [Likely(name, score, for_task >= _FOR_TASK, sessions, touch)] * (score >= _LEAST)
     return sorted(found, key=lambda file: (-file.score, -file.last.step.key, file.name))
+
+
+def shape_of(files: list[Likely]) -> Cited | None:
+    """The folders where the work is, in a project too large for its files to say so."""
+    folders = defaultdict(list)
+    for file in files:
+        if folder := paths.parent(file.name):
+            folders[folder].append(file)
+    busiest = sorted(folders, key=lambda folder: -sum(file.sessions for file in folders[folder]))[:_MOST_FOLDERS]
+    if len(files) <= _LARGE or not busiest:
+        return None
+    listed = ", ".join(f"{shorten(folder, 80)}/" for folder in busiest)
+    return Cited(text=f"Most work has been in {listed}", steps=(folders[busiest[0]][0].last.step.id,))
 
 
 def _is_the_projects(touch: Touch) -> bool:
@@ -76,6 +101,8 @@ def _named(task: Task, names: list[str]) -> set[str]:
         by_base[paths.basename(name)].append(name)
     named = set[str]()
     for word in set(re.findall(r"[\w.][\w./-]*\w", task.text)):
+        if word.isalpha() and word.islower():  # a file with such a name is not what a sentence means by it
+            continue
         same = by_base.get(paths.basename(word), [])
         fitting = [name for name in same if paths.ends_with(name, word) or paths.ends_with(word, name)]
         named.update(fitting if len(fitting) <= 3 else [word] * (word in fitting))

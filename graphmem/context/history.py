@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from graphmem.graph.derived import Graph
-from graphmem.trace.past import Past, select, with_keys
+from graphmem.trace.past import RUNS, Past, select, with_keys
 from graphmem.trace.repairs import Bout, bouts_in
 from graphmem.trace.routines import load_routines
 
@@ -14,15 +14,13 @@ RECENT = 4000  # steps
 _MOST_PROJECTS = 10
 _MOST_OLDER = 8  # matches, each read with the steps around it
 _AROUND = 100
-_RUNS_SINCE = 50
 
-# Hops from one project to the next in the index, and so reads none of their steps.
+LATEST = "project = ? AND key <= ? ORDER BY key DESC LIMIT ?"
+FOLLOWING = "project = ? AND key >= ? ORDER BY key LIMIT ?"
 _PROJECTS = """
-    WITH RECURSIVE known(name) AS (
-        SELECT min(project) FROM steps
-        UNION ALL SELECT (SELECT min(project) FROM steps WHERE project > name) FROM known WHERE name NOT NULL)
-    SELECT name FROM known WHERE name NOT NULL
-    ORDER BY (SELECT max(moment) FROM steps WHERE project = name) DESC LIMIT ?
+    SELECT name FROM (SELECT name, (
+        SELECT moment FROM steps WHERE project = name AND key NOT NULL ORDER BY key DESC LIMIT 1) AS last FROM projects)
+    WHERE last NOT NULL ORDER BY last DESC, name LIMIT ?
 """
 
 
@@ -43,14 +41,12 @@ class History:
     @classmethod
     def of(cls, graph: Graph, project: str, matching: Iterable[int] = ()) -> "History":
         """`matching` are keys of steps, best first."""
-        latest = "project = ? AND moment <= ? ORDER BY moment DESC, session DESC, arrival DESC LIMIT ?"
-        following = "project = ? AND moment >= ? ORDER BY moment, session, arrival LIMIT ?"
-        stretches = [select(graph, latest, project, "9", RECENT)]
+        stretches = [select(graph, LATEST, project, graph.index.last_key, RECENT)]
         keys = [key for key in matching if stretches[0] and key < stretches[0][0].key]
         older = {step.key: step for step in with_keys(graph, keys) if step.project == project}
         for step in (older[key] for key in keys if key in older):
             if len(stretches) <= _MOST_OLDER and not any(step in stretch for stretch in stretches[1:]):
-                sides = (select(graph, side, project, step.moment, _AROUND) for side in (latest, following))
+                sides = (select(graph, side, project, step.key, _AROUND) for side in (LATEST, FOLLOWING))
                 stretches.append(sorted({found for side in sides for found in side}))
         return cls(graph, project, stretches)
 
@@ -73,10 +69,10 @@ class History:
 
     @cached_property
     def bouts(self) -> list[Bout]:
-        """A command that failed in one stretch may have passed in a gap, so its next runs are looked up."""
-        query = "project = ? AND checked = ? AND key > ? ORDER BY key LIMIT ?"
+        """A command that failed in one stretch may have passed in a gap, so its next pass is looked up."""
+        query = RUNS.format(">", "ASC")
         open_ = [bout.failures[-1] for bout in bouts_in(self.steps, self.routines) if not bout.passed]
-        since = (select(self.graph, query, self.project, last.checked, last.key, _RUNS_SINCE) for last in open_)
+        since = (select(self.graph, query, self.project, last.checked, "ok", last.key, 1) for last in open_)
         return bouts_in(sorted(set(self.steps).union(*since)), self.routines)
 
     @cached_property

@@ -10,14 +10,15 @@ from graphmem.model.experience import Cited, Lesson
 from graphmem.recall.embedders import load_embedder
 from graphmem.recall.meaning import similarities
 from graphmem.trace.earlier import TELLING
-from graphmem.trace.past import Made, made_by, select, with_keys
-from graphmem.trace.repairs import Deed, Repair, attempts_at, deeds_after, fix_among, repairs_of
+from graphmem.trace.past import RUNS, made_to, select, with_keys
+from graphmem.trace.repairs import Deed, Repair, attempts_at, deeds_after, deeds_of, fix_among, repairs_of
 from graphmem.trace.why import Question, trace_cause
 
 Repeats = list[Repair]  # of one problem, newest first
 _TIMES_TOLD = 3
 _MOST_TOLD = 4
 _COMPARED = 100  # by meaning
+_STRONG = 0.5
 _RELATED = 0.35
 
 
@@ -56,23 +57,24 @@ def bearing(repeats: Repeats, task: Task) -> float:
     """How much of the task's wording the failures have."""
     failures = [failure for repair in repeats for failure in repair.showings]
     shared = task.stems & stems(f"{failures[0].gist} {failures[0].error}")
-    return max(len(shared) / max(len(task.stems), 1), *map(task.match, failures))
+    match = max(map(task.match, failures))  # which counts all of a long output, and so has to be strong
+    return max(len(shared) / max(len(task.stems), 1), match * (match >= _STRONG))
 
 
 def lesson_of(history: History, repeats: Repeats, may_walk: bool = True) -> Lesson:
     graph, routines, told = history.graph, history.routines, repeats[:_TIMES_TOLD]
     deeds = [deeds_after(graph, repair, routines) for repair in told]
     proven = _proven_cause(graph, repeats)
-    cause = proven or (_inferred_cause(graph, told[0], deeds[0]) if may_walk else None)
-    caused = cause.made if cause else []
-    fixes = _merged(fix for repair, done in zip(told, deeds, strict=True) for fix in fix_among(done, repair, caused))
+    cause = proven or _undone(graph, told[0], deeds[0]) or (_walked_to(graph, told[0]) if may_walk else None)
+    fixes = _merged(fix for repair, done in zip(told, deeds, strict=True) for fix in fix_among(done, repair, cause))
+    about = "\n".join([told[0].line, *(deed.wording for deed in deeds[0] if cause and deed.undoes(cause))])
     attempts = _merged(attempt for repair in told for attempt in attempts_at(graph, repair, routines))
     return Lesson(
         problem=Cited(text=told[0].line, steps=tuple(repair.showings[0].id for repair in repeats)),
         command=told[0].showings[0].gist,
         project=history.project,
         weight=len(repeats),
-        caused_by=cause.cited(made.resource for deed in deeds[0] for made in deed.made) if cause else None,
+        caused_by=cause.cited(about) if cause else None,
         proven=bool(proven),
         fixed_by=fixes,
         did_not_help=tuple(tried for tried in attempts if all(tried.text != fix.text for fix in fixes)),
@@ -82,20 +84,27 @@ def lesson_of(history: History, repeats: Repeats, may_walk: bool = True) -> Less
 
 def _proven_cause(graph: Graph, repeats: Repeats) -> Deed | None:
     failures = [failure.key for repair in repeats for failure in repair.showings]
-    for row in graph.database.ask("proven_causes", steps=failures):
-        [step] = with_keys(graph, [row["key"]])
-        return Deed(step, made_by(graph, [step.key]).get(step.key, []))
+    keys = [row["key"] for row in graph.database.ask("proven_causes", steps=failures)]
+    return next(iter(deeds_of(graph, with_keys(graph, keys[:1]))), None)
+
+
+def _undone(graph: Graph, repair: Repair, deeds: list[Deed]) -> Deed | None:
+    """With hindsight no walk is needed: the cause is the change, made since the last pass, that the fix undid."""
+    first = repair.showings[0]
+    passes = select(graph, RUNS.format("<", "DESC"), first.project, first.checked, "ok", first.key, 1)
+    named = [deed for deed in deeds if deed.is_named_in(repair.line)]
+    for fix in (named or deeds)[::-1][:_MOST_TOLD]:
+        for made in fix.made[:_MOST_TOLD]:
+            earlier = made_to(graph, made.key, passes[0].key if passes else 0, first.key)
+            if keys := [key for key, changes in earlier.items() if any(map(made.undoes, changes))]:
+                return deeds_of(graph, with_keys(graph, [max(keys)]))[0]
     return None
 
 
-def _inferred_cause(graph: Graph, repair: Repair, deeds: list[Deed]) -> Deed | None:
-    """Hindsight settles what the walk could not: the cause is the suspect whose change the fix undid."""
-    trace = trace_cause(graph, Question("Why did this fail?", repair.showings[0].id), _MOST_TOLD, None)
-    steps = [step for cause in trace.causes + trace.runners_up for step in select(graph, "id = ?", cause.step.id)]
-    made: dict[int, list[Made]] = made_by(graph, [step.key for step in steps])
-    suspects = [Deed(step, made.get(step.key, [])) for step in steps]
-    undone = [one for one in suspects if any(deed.undoes(change) for deed in deeds for change in one.made)]
-    return next(iter(undone or suspects[: trace.verdict in ("explained", "proven")]), None)
+def _walked_to(graph: Graph, repair: Repair) -> Deed | None:
+    trace = trace_cause(graph, Question("Why did this fail?", repair.showings[0].id), 1, None)
+    is_sure = trace.verdict in ("explained", "proven")
+    return deeds_of(graph, select(graph, "id = ?", trace.causes[0].step.id))[0] if is_sure else None
 
 
 def _merged(lines: Iterable[Cited]) -> tuple[Cited, ...]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import filterfalse
 from typing import get_args
 
@@ -24,14 +25,18 @@ def prefetch(
     graph: Graph, task: str, budget: int, project: str | None, embedder: str | None, deadline: float | None = None,
     is_known: Callable[[Item], bool] = lambda item: False,
 ) -> WorkingSet:  # fmt: skip
-    """Past the deadline, by `time.monotonic`, lines go without the causes that only a walk finds."""
+    """Past the deadline, by `time.monotonic`, it goes without walks and without facts that are not yet read."""
     if budget < 1:
         raise BadInput(f"budget must be at least 1 token, not {budget}")
     about = Task(graph, task)
     home = project or _project_for(graph, about)
     history = History.of(graph, home or SHARED, list(about.matches)[:300])
     weights = _weights(history)
-    standing = Standing(ledger_of(graph, embedder), project or (home if home != SHARED else None))
+    standing = None
+    with suppress(TimeoutError):
+        standing = Standing(
+            ledger_of(graph, embedder, deadline=deadline), project or (home if home != SHARED else None)
+        )
     sections = Sections(history, about, standing, deadline)
     offers: dict[Section, Iterator[Item]] = {name: filterfalse(is_known, sections.lines(name)) for name in weights}
     return _packed(WorkingSet(task=about.text, project=home), offers, weights, budget * _BYTES_PER_TOKEN)

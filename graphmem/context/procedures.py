@@ -50,8 +50,9 @@ def habits_in(history: History) -> list[Habit]:
     """The most used first, where a session counts for less the older it is."""
     habits: dict[str, Habit] = {}
     for step in history.steps:
-        for routine in history.routines.of(step.checked) if step.checked and step.outcome == "ok" else ():
-            if not routine.is_chore and (routine.purpose or step.kind == "run"):
+        for routine in history.routines.run_by(step) if step.outcome == "ok" else ():
+            is_scratch = any(word.startswith(history.routines.scratch) for word in routine.family.split())
+            if not routine.is_chore and not is_scratch and (routine.purpose or step.checked):
                 habit = habits.setdefault(routine.family, Habit(routine.purpose or "run", routine.family))
                 habit.forms[routine].append(step)
     for habit in habits.values():
@@ -66,13 +67,14 @@ def habits_in(history: History) -> list[Habit]:
 
 
 def procedure_of(history: History, habit: Habit, standing: Standing | None) -> Procedure | None:
-    """In its broadest form, as the latest session to use that typed it."""
+    """In its broadest form, in the shortest of the ways in which that was last typed."""
     if standing and standing.has_left(habit.family.split()[0], since=habit.passes[-1].time):
         return None
     forms = sorted(habit.forms.items(), key=lambda form: (len(form[0].operands), -len(form[1]), -form[1][-1].key))
     for _, passes in forms[:_TRIED]:
-        last = passes[-1]
-        if typed := as_typed(history.graph, last, habit.family):
+        found = [(typed, step) for step in passes[-_TRIED:] if (typed := as_typed(history.graph, step, habit.family))]
+        if found:
+            typed, last = min(reversed(found), key=lambda pair: len(pair[0].text))
             needs = [*(Cited(text=text, steps=(last.id,)) for text in typed.after), *_needs(history, habit)]
             return Procedure(
                 command=typed.text,
@@ -110,7 +112,7 @@ def _shown_by_failing(history: History, habit: Habit) -> Iterator[Cited]:
         match deeds_after(history.graph, repair, history.routines):
             case [deed] if deed.step.session == failure.session and deed.step.key != repair.passed.key:
                 kinds = {touch.kind for touch in history.touches if touch.step == deed.step and touch.how}
-                parts = history.routines.of(deed.step.checked) if deed.step.checked else []
+                parts = history.routines.run_by(deed.step)
                 prepares = deed.step.kind == "run" or (kinds and kinds <= {"variable", "package"})
                 if prepares and all(_still_works(history, part) for part in parts):
                     yield Cited(text=deed.step.gist, steps=(deed.step.id, *steps))
@@ -128,8 +130,10 @@ def _always_before(history: History, habit: Habit) -> Iterator[Cited]:
     firsts = {step.session: step for step in reversed(habit.passes)}
     preceding = []
     for session, first in firsts.items():
-        runs = [step for step in history.sessions[session] if step.key < first.key and step.checked][-_MOST_NEEDS:]
-        found = {part: run for run in runs if run.outcome == "ok" for part in history.routines.of(run.checked)}
+        runs = [step for step in history.sessions[session] if step.key < first.key and history.routines.run_by(step)][
+            -_MOST_NEEDS:
+        ]
+        found = {part: run for run in runs if run.outcome == "ok" for part in history.routines.run_by(run)}
         preceding.append(found | dict.fromkeys(_earlier_in_line(history, first, habit), first))
     for routine, step in preceding[0].items():
         if routine.purpose in _PREPARES and routine.family != habit.family and all(routine in p for p in preceding):
@@ -137,7 +141,7 @@ def _always_before(history: History, habit: Habit) -> Iterator[Cited]:
 
 
 def _earlier_in_line(history: History, step: Past, habit: Habit) -> list[Routine]:
-    parts = history.routines.of(step.checked)
+    parts = history.routines.run_by(step)
     return parts[: next((at for at, part in enumerate(parts) if part.family == habit.family), 0)]
 
 
@@ -147,6 +151,6 @@ def _need(history: History, routine: Routine, step: Past, evidence: tuple[str, .
 
 
 def _still_works(history: History, routine: Routine) -> bool:
-    passes = (step for step in reversed(history.steps) if step.checked and step.outcome == "ok")
-    last = next((step for step in passes if routine in history.routines.of(step.checked)), None)
+    passes = (step for step in reversed(history.steps) if step.outcome == "ok")
+    last = next((step for step in passes if routine in history.routines.run_by(step)), None)
     return last is not None and _works(history, routine, last)

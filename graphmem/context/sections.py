@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from graphmem.context.episodes import episode_of, is_worth_telling
-from graphmem.context.files import Likely, likely_files
+from graphmem.context.files import Likely, likely_files, shape_of
 from graphmem.context.history import History
 from graphmem.context.lessons import Repeats, bearing, lesson_of, solved_in
 from graphmem.context.procedures import habits_in, procedure_of
@@ -15,14 +15,16 @@ from graphmem.effects.rules import first_match
 from graphmem.effects.words import shorten
 from graphmem.facts.standing import Standing
 from graphmem.model.experience import Cited, Item, Section
-from graphmem.trace.past import Past, made_by, select
-from graphmem.trace.repairs import Bout, Deed
+from graphmem.trace.past import Past, select, with_keys
+from graphmem.trace.repairs import Bout, deeds_of
 from graphmem.trace.why import Question, trace_cause
 
 _FAMILIAR = 0.5  # the share of a task's words that the project's work has, if the task belongs to it
 _BEARS = 0.3  # and that one step has, if it bears on the task
 _STILL_NEWS = 3  # sessions
-_MOST_PROBLEMS, _MOST_LESSONS, _MOST_PROCEDURES, _MOST_EPISODES, _MOST_FILES = 4, 5, 12, 3, 60
+_MOST_PROBLEMS, _MOST_LESSONS, _MOST_PROCEDURES, _MOST_EPISODES, _MOST_FILES = 4, 5, 10, 3, 30
+_MOST_WALKS = 3
+_GOOD_SCORE = 4.0  # for a suspect, where no pass shows that the command ever worked
 _FEW = 4
 
 
@@ -31,6 +33,7 @@ class Sections:
         self._history, self._task, self._standing, self._deadline = history, task, standing, deadline
         actions = [step for step in history.steps if step.is_action]
         work = {step.key for step in actions} | {step.request for step in actions if step.request}
+        self._walks = 0
         self._is_at_home = task.is_vague or task.share_in(work) >= _FAMILIAR
 
     def lines(self, section: Section) -> Iterator[Item]:
@@ -45,14 +48,14 @@ class Sections:
                 yield Cited(text=f"{shorten(entry.claim.text, 300)}{doubt}", steps=(entry.id,))
 
     def _problems(self) -> Iterator[Cited]:
-        history, task, told = self._history, self._task, set[str]()
+        history, told = self._history, set[str]()
         bouts = [bout for bout in reversed(history.bouts) if not bout.passed and is_worth_telling(bout)]
         scored = [(score, bout) for bout in bouts if (score := self._urgency(bout))]
         for _, bout in sorted(scored, key=lambda pair: (-pair[0], -pair[1].failures[-1].key))[:_MOST_PROBLEMS]:
             last = bout.failures[-1]
             if told.isdisjoint(last.problems) and not self._is_superseded(bout):
                 told.update(last.problems)
-                suspects = self._suspects(last, task)
+                suspects = self._suspects(last)
                 text = f"`{last.gist}` failed on {last.time:%Y-%m-%d} and has not passed since"
                 text += f": {_error(last)}" if last.error else ""
                 yield Cited(text=text + suspects.text, steps=(last.id, *suspects.steps))
@@ -61,32 +64,35 @@ class Sections:
         """A failure that nobody came back to is forgotten in time, and sooner if it was a one-off."""
         last, task = bout.failures[-1], self._task
         match = max(task.match(last), len(task.stems & stems(last.gist)) / max(len(task.stems), 1))
-        news = _STILL_NEWS if bout.routine.purpose else 1
+        was_last = (
+            sum(step.is_action and step > last for step in self._history.sessions.get(last.session, [])) < _FEW * 3
+        )
+        news = _STILL_NEWS if bout.routine.purpose else int(was_last)
         is_news = self._history.age.get(last.session, news) < news and (self._is_at_home or task.says_failure)
         return match * (match >= _BEARS) + 0.1 * is_news
 
     def _is_superseded(self, bout: Bout) -> bool:
         """The command is no more, and another has done its job since."""
         history, last = self._history, bout.failures[-1]
-        later = (step for step in history.steps if step.key > last.key and step.checked and step.outcome == "ok")
-        purposes = (part.purpose for step in later for part in history.routines.of(step.checked))
-        return bool(first_match(history.routines.gone, last.error)) and bout.routine.purpose in purposes
+        later = (step for step in history.steps if step.key > last.key and step.outcome == "ok")
+        parts = (part for step in later for part in history.routines.run_by(step) if part.purpose)
+        is_gone = first_match(history.routines.gone, last.error)
+        return bool(is_gone) and any(part.purpose == bout.routine.purpose for part in parts)
 
-    def _suspects(self, failure: Past, task: Task) -> Cited:
-        graph = self._history.graph
-        if not self._has_time():
-            return Cited(text="", steps=())
+    def _suspects(self, failure: Past) -> Cited:
+        graph, none = self._history.graph, Cited(text="", steps=())
+        if not self._may_walk():
+            return none
         trace = trace_cause(graph, Question("Why did this fail?", failure.id), 2, None)
-        is_sure = trace.verdict in ("explained", "proven")
-        causes = trace.causes[:1] if is_sure else [cause for cause in trace.causes if cause.score > 0]
-        if trace.verdict == "no_recorded_cause" or not causes:
-            return Cited(text="", steps=())
+        least = 0 if trace.last_pass else _GOOD_SCORE
+        causes = [cause for cause in trace.causes if trace.verdict == "uncertain" and cause.score > least]
+        if not (causes := [*trace.causes[:1]] if trace.verdict in ("explained", "proven") else causes):
+            return none
         steps = [select(graph, "id = ?", cause.step.id)[0] for cause in causes]
-        made = made_by(graph, [step.key for step in steps])
-        lines = [
-            Deed(step, made.get(step.key, [])).cited([cause.diff.resource] if cause.diff else [])
-            for step, cause in zip(steps, causes, strict=True)
+        diffs = [
+            [cause.diff.resource, *cause.diff.removed, *cause.diff.added] if cause.diff else [] for cause in causes
         ]
+        lines = [deed.cited("\n".join(diff)) for deed, diff in zip(deeds_of(graph, steps), diffs, strict=True)]
         label = {"proven": "Proven cause", "explained": "Likely cause"}.get(trace.verdict, "Suspects")
         return Cited(text=f". {label}: {_listed(lines)}", steps=tuple(step.id for step in steps))
 
@@ -96,7 +102,7 @@ class Sections:
         for _, repeats in sorted(scored, key=lambda pair: (-pair[0], -pair[1][0].passed.key))[:_MOST_LESSONS]:
             if repeats[0].passed.id in told:
                 continue
-            lesson = lesson_of(self._history, repeats, self._has_time())
+            lesson = lesson_of(self._history, repeats, may_walk=not told and self._may_walk())
             if not lesson.fixed_by and lesson.weight == 1:
                 continue
             told.add(repeats[0].passed.id)
@@ -113,7 +119,7 @@ class Sections:
     def _worth(self, repeats: Repeats) -> float:
         """A lesson bears on a task by its words or by the files that it lies between. A repeated one bears on any."""
         failure, passed = repeats[0].showings[0], repeats[0].passed
-        wanted = {file.name for file in self._likely[:_FEW] if file.is_for_task}
+        wanted = {file.name for file in self._likely[:_FEW] if file.is_for_task and file.score > 1}
         between = {touch.name for touch in self._history.touches if touch.how and failure < touch.step <= passed}
         by_files = not wanted.isdisjoint(between) and len(between) <= _FEW
         match = max(bearing(repeats, self._task), _BEARS * by_files)
@@ -132,7 +138,7 @@ class Sections:
 
     def _episodes(self) -> Iterator[Cited]:
         history, task = self._history, self._task
-        stale = self._standing.stale_sessions() if self._standing else set()
+        stale = self._standing.stale_sessions() if self._standing else set(history.sessions)
         past = [
             name
             for name, steps in history.sessions.items()
@@ -162,15 +168,25 @@ class Sections:
 
     def _files(self) -> Iterator[Cited]:
         chosen = [file for file in self._likely if file.is_for_task or self._is_at_home]
-        for file in chosen[: _MOST_FILES // (4 if self._task.is_vague else 1)]:
-            yield Cited(text=shorten(file.name, 200), steps=(file.last.step.id,))
+        chosen = chosen[: _MOST_FILES // (3 if self._task.is_vague else 1)]
+        if self._is_at_home and (shape := shape_of(self._likely)):
+            yield shape
+        for rank, file in enumerate(chosen):
+            yield Cited(text=shorten(file.name, 200) + self._reason(file) * (rank < _FEW), steps=(file.last.step.id,))
+
+    def _reason(self, file: Likely) -> str:
+        step = file.last.step
+        if file.last.how and step.request and (asked := with_keys(self._history.graph, [step.request])):
+            return f', last changed for "{shorten(asked[0].gist, 60)}"'
+        return f", used in {file.sessions} sessions" * (file.sessions > 1)
 
     @cached_property
     def _likely(self) -> list[Likely]:
         return likely_files(self._history, self._task)
 
-    def _has_time(self) -> bool:
-        return self._deadline is None or time.monotonic() < self._deadline
+    def _may_walk(self) -> bool:
+        self._walks += 1
+        return self._walks <= _MOST_WALKS and (self._deadline is None or time.monotonic() < self._deadline)
 
 
 def _error(failure: Past) -> str:

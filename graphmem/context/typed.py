@@ -20,7 +20,7 @@ _LONGEST = 200
 
 class Typed(NamedTuple):
     text: str
-    after: list[str]  # what the same line did to the shell's environment first
+    after: list[str]  # what the same line sourced, exported or installed first
 
 
 def as_typed(graph: Graph, step: Past, family: str) -> Typed | None:
@@ -30,16 +30,16 @@ def as_typed(graph: Graph, step: Past, family: str) -> Typed | None:
     if call.kind != "shell":
         return Typed(step.gist, []) if call.kind == "record" else None
     [(root,)] = graph.index.db.execute("SELECT root FROM steps WHERE id = ?", [step.id])
-    folders, after = {tuple(command.words): command.folder for command in call.commands}, []
+    folders, after = {tuple(command.words): command.folder for command in call.commands}, list[str]()
     for text in _commands_in(Parser(Language(tree_sitter_bash.language())).parse(call.line.encode()).root_node):
         for command in shell.parse(text, "", graph.rules)[0][-1:]:
-            if command.rule.does in ("source", "export"):
-                after.append(text)
-            elif _spelt(command)[: len(family.split())] == family.split() and tuple(command.words) in folders:
+            if _spelt(command)[: len(family.split())] == family.split() and tuple(command.words) in folders:
                 if inline_script(command) or len(text) > _LONGEST or "\n" in text:
                     return None
                 folder = _from_root(folders[tuple(command.words)], root, graph)
                 return Typed(f"cd {shlex.quote(folder)} && {text}" if folder else text, after)
+            if command.rule.does in ("source", "export") or (command.rule.does == "install" and not command.operands):
+                after.append(text)
     return None
 
 

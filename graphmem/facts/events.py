@@ -1,23 +1,22 @@
 """Gathers what bears on facts, in order of time: people's messages, explicit calls and steps that set keys."""
 
-import json
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
 from pydantic import TypeAdapter
 
-from graphmem.effects.steps import origin_of
 from graphmem.facts.claims import Claim, claim_of
 from graphmem.facts.clauses import claims_in, is_brief, title_in
+from graphmem.facts.doings import doings
 from graphmem.facts.ledger import SHARED, Event
 from graphmem.facts.lore import Lore
-from graphmem.facts.settings import settings_in
 from graphmem.graph.derived import Graph
 from graphmem.model.fact import Room
 from graphmem.record import Record, opaque_id
 
-_PAGE = 500
+_PAGE = 100
 
 
 @dataclass
@@ -34,11 +33,12 @@ class Reading:
 _READING = TypeAdapter(Reading)
 
 
-def events_of(graph: Graph, lore: Lore) -> list[Event]:
-    _read_new_messages(graph, lore)
+def events_of(graph: Graph, lore: Lore, deadline: float | None = None) -> list[Event]:
+    """With a deadline, by `time.monotonic`, keeps what it has read by then and raises `TimeoutError`."""
+    _read_new_messages(graph, lore, deadline)
     events = [*_said(graph), *(_called(call, lore) for call in graph.journal.calls("fact", "restore"))]
     if events:
-        events += _done(graph, since=min(event.time for event in events))
+        events += doings(graph, lore, events, deadline)
     return sorted(events, key=lambda event: event.time)
 
 
@@ -58,32 +58,36 @@ def said_in(messages: list[tuple[str, str, str, Reading]], at_work: set[str]) ->
                 yield Event(id, step, reading.time, reading.recorded, project, session, claim, title=title)
 
 
-def _read_new_messages(graph: Graph, lore: Lore) -> None:
-    index = graph.index
-    news = graph.journal.since(index.setting("facts cursor"))
-    query = "SELECT id FROM steps WHERE id IN (SELECT value FROM json_each(?))"
-    ids = [id for (id,) in index.db.execute(query, [json.dumps(list(news.steps))])]
-    with index.db:
-        for start in range(0, len(ids), _PAGE):
-            for record in graph.journal.steps(ids=ids[start : start + _PAGE]):
-                is_typed = "text" in record and origin_of(record) == "person"
-                reading = reading_of(record, lore) if is_typed else None
-                said = _READING.dump_json(reading) if reading and (reading.claims or reading.title) else None
-                row = record["id"], "tool" in record, record.get("time", record["recorded"]), record["recorded"], said
-                index.db.execute("REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", row)
-        if len(ids) == len(news.steps):  # otherwise a step was written just now, which the graph does not have yet
-            index.set("facts cursor", news.cursor)
+def _read_new_messages(graph: Graph, lore: Lore, deadline: float | None) -> None:
+    """A step that is completed takes a new row of the index, and so is read again."""
+    index, done = graph.index, int(graph.index.setting("facts row") or 0)
+    [(last,)] = index.db.execute("SELECT coalesce(max(row), 0) FROM steps")
+    query = "SELECT row, id FROM steps WHERE row > ? AND +key = +request ORDER BY row LIMIT ?"  # people's messages
+    while done < last:
+        rows = index.db.execute(query, (done, _PAGE)).fetchall()
+        done = rows[-1][0] if len(rows) == _PAGE else last
+        with index.db:
+            for record in graph.journal.steps(ids=[id for _, id in rows]):
+                reading = reading_of(record, lore) if "text" in record else None
+                if reading and (reading.claims or reading.title):
+                    index.db.execute("REPLACE INTO readings VALUES (?, ?)", (record["id"], _READING.dump_json(reading)))
+                else:
+                    index.db.execute("DELETE FROM readings WHERE id = ?", [record["id"]])
+            index.set("facts row", done)
+        if done < last and deadline is not None and time.monotonic() > deadline:
+            raise TimeoutError("the facts have not caught up yet")
 
 
 def _said(graph: Graph) -> Iterator[Event]:
-    db, joined = graph.index.db, "FROM readings JOIN steps USING (id)"
-    at_work = {session for (session,) in db.execute(f"SELECT DISTINCT session {joined} WHERE is_action")}
-    rows = db.execute(
-        f"SELECT id, session, project, said {joined} WHERE said NOT NULL ORDER BY moment, session, arrival"
-    )
-    return said_in(
-        [(id, session, project, _READING.validate_json(said)) for id, session, project, said in rows], at_work
-    )
+    db = graph.index.db
+    query = """SELECT id, session, project, said FROM readings CROSS JOIN steps USING (id) WHERE key = request
+               ORDER BY moment, session, arrival"""
+    messages = [
+        (id, session, project, _READING.validate_json(said)) for id, session, project, said in db.execute(query)
+    ]
+    acted = "SELECT 1 FROM steps WHERE session = ? AND kind NOT IN ('message', 'report') LIMIT 1"
+    sessions = {session for _, session, _, _ in messages}
+    return said_in(messages, {session for session in sessions if db.execute(acted, [session]).fetchone()})
 
 
 def _called(call: Record, lore: Lore) -> Event:
@@ -100,12 +104,3 @@ def _called(call: Record, lore: Lore) -> Event:
         title=call.get("topic"),
         room=cast(Room | None, call.get("room")),
     )
-
-
-def _done(graph: Graph, since: str) -> Iterator[Event]:
-    query = "SELECT id, time, recorded FROM readings WHERE is_action AND time >= ?"
-    times = {id: (time, recorded) for id, time, recorded in graph.index.db.execute(query, [since])}
-    for state in graph.database.ask("edits") if times else []:
-        for setting in settings_in(state) if (step := state["step"]) in times else []:
-            id = opaque_id(step, setting.resource, setting.key, setting.before, setting.after)
-            yield Event(id, step, *times[step], state["project"], state["session"], setting=setting)

@@ -17,20 +17,23 @@ from graphmem.record import opaque_id
 
 _SCHEMA = """
 DROP TABLE IF EXISTS readings;
-CREATE TABLE readings (id TEXT PRIMARY KEY, is_action INTEGER, time TEXT, recorded TEXT, said BLOB);
+DROP TABLE IF EXISTS keys_set;
+CREATE TABLE readings (id TEXT PRIMARY KEY, said BLOB);
+CREATE TABLE keys_set (word TEXT, value TEXT, change INTEGER, setting TEXT, before TEXT, after TEXT);
+CREATE INDEX keys_set_by_word ON keys_set (word, value);
 DELETE FROM settings WHERE name LIKE 'facts %';
 """
 _ENTRIES = TypeAdapter(dict[str, Entry])
 
 
-def ledger_of(graph: Graph, embedder: str | None, known_at: str | None = None) -> Ledger:
+def ledger_of(graph: Graph, embedder: str | None, known_at: str | None = None, deadline: float | None = None) -> Ledger:
     """As it stands or, played afresh, as it stood when the journal had only what was recorded by `known_at`."""
     index, lore = graph.index, load_lore(graph.journal.packs)
     if index.setting("facts maker") != _maker():
         with index.db:
             index.db.executescript(f"BEGIN; {_SCHEMA}")
             index.set("facts maker", _maker())
-    events, judged = events_of(graph, lore), graph.journal.calls("verdict")
+    events, judged = events_of(graph, lore, deadline), graph.journal.calls("verdict")
     if known_at:
         events = [event for event in events if event.recorded <= known_at]
         judged = [verdict for verdict in judged if verdict["recorded"] <= known_at]

@@ -90,7 +90,7 @@ class Procedure(Displayed):
     weight: int
     """How many times it has passed, in any of its forms."""
     step: str
-    """The id of its latest pass."""
+    """The id of a recent pass."""
     time: datetime | None = None
 
     def __repr_args__(self) -> Summary:

@@ -2,25 +2,30 @@
 
 from graphmem.graph.derived import Graph
 from graphmem.model.experience import Cited, EarlierFix
-from graphmem.trace.past import Past, select
+from graphmem.trace.past import RUNS, Past, select
 from graphmem.trace.repairs import bouts_in, deeds_after, fix_among, repair_of
 from graphmem.trace.routines import load_routines
 
-_MOST_RUNS = 200  # of each command
+_MOST_FAILURES = 30  # of each command
 _NEARBY = 1000  # steps in which other commands are looked at too
 _MOST_COMMANDS = 5
 TELLING = 3  # words; a shorter line, such as "FAILED", means the same only when the same command prints it
 
 
 def earlier_fixes(graph: Graph, step: str, k: int = 2) -> tuple[EarlierFix, ...]:
-    """Newest first. With no earlier failure like this step's, only the index is read."""
+    """Newest first. It reads only the index, and little of that."""
     symptom = next(iter(select(graph, "id = ? AND outcome = 'failed' AND checked <> ''", step)), None)
     if not symptom:
         return ()
     routines, runs = load_routines(graph.journal.packs), set[Past]()
-    query = "project = ? AND checked = ? AND key < ? ORDER BY key DESC LIMIT ?"
     for check in _commands_that_showed(graph, symptom):
-        runs.update(select(graph, query, symptom.project, check, symptom.key, _MOST_RUNS))
+        failures = select(
+            graph, RUNS.format("<", "DESC"), symptom.project, check, "failed", symptom.key, _MOST_FAILURES
+        )
+        for failure in [failure for failure in failures if _shared(symptom, [failure])]:
+            passed = select(graph, RUNS.format(">", "ASC"), symptom.project, check, "ok", failure.key, 1)
+            if passed and passed[0].key < symptom.key:
+                runs.update(passed, (other for other in failures if failure <= other < passed[0]))
     repairs = [
         repair_of(bout, shared, bout.passed)
         for bout in bouts_in(sorted(runs), routines)
@@ -38,9 +43,9 @@ def earlier_fixes(graph: Graph, step: str, k: int = 2) -> tuple[EarlierFix, ...]
 
 
 def _commands_that_showed(graph: Graph, symptom: Past) -> list[str]:
-    query = """outcome = 'failed' AND checked <> '' AND rowid IN (
-        SELECT rowid FROM steps WHERE project = ? AND moment <= ? ORDER BY moment DESC LIMIT ?)"""
-    failures = select(graph, query, symptom.project, symptom.moment, _NEARBY)
+    query = "outcome = 'failed' AND checked <> '' AND project = ? AND key > ? AND key < ?"
+    since = graph.index.key_before(symptom.project, symptom.key, _NEARBY)
+    failures = select(graph, query, symptom.project, since, symptom.key)
     others = [failure.checked for failure in reversed(failures) if _shared(symptom, [failure])]
     return list(dict.fromkeys([symptom.checked, *others]))[:_MOST_COMMANDS]
 

@@ -2,16 +2,19 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from graphmem.effects.output import signature
-from graphmem.effects.words import shorten
+from graphmem.effects.words import shorten, tokens
 from graphmem.graph.derived import Graph
 from graphmem.graph.sheet import Hunk
 
 _LINE = 60  # characters of each side of a change
+_MOST_CHANGES = 30
+# For `select`: the runs of a check with one outcome, nearest to a key on one side of it.
+RUNS = "project = ? AND checked = ? AND checked <> '' AND outcome = ? AND key {} ? ORDER BY key {} LIMIT ?"
 
 
 class Past(NamedTuple):
@@ -44,21 +47,38 @@ class Past(NamedTuple):
 class Made(NamedTuple):
     """A change to one resource."""
 
+    key: int
     resource: str
     kind: str
     how: str
     note: str
     hunks: list[Hunk]
 
-    def __str__(self) -> str:
-        """
-        >>> print(Made("app.ini", "file", "edited", "", [Hunk(3, ["pool = 6"], ["pool = 24"])]))
-        app.ini: `pool = 6` → `pool = 24`
+    @property
+    def removed(self) -> set[str]:
+        return _telling(line for hunk in self.hunks for line in hunk.removed)
+
+    @property
+    def added(self) -> set[str]:
+        return _telling(line for hunk in self.hunks for line in hunk.added)
+
+    def undoes(self, other: "Made") -> bool:
+        """It takes out a line that the other change put in, or brings back one that it took out."""
+        gone, come = self.removed - self.added, self.added - self.removed
+        return self.key == other.key and bool(gone & (other.added - other.removed) or come & other.removed)
+
+    def in_short(self, about: str = "") -> str:
+        """By the hunk that has most in common with `about`.
+
+        >>> Made(1, "app.ini", "file", "edited", "", [Hunk(3, ["pool = 6"], ["pool = 24"])]).in_short()
+        'app.ini: `pool = 6` → `pool = 24`'
         """
         hunks = [hunk for hunk in self.hunks if not hunk.guessed and "".join(hunk.removed + hunk.added).strip()]
         if not hunks or self.how in ("created", "deleted", "formatted", "generated"):
             return f"{self.resource}: {shorten(self.note) or self.how}"
-        old, new = (" ".join(" ".join(side).split()) for side in (hunks[0].removed, hunks[0].added))
+        wanted = set(tokens(about))
+        hunk = max(hunks, key=lambda hunk: _likeness(wanted, set(tokens(" ".join(hunk.removed + hunk.added)))))
+        old, new = (" ".join(" ".join(side).split()) for side in (hunk.removed, hunk.added))
         same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
         start = old.rfind(" ", 0, same - 10) + 1 if same > _LINE // 2 else 0  # a little before they part
         old, new = (f"`{'…' * bool(start)}{shorten(side[start:], _LINE)}`" if side else "" for side in (old, new))
@@ -66,9 +86,18 @@ class Made(NamedTuple):
         return f"{self.resource}: {change}" + (f" and {len(hunks) - 1} more" if hunks[1:] else "")
 
 
+def _telling(lines: Iterable[str]) -> set[str]:
+    """Those that are not in every file, as a closing brace is."""
+    return {line.strip() for line in lines if len(line.strip()) > 3}
+
+
+def _likeness(one: set[str], other: set[str]) -> float:
+    return len(one & other) / max(len(one | other), 1)
+
+
 def select(graph: Graph, rest: str, *values: object) -> list[Past]:
     """The steps that `rest`, the SQL after WHERE, picks. They come in the order of their projects' histories."""
-    rows = graph.index.db.execute(f"SELECT {', '.join(Past._fields)} FROM steps WHERE {rest}", values)
+    rows = graph.index.db.execute(f"SELECT {', '.join(Past._fields)} FROM steps WHERE key NOT NULL AND {rest}", values)
     return sorted(map(Past._make, rows))
 
 
@@ -76,10 +105,24 @@ def with_keys(graph: Graph, keys: Iterable[int]) -> list[Past]:
     return select(graph, "key IN (SELECT value FROM json_each(?))", json.dumps(list(keys)))
 
 
-def made_by(graph: Graph, steps: Iterable[int]) -> dict[int, list[Made]]:
+def made_by(graph: Graph, steps: Sequence[Past]) -> dict[int, list[Made]]:
+    """Of steps of one project, by their keys."""
+    if not steps:
+        return {}
+    among = "changes.project = ? AND since IN (SELECT value FROM json_each(?))"
+    return _changes(graph, among, graph.index.number_of(steps[0].project), json.dumps([step.key for step in steps]))
+
+
+def made_to(graph: Graph, resource: int, after: int, until: int) -> dict[int, list[Made]]:
+    """The latest changes to a resource between two keys."""
+    latest = "SELECT key FROM changes WHERE resource = ? AND since > ? AND since <= ? ORDER BY since DESC LIMIT ?"
+    return _changes(graph, f"changes.key IN ({latest})", resource, after, until, _MOST_CHANGES)
+
+
+def _changes(graph: Graph, condition: str, *values: object) -> dict[int, list[Made]]:
+    query = f"""SELECT step, resource, name, kind, how, note, hunks FROM changes CROSS JOIN resources
+                ON resources.key = resource WHERE {condition} AND step AND how <> 'seen' ORDER BY +changes.key"""
     made = defaultdict(list)
-    if keys := sorted(steps):
-        for row in graph.database.ask("changes_made", steps=keys, first=keys[0], last=keys[-1]):
-            hunks = [Hunk(*fields) for fields in json.loads(row["hunks"] or "[]")]
-            made[row["step"]].append(Made(row["name"], row["kind"], row["how"], row["note"] or "", hunks))
+    for step, key, name, kind, how, note, hunks in graph.index.db.execute(query, values):
+        made[step].append(Made(key, name, kind, how, note or "", [Hunk(*fields) for fields in json.loads(hunks)]))
     return dict(made)

@@ -45,14 +45,12 @@ def bouts_in(steps: Iterable[Past], routines: Routines) -> list[Bout]:
     """Of one project's steps, in order. A pass of all the tests also ends a failure of some of them."""
     bouts, failing = [], defaultdict[str, dict[Routine, Bout]](dict)
     for step in steps:
-        if not step.checked:
-            continue
-        parts = routines.of(step.checked)
+        parts = routines.run_by(step)
         if step.outcome == "ok":
             for part in parts:
                 for ended in [routine for routine in failing[part.family] if part.covers(routine)]:
                     failing[part.family].pop(ended).passed = step
-        elif step.outcome == "failed" and (step.kind == "run" or parts[-1].purpose):
+        elif step.outcome == "failed" and step.kind == "run" and parts:
             if (last := parts[-1]) not in failing[last.family]:
                 bouts.append(failing[last.family].setdefault(last, Bout(last, [])))
             failing[last.family][last].failures.append(step)
@@ -79,24 +77,28 @@ class Deed:
     step: Past
     made: list[Made]
 
-    def cited(self, about: Iterable[str] = ()) -> Cited:
-        """A command says more than its effects do, unless it edited a file."""
-        wanted = set(about)
+    def cited(self, about: str = "") -> Cited:
+        """By its edit of the file that `about` names, or of any. A command that edits none speaks for itself."""
         edits = [made for made in self.made if made.kind == "file" and made.how in ("edited", "created")]
-        edits.sort(key=lambda made: made.resource not in wanted)
+        edits.sort(key=lambda made: basename(made.resource) not in about)
         is_edit = edits and self.step.kind == "change" and edits[0].hunks and not edits[0].note
-        return Cited(text=str(edits[0]) if is_edit else f"`{self.step.gist}`", steps=(self.step.id,))
+        return Cited(text=edits[0].in_short(about) if is_edit else f"`{self.step.gist}`", steps=(self.step.id,))
 
-    def undoes(self, other: Made) -> bool:
-        """It takes out a line that the other change put in, or brings back one that it took out."""
-        own = [made for made in self.made if made.resource == other.resource]
-        return any(_lines(made, 0) & _lines(other, 1) or _lines(made, 1) & _lines(other, 0) for made in own)
+    @property
+    def wording(self) -> str:
+        """What it changed, for finding the like in another."""
+        return "\n".join(line for made in self.made for line in (made.resource, *made.removed, *made.added))
+
+    def undoes(self, other: "Deed") -> bool:
+        return any(own.undoes(made) for own in self.made for made in other.made)
+
+    def is_named_in(self, text: str) -> bool:
+        return any(basename(made.resource) in text for made in self.made)
 
 
-def _lines(made: Made, side: int) -> set[str]:
-    """Those removed (0) or added (1), if they are long enough to tell."""
-    lines = (line.strip() for hunk in made.hunks for line in (hunk.removed, hunk.added)[side])
-    return {line for line in lines if len(line) > 3}
+def deeds_of(graph: Graph, steps: list[Past]) -> list[Deed]:
+    made = made_by(graph, steps)
+    return [Deed(step, made.get(step.key, [])) for step in steps]
 
 
 def deeds_after(graph: Graph, repair: Repair, routines: Routines) -> list[Deed]:
@@ -105,20 +107,21 @@ def deeds_after(graph: Graph, repair: Repair, routines: Routines) -> list[Deed]:
     following = next((failure for failure in repair.bout.failures if failure.key > last.key), None)
     steps = _between(graph, last, following, routines) if following else []
     steps = steps or _between(graph, last, repair.passed, routines)
-    made = made_by(graph, [step.key for step in (*steps, repair.passed)])
-    if any(change.hunks for change in made.get(repair.passed.key, [])):  # it edited, and then ran
-        steps.append(repair.passed._replace(kind="change"))
-    return [Deed(step, made.get(step.key, [])) for step in steps]
+    *deeds, passed = deeds_of(graph, [*steps, repair.passed])
+    if any(made.hunks and made.kind == "file" for made in passed.made):  # it edited, and then ran
+        deeds.append(Deed(passed.step._replace(kind="change"), passed.made))
+    return deeds
 
 
-def fix_among(deeds: list[Deed], repair: Repair, cause: Iterable[Made] = ()) -> tuple[Cited, ...]:
+def fix_among(deeds: list[Deed], repair: Repair, cause: Deed | None = None) -> tuple[Cited, ...]:
     """Those that undid the cause, else those that touched what the error names, else the last before the pass."""
-    failure, caused = repair.showings[-1], list(cause)
-    resources, shown = {made.resource for made in caused}, words(failure.error)
+    failure = repair.showings[-1]
+    resources, shown = {made.key for made in cause.made} if cause else set(), words(failure.error)
     related = (
-        [deed for deed in deeds if any(map(deed.undoes, caused))]
-        or [deed for deed in deeds if any(made.resource in resources for made in deed.made)]
-        or [deed for deed in deeds if any(basename(made.resource) in failure.error for made in deed.made)]
+        [deed for deed in deeds if cause and deed.undoes(cause)]
+        or [deed for deed in deeds if deed.is_named_in(repair.line)]
+        or [deed for deed in deeds if any(made.key in resources for made in deed.made)]
+        or [deed for deed in deeds if deed.is_named_in(failure.error)]
     )
     if len(deeds) > _AT_HAND and not related:
         related = [deed for deed in deeds if len(shown & words(deed.cited().text)) > 1]
@@ -127,7 +130,8 @@ def fix_among(deeds: list[Deed], repair: Repair, cause: Iterable[Made] = ()) -> 
     # A change that had to be built or installed before it counted is told with that command.
     first = related[0].step.key if related else 0
     chosen = [deed for deed in deeds if deed in related or (deed.step.key > first and deed.step.kind == "run")]
-    told = [deed.cited(resources) for deed in (chosen if related else deeds)[-_MOST_TOLD:]]
+    about = f"{repair.line}\n{cause.wording if cause else ''}"
+    told = [deed.cited(about) for deed in (chosen if related else deeds)[-_MOST_TOLD:]]
     if not told and _bare(repair.passed) != _bare(failure):
         told = [Cited(text=f"running it as `{repair.passed.gist}`", steps=(repair.passed.id,))]
     return tuple(told)
@@ -142,20 +146,19 @@ def attempts_at(graph: Graph, repair: Repair, routines: Routines) -> tuple[Cited
         if len(tried := _between(graph, before, after, routines)) <= _MOST_TOLD
         for step in tried
     ][-_MOST_TOLD:]
-    made = made_by(graph, [step.key for step in steps])
-    return tuple(Deed(step, made.get(step.key, [])).cited() for step in steps)
+    return tuple(deed.cited() for deed in deeds_of(graph, steps))
 
 
 def _between(graph: Graph, failure: Past, run: Past, routines: Routines) -> list[Past]:
     """Changes, and commands that are not themselves checks."""
-    query = """project = ? AND moment BETWEEN ? AND ? AND +key > ? AND +key < ? AND kind IN ('run', 'change')
-               AND outcome IN ('ok', 'unknown') ORDER BY moment {} LIMIT ?"""
-    bounds = failure.project, failure.moment, run.moment, failure.key, run.key, _MOST_DEEDS
+    query = """project = ? AND key > ? AND key < ? AND kind IN ('run', 'change') AND outcome IN ('ok', 'unknown')
+               ORDER BY key {} LIMIT ?"""
+    bounds = failure.project, failure.key, run.key, _MOST_DEEDS
     steps = sorted({step for order in ("ASC", "DESC") for step in select(graph, query.format(order), *bounds)})
     changes = [step for step in steps if step.kind == "change" and not first_match(routines.filing, step.gist)]
 
     def may_mend(step: Past) -> bool:
-        parts = routines.of(step.checked) if step.checked else []
+        parts = routines.run_by(step)
         helpers = [part for part in parts if part.purpose not in ("test", "lint") and not part.is_chore]
         return any(part.purpose in ("setup", "build") or not changes for part in helpers)
 

@@ -1,5 +1,6 @@
 """The pack `prefetch`, and what it tells of a check: what it is for, and which other checks it stands for."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
@@ -7,9 +8,11 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from graphmem import packs
+from graphmem.effects.paths import basename
 from graphmem.effects.rules import Patterns, first_match
 from graphmem.errors import BadInput
 from graphmem.model.experience import Section
+from graphmem.trace.past import Past
 
 _LEADING = 4  # words of a command that may say what it is for
 
@@ -32,6 +35,9 @@ class Routines(BaseModel):
     domain: str
     chores: Patterns
     filing: Patterns
+    scratch: tuple[str, ...]
+    installs: Patterns
+    interpreters: frozenset[str]
     everything: frozenset[str]
     gone: Patterns
     unfinished: tuple[str, ...]
@@ -54,6 +60,14 @@ class Routines(BaseModel):
         """
         return [_routine(self, command) for command in check.split(" && ")]
 
+    def run_by(self, step: Past) -> list[Routine]:
+        """An install that passed has no check, though one that failed does."""
+        if step.checked or step.outcome != "ok" or step.kind not in ("run", "change"):
+            return self.of(step.checked) if step.checked else []
+        installs = [part.partition("|")[0] for part in step.gist.split(" && ") if first_match(self.installs, part)]
+        spelt = (" ".join(word for word in part.split() if word[0] != "-" and ">" not in word) for part in installs)
+        return [_routine(self, command) for command in spelt]
+
     def __hash__(self) -> int:
         return id(self)
 
@@ -61,7 +75,7 @@ class Routines(BaseModel):
 @lru_cache(maxsize=10_000)
 def _routine(pack: Routines, command: str) -> Routine:
     words = [word for word in command.split() if "=" not in word] or [command]
-    if first_match(pack.chores, leading := " ".join(words[:_LEADING])):
+    if first_match(pack.chores, leading := " ".join(_leading(words, pack))):
         return Routine(None, command, frozenset(), is_chore=True)
     matches = ((one.search(leading), purpose) for purpose, patterns in pack.purposes.items() for one in patterns)
     if not (ends := [(match.end(), purpose) for match, purpose in matches if match]):
@@ -69,6 +83,16 @@ def _routine(pack: Routines, command: str) -> Routine:
     end, purpose = min(ends)
     count = len(leading[:end].split())
     return Routine(purpose, " ".join(words[:count]), frozenset(words[count:]) - pack.everything)
+
+
+def _leading(words: list[str], pack: Routines) -> Iterator[str]:
+    """The words that may say what a command is for. A file does only if it is what runs."""
+    for at, word in enumerate(words[:_LEADING]):
+        if at and ("/" in word or "." in word):
+            if words[0] in pack.interpreters and words[1:at] in ([], ["run"]):
+                yield basename(word) or word
+            return
+        yield basename(word) or word
 
 
 def load_routines(user_folder: Path | None) -> Routines:

@@ -77,3 +77,14 @@ def test_a_program_that_the_project_has_left_is_retired(story):
     story.run("make build", "ok", time="2026-01-01")
     story.session.say("user", "We switched from npm to pnpm.", time="2026-01-02")
     assert commands(story).keys() == {"make build"}
+
+
+def test_an_install_is_a_procedure_and_a_file_that_is_only_named_gives_no_purpose(story):
+    story.fail("npm ci", "npm ERR! network timeout")
+    story.run("npm ci --silent", "added 5 packages")
+    story.run("actionlint .github/workflows/release.yml", "ok")
+    story.run("go run /tmp/test_idea.go", "ok")
+    story.run("python scripts/build_site.py", "ok")
+    found = {procedure.command: procedure.purpose for procedure in story.memory.procedures()}
+    assert found == {"npm ci --silent": "setup", "python scripts/build_site.py": "build"}
+    assert story.memory.episodes()[0].open == ()

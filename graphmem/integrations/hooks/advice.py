@@ -36,7 +36,7 @@ def advise(journal: Journal, step: str, seconds: float) -> str | None:
     from graphmem.trace.why import Question, trace_cause  # only now: much that looks like a failure is none
 
     try:
-        with _graph(journal, seconds) as graph:
+        with opened(journal, seconds) as graph:
             trace = trace_cause(graph, Question("Why did this fail?", step), 3, None)
     except TimeoutError:
         return None
@@ -48,12 +48,12 @@ def advise(journal: Journal, step: str, seconds: float) -> str | None:
 
 
 def work_off_backlog(journal: Journal, seconds: float) -> None:
-    with suppress(TimeoutError), _graph(journal, seconds):
+    with suppress(TimeoutError), opened(journal, seconds):
         pass
 
 
 @contextmanager
-def _graph(journal: Journal, seconds: float) -> Iterator["Graph"]:
+def opened(journal: Journal, seconds: float) -> Iterator["Graph"]:
     from graphmem.graph.derived import Derived
 
     marks = Marks(journal)

@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 from graphmem.errors import BadInput
 from graphmem.formats.content import Json
 
-# A step was taken; the person spoke; the agent finished its turn; or the transcript is worth reading.
-Kind = Literal["action", "prompt", "reply", "pause"]
+# A step was taken; the person spoke; the agent finished its turn; the transcript is worth reading; a context began;
+# or one is about to be compressed by a host that will not say when it has been.
+Kind = Literal["action", "prompt", "reply", "pause", "start", "compress"]
 
-_SESSION: dict[str, Kind] = {"SessionStart": "pause", "SessionEnd": "pause"}
+_SESSION: dict[str, Kind] = {"SessionStart": "start", "SessionEnd": "pause"}
 _SHARED: dict[str, Kind] = _SESSION | {
     "UserPromptSubmit": "prompt",
     "PostToolUse": "action",
@@ -21,7 +22,8 @@ _SHARED: dict[str, Kind] = _SESSION | {
 HOSTS: dict[str, dict[str, Kind]] = {
     "claude-code": _SHARED | {"PostToolUseFailure": "action"},
     "codex": _SHARED,
-    "gemini-cli": _SESSION | {"BeforeAgent": "prompt", "AfterTool": "action", "AfterAgent": "reply"},
+    "gemini-cli": _SESSION
+    | {"BeforeAgent": "prompt", "AfterTool": "action", "AfterAgent": "reply", "PreCompress": "compress"},
 }
 
 

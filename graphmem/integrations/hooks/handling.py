@@ -1,22 +1,25 @@
-"""What is done for one event: record it, read the transcript if that is due, and advise on a failure."""
+"""What is done for one event: record it, read the transcript if due, brief a new context, advise on a failure."""
 
 from graphmem.errors import BadInput
 from graphmem.formats.hosts import Hosts
 from graphmem.integrations.hooks import failures
 from graphmem.integrations.hooks.accounts import records_of
 from graphmem.integrations.hooks.events import Event
-from graphmem.integrations.hooks.marks import BEHIND, Marks
+from graphmem.integrations.hooks.marks import BEHIND, COMPRESSED, PROMPT_DUE, Marks
 from graphmem.journal import Journal, twins
 from graphmem.record import Record
 
 SECONDS = 2.0  # the most that a hook spends on deriving, or on waiting for another process
+_TO_BRIEF = 6.0  # the same for a working set, which may have a whole session to catch up on
 
 
 def handle(journal: Journal, event: Event) -> str | None:
     """Returns a note for the agent, if there is one."""
     steps, marks = _record(journal, event), Marks(journal)
-    if event.kind in ("reply", "pause"):
+    if event.kind in ("reply", "pause", "start"):
         _read_transcripts(journal, event)
+    if event.kind in ("start", "prompt", "compress"):
+        return _brief_if_due(journal, event, marks)
     if event.kind == "reply" and marks.has(BEHIND):
         from graphmem.integrations.hooks.advice import work_off_backlog
 
@@ -36,6 +39,30 @@ def handle(journal: Journal, event: Event) -> str | None:
     from graphmem.integrations.hooks.advice import advise
 
     return advise(journal, symptom, SECONDS)
+
+
+def _brief_if_due(journal: Journal, event: Event, marks: Marks) -> str | None:
+    session, source = event.session, event.data.get("source")
+    if event.kind == "compress":
+        if event.data.get("trigger") == "manual":  # "auto" fires each turn, whether or not anything is compressed
+            marks.set(COMPRESSED, session)
+        return None
+    if event.kind == "start":
+        is_fresh = source not in ("resume", "fork") and bool(journal.since(None, 1).steps or journal.calls("fact"))
+        if not is_fresh:
+            return None
+        marks.set(PROMPT_DUE, session, to=source != "compact")
+    else:
+        due = [
+            mark for mark in (PROMPT_DUE, COMPRESSED) if marks.has(mark, session) and marks.set(mark, session, to=False)
+        ]
+        if not due:
+            return None
+        is_fresh = COMPRESSED in due
+
+    from graphmem.integrations.hooks.briefing import brief
+
+    return brief(journal, event, _TO_BRIEF, is_fresh)
 
 
 def _record(journal: Journal, event: Event) -> list[Record]:

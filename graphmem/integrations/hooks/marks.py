@@ -4,6 +4,8 @@ from graphmem.journal import Journal
 from graphmem.record import opaque_id
 
 BEHIND = "the graph is behind"
+PROMPT_DUE = "the next prompt gets a working set"
+COMPRESSED = "the context was compressed"
 
 
 class Marks:

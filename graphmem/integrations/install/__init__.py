@@ -13,6 +13,7 @@ from graphmem.integrations.hooks.events import HOSTS
 from graphmem.integrations.install.settings import Settings
 
 _SERVER = "graphmem"
+_MATCHERS = {"action": "*", "compress": "manual"}
 _OUR_HOOK = re.compile(rf"\bgraphmem(?:\.exe)?['\"]? hook (?:{'|'.join(HOSTS)})\b")
 
 
@@ -114,7 +115,8 @@ def _set_hooks(settings: Settings, wanted: dict[str, Any]) -> None:
 
 def _group(host: str, event: str, command: str) -> dict[str, Any]:
     timeout = 3 if (host, event) == ("codex", "SessionEnd") else LAYOUTS[host].timeout  # the most that Codex allows
-    matcher = {"matcher": "*"} if HOSTS[host][event] == "action" else {}
+    kind = HOSTS[host][event]
+    matcher = {"matcher": _MATCHERS[kind]} if kind in _MATCHERS else {}
     return matcher | {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
 
 

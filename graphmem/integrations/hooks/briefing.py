@@ -1,0 +1,57 @@
+"""Gives an agent its working set: when its context is new, and again for what its first prompt asks."""
+
+import time
+
+from graphmem.context.prefetch import prefetch
+from graphmem.effects.projects import Places
+from graphmem.graph.derived import Graph
+from graphmem.integrations.hooks.advice import opened
+from graphmem.integrations.hooks.events import Event
+from graphmem.integrations.hooks.marks import Marks
+from graphmem.journal import Journal
+from graphmem.journal.checkout import locate
+from graphmem.journal.echoes import as_note
+from graphmem.journal.store import Beginning
+from graphmem.model.experience import Item
+from graphmem.trace.past import select
+
+_WITH_NO_TASK, _FOR_A_TASK = 500, 1000  # tokens
+_REQUESTS = 3  # the latest, which stand for the task after a compaction
+
+
+def brief(journal: Journal, event: Event, seconds: float, is_fresh: bool) -> str | None:
+    """Unless the context `is_fresh`, what the agent was told at the start is not said again."""
+    deadline, marks = time.monotonic() + seconds, Marks(journal)
+    is_compacted = event.data.get("source") == "compact"
+
+    def is_known(item: Item) -> bool:
+        return not is_fresh and marks.has("item", event.session, item.section, item.sources)
+
+    try:
+        with opened(journal, seconds) as graph:
+            latest = select(graph, "session = ? ORDER BY arrival DESC LIMIT 1", event.session)
+            # Codex can save up compactions, and tell of them all at once.
+            if is_compacted and not marks.set("briefed", event.session, [step.id for step in latest]):
+                return None
+            task = event.data.get("prompt") or (_task_so_far(graph, event) if is_compacted else "")
+            project = latest[0].project if latest else _project_at(graph, event)
+            found = prefetch(graph, task, _FOR_A_TASK if task else _WITH_NO_TASK, project, None, deadline, is_known)
+    except TimeoutError:
+        return None
+    with journal.transaction():
+        for item in found.items if not task else ():
+            marks.set("item", event.session, item.section, item.sources)
+    return as_note(str(found)) if found else None
+
+
+def _task_so_far(graph: Graph, event: Event) -> str:
+    asked = select(graph, "session = ? AND key = request ORDER BY arrival DESC LIMIT ?", event.session, _REQUESTS)
+    texts = {record["id"]: record["text"] for record in graph.journal.steps(ids=[step.id for step in asked])}
+    return "\n".join(texts[step.id] for step in reversed(asked))
+
+
+def _project_at(graph: Graph, event: Event) -> str:
+    """The one that the session will be filed under, once it has a step."""
+    where = locate(event.cwd or "")
+    beginning = Beginning(event.session, "", event.cwd, where.get("root"), where.get("repo"))
+    return Places([*graph.journal.beginnings(), beginning], graph.rules.projects).of_session(event.session, "").project
