@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
+from graphmem.errors import BadInput
 from graphmem.journal import Journal
 from graphmem.record import Record
 
@@ -18,7 +19,12 @@ def export(journal: Journal, destination: str | os.PathLike[str] | TextIO) -> No
         destination.writelines(export_lines(journal))
         return
     path = Path(destination).expanduser()
-    with gzip.open(path, "wb") if path.suffix == ".gz" else path.open("wb") as file:
+    if path.exists() and journal.file.exists() and path.samefile(journal.file):
+        raise BadInput(f"{path} is the memory itself: export to another file")
+    with (
+        open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as plain,
+        gzip.open(plain, "wb") if path.suffix == ".gz" else plain as file,
+    ):
         file.writelines(line.encode() for line in export_lines(journal))
 
 

@@ -96,6 +96,9 @@ class SQLite(Database):
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         if not migrations.is_current(migrations.version_of(db), len(migrations.MIGRATIONS), self.name):
+            query = "SELECT user_version = 0 AND EXISTS (SELECT 1 FROM sqlite_master) FROM pragma_user_version"
+            if db.execute(query).fetchone()[0]:
+                raise GraphmemError(f"{self.name} is a database, but not graphmem's: name another folder")
             with suppress(OSError):  # another user's, or on a disk with no modes. SQLite's side files follow this one.
                 if (mode := self._file.stat().st_mode) & 0o007 or not migrations.version_of(db):
                     self._file.chmod(mode & 0o700)
