@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphmem.effects.paths import basename, parent, resolve
 from graphmem.effects.rules import Projects, first_match, matches_whole
-from graphmem.journal.store import Beginning
+from graphmem.journal.beginnings import Beginning
 from graphmem.record import Record, opaque_id
 
 DEFAULT = "default"

@@ -3,8 +3,6 @@
 from graphmem.journal.folding import likeness
 from graphmem.record import Record, action_id, mark_of, opaque_id
 
-ABOUT_FACTS = ("fact", "restore")  # these stay when the fact that they name is forgotten
-
 
 def of_step(step: Record) -> Record:
     """It takes the step's place in its session, so that a message list which still holds the step lines up."""
@@ -14,11 +12,6 @@ def of_step(step: Record) -> Record:
 
 def of_call(call: Record) -> Record:
     return {"kind": "tombstone", "id": step_key(call["id"])}
-
-
-def named_by(call: Record) -> set[str]:
-    """What a record that is not a step is about. It goes when any such step does."""
-    return {*call.get("caused_by", ()), *([call["target"]] if "target" in call else ())}
 
 
 def may_have_twin(step: Record) -> bool:

@@ -170,3 +170,9 @@ def test_writing_and_catching_up_cost_no_more_in_a_large_memory(journal, save):
     small = cost("first")
     journal.append([CALL | {"id": f"many {n}", "session": str(n), "cwd": "/a"} for n in range(3000)])
     assert 0 < cost("second") < 2 * small
+
+
+@pytest.mark.parametrize("scope", [None, "half \udc80"])
+def test_a_scope_that_could_be_taken_for_another_is_refused(new_journal, place, scope):
+    with pytest.raises(GraphmemError, match="cannot be the name of a scope"):
+        new_journal(place, scope)

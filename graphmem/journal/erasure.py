@@ -1,0 +1,94 @@
+"""Puts tombstones in place of records, and keeps those records from coming back."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from graphmem.journal import tombstones
+from graphmem.journal.beginnings import note_beginnings
+from graphmem.journal.database import Database
+from graphmem.journal.rows import BY_KIND, OTHER_KINDS, PAGE, Rows, columns
+from graphmem.record import Record
+
+_ABOUT_FACTS = ("fact", "restore")  # these stay when the fact that they name is forgotten
+
+
+def erase_steps(rows: Rows, session: str | None, step: str | None) -> int:
+    if not (steps := rows.steps(None if step is None else [step], session)):
+        return 0
+    ids, home = {erased["id"] for erased in steps}, steps[0]["session"]
+    _bury(rows, steps, tombstones.of_step)
+    _bury(rows, [call for call in _all_calls(rows) if ids & _named_by(call)], tombstones.of_call)
+    more = [tombstones.of_twin(erased) for erased in steps if tombstones.may_have_twin(erased)]
+    more += [] if session is None else [tombstones.of_session(session)]
+    new = {stone["id"]: stone for stone in more}
+    known = tombstoned(rows, new)
+    rows.insert((stone, stone) for key, stone in new.items() if key not in known)
+    rows.db.run("DELETE FROM beginnings WHERE scope = ? AND session = ?", rows.scope, home)
+    note_beginnings(rows, rows.steps(session=home))
+    rows.db.run("DELETE FROM imports WHERE scope = ?", rows.scope)  # a note may quote an id
+    _note_erasure(rows)
+    return len(steps)
+
+
+def erase_facts(rows: Rows, ids: Iterable[str]) -> None:
+    if calls := rows.folded("kind = 'fact' AND id IN ?", list(ids)):
+        _bury(rows, calls, tombstones.of_call)
+        _note_erasure(rows)
+
+
+def scrub(db: Database) -> None:
+    if erasures := [erasure for (erasure,) in db.run("SELECT erasure FROM unscrubbed")]:
+        db.scrub()
+        with db.transaction():
+            db.run("DELETE FROM unscrubbed WHERE erasure IN ?", erasures)
+
+
+def tombstoned(rows: Rows, keys: Iterable[str]) -> set[str]:
+    query = f"SELECT id FROM records WHERE scope = ? AND kind IN ({OTHER_KINDS}) AND id IN ?"
+    return {key for (key,) in rows.db.run(query, rows.scope, list(keys))}
+
+
+def unforgotten(rows: Rows, records: dict[int, Record]) -> dict[int, Record]:
+    """Those that may be imported."""
+    query = f"SELECT min(position) FROM records WHERE scope = ? AND kind = 'tombstone' AND {BY_KIND}"
+    has_erased = rows.db.run(query, rows.scope) != [(None,)]  # if not, that spares two hashes a step
+    keys = {index: _keys_against(rows, record) for index, record in records.items() if has_erased or "kind" in record}
+    forgotten = tombstoned(rows, set().union(*keys.values()))
+    return {index: record for index, record in records.items() if forgotten.isdisjoint(keys.get(index, ()))}
+
+
+def _keys_against(rows: Rows, record: Record) -> set[str]:
+    keys = tombstones.keys_against(record)
+    if record.get("kind") not in (None, *_ABOUT_FACTS) and (named := _named_by(record)):
+        keys |= set(map(tombstones.step_key, named - {step["id"] for step in rows.steps(named)}))  # unless in use again
+    return keys
+
+
+def _named_by(call: Record) -> set[str]:
+    """What a record that is not a step is about. It goes when any such step does."""
+    return {*call.get("caused_by", ()), *([call["target"]] if "target" in call else ())}
+
+
+def _all_calls(rows: Rows) -> Iterator[Record]:
+    """Every record that is neither a step nor a tombstone. They may be large."""
+    query = "SELECT kind, id FROM records WHERE scope = ? AND kind NOT IN ('step', 'tombstone')"
+    found = iter(rows.db.run(query, rows.scope))
+    while page := list(islice(found, PAGE)):
+        yield from rows.folded("kind IN ? AND id IN ?", list({kind for kind, _ in page}), [id for _, id in page])
+
+
+def _bury(rows: Rows, records: list[Record], tombstone_of: Callable[[Record], Record]) -> None:
+    """Each tombstone takes the position of the first part of its record."""
+    parts = "FROM records WHERE scope = ? AND kind = ? AND id = ?"
+    replace = f"""UPDATE records SET kind = ?, id = ?, session = ?, body = ?
+        WHERE position = (SELECT min(+position) {parts})"""
+    names = [(rows.scope, record.get("kind", "step"), record["id"]) for record in records]
+    stones = (columns(stone, stone) for stone in map(tombstone_of, records))
+    rows.db.run_many(replace, [(*stone, *name) for stone, name in zip(stones, names, strict=True)])
+    rows.db.run_many(f"DELETE {parts}", names)
+
+
+def _note_erasure(rows: Rows) -> None:
+    rows.db.run("INSERT INTO erasures VALUES (?)", rows.scope)
+    rows.db.run("INSERT INTO unscrubbed VALUES (?)", os.urandom(8).hex())

@@ -1,0 +1,54 @@
+"""One scope's rows in the table of records, each of which holds a record or a later part of one."""
+
+import json
+from collections.abc import Iterable
+
+from graphmem.errors import GraphmemError
+from graphmem.journal.database import Database
+from graphmem.record import CALLS, Record
+
+BY_KIND = "+position > 0"  # true of all, and lets PostgreSQL use its index of kinds
+OTHER_KINDS = ", ".join(map(repr, ("tombstone", *CALLS)))
+NO_LIMIT = 2**62
+PAGE = 200
+
+as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+class Rows:
+    def __init__(self, db: Database, scope: str) -> None:
+        self.db, self.scope = db, scope
+
+    def steps(self, ids: Iterable[str] | None = None, session: str | None = None) -> list[Record]:
+        if ids is not None:
+            found = self.folded("kind = 'step' AND id IN ?", list(ids))
+            return found if session is None else [step for step in found if step["session"] == session]
+        if session is not None:
+            return self.folded("+kind = 'step' AND session = ?", session)
+        return self.folded(f"kind = 'step' AND {BY_KIND}")
+
+    def named(self, ids: list[str]) -> list[Record]:
+        """Records of any kind, in the order of their ids."""
+        found = self.folded(f"kind IN ('step', {OTHER_KINDS}) AND id IN ?", ids)
+        order = {id: place for place, id in enumerate(ids)}
+        return sorted(found, key=lambda record: order[record["id"]])
+
+    def folded(self, condition: str, *values: object) -> list[Record]:
+        """The rows that meet a condition, joined by id, in order of arrival."""
+        folded: dict[str, Record] = {}
+        query = f"SELECT position, id, body FROM records WHERE scope = ? AND {condition}"
+        for position, step_id, body in sorted(self.db.run(query, self.scope, *values)):
+            try:
+                folded.setdefault(step_id, {"id": step_id}).update(json.loads(body))
+            except (TypeError, ValueError):
+                raise GraphmemError(f"{self.db.name}: record {position} is damaged: restore a backup") from None
+        return list(folded.values())
+
+    def insert(self, parts: Iterable[tuple[Record, Record]]) -> None:
+        """Each is a whole record, and the part of it that is new."""
+        statement = "INSERT INTO records (scope, kind, id, session, body) VALUES (?, ?, ?, ?, ?)"
+        self.db.run_many(statement, [(self.scope, *columns(whole, added)) for whole, added in parts])
+
+
+def columns(whole: Record, added: Record) -> tuple[str, str, str | None, str]:
+    return whole.get("kind", "step"), whole["id"], whole.get("session"), as_json(added)
