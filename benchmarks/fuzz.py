@@ -53,7 +53,7 @@ from graphmem.record import checked
 ROOT = Path(__file__).parent.parent
 EFFECTS, HOSTS = TypeAdapter(Effects), Hosts()
 LONGEST = 100_000  # bytes in a seed, and characters in a repeated piece
-VALUES = [None, True, 0, -1, 1.5, 2**70, 1e308, float("inf"), float("nan"), "", " ", "x", [], [None], [[]], [{}], {}]
+VALUES: list[Any] = [None, True, 0, -1, 1.5, 2**70, 1e999, float("nan"), "", " ", "x", [], [None], [[]], [{}], {}]
 PIECES = [
     *"\0\n\r\t\f\\'\"`$(){}[]<>|&;*?#=:,./-+!%@~ 0²٣é\ud800\ufeff\x1b",
     *["9" * 12, "9" * 5000, r"\ud800", r"\x00", r"\1", r"\9", "$9", "&&", "$(", "${", "<<EOF\n", "\nEOF\n", "{a,b}"],
@@ -121,7 +121,7 @@ def mutated(data: bytes, random: Random, target: str) -> bytes:
     """An input is a JSON list: a file's values, or some steps. A file is also damaged as bytes."""
     try:
         value = json.loads(data)
-        for _ in range(random.randint(1, 3) * (20 if target == "stories" else 1)):
+        for _ in range(random.randint(1, 3) * (60 if target == "stories" else 1)):
             value = mutated_value(value, random, texts=0.3 if target == "files" else 0.9)
         text = json.dumps(value)
     except (ValueError, RecursionError):
@@ -135,7 +135,7 @@ def mutated(data: bytes, random: Random, target: str) -> bytes:
 @cache
 def seeds(target: str) -> list[bytes]:
     sys.path.append(str(ROOT / "tests"))
-    from formats.samples import SAMPLES
+    from formats.samples import SAMPLES  # type: ignore[import-not-found]
 
     files = [ROOT / "data/demo.jsonl", *sorted(ROOT.glob("benchmarks/incidents/round-1/histories/*-01.*"))]
     if folder := os.environ.get("GRAPHMEM_DATA"):
@@ -156,7 +156,7 @@ def seeds(target: str) -> list[bytes]:
     parts = [[step] for steps in sessions for step in steps if len(json.dumps(step)) < 3000]
     parts = parts[: len(COMMANDS)] * 20 + Random(0).sample(parts, min(len(parts), 300))
     if target == "stories":
-        parts = [[written, *sessions[0], *steps] for steps in sessions]
+        parts = [[written, *sessions[0] * 2, *steps, *sessions[0]] for steps in sessions]
     return [seed for part in parts if len(seed := json.dumps(part).encode()) < LONGEST]
 
 
@@ -249,7 +249,7 @@ def give_up(number: int, frame: FrameType | None) -> None:
 
 def fuzz(target: str, seconds: int, seed: int, keep: Path, scratch: Path) -> None:
     """Ends the process, as libFuzzer does."""
-    import atheris
+    import atheris  # type: ignore[import-untyped]
 
     (check, patience), findings = TARGETS[target], Findings(keep)
     logging.getLogger("graphmem").addHandler(findings)

@@ -1,6 +1,7 @@
 """Patches as operations: unified diffs, and the `*** Begin Patch` format of Codex."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,9 @@ from graphmem.model.effect import Alter, Copy, Delete, Operation, Replace, Saw, 
 if TYPE_CHECKING:
     from unidiff.patch import PatchedFile
 
+_Edit = Write | Replace | Delete | Copy | Alter
+
+_MOST_HUNKS = 500  # in one file, since each is looked for in all of its text
 _SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n", re.M)
 _TARGET = re.compile(r"^\+\+\+ (?:b/)?(\S+)", re.M)
 
@@ -21,9 +25,14 @@ def is_patch(text: object) -> bool:
 
 def applied(patch: str, folder: str, reverse: bool = False) -> list[Operation]:
     """What applying the patch does."""
-    if _SECTION.search(patch):
-        return list(_codex(patch, folder))
-    operations: list[Operation] = []
+    operations = list(_codex(patch, folder)) if _SECTION.search(patch) else _diffed(patch, folder, reverse)
+    hunks = Counter(operation.path for operation in operations)
+    shredded = [Alter(path, "patched") for path, count in hunks.items() if count > _MOST_HUNKS]
+    return [*(operation for operation in operations if hunks[operation.path] <= _MOST_HUNKS), *shredded]
+
+
+def _diffed(patch: str, folder: str, reverse: bool) -> list[_Edit]:
+    operations: list[_Edit] = []
     for file in _unified(patch):
         path = resolve(folder, file.path)
         for hunk in file:
@@ -61,7 +70,7 @@ def _unified(patch: str) -> "list[PatchedFile]":
         return []
 
 
-def _codex(patch: str, folder: str) -> Iterator[Operation]:
+def _codex(patch: str, folder: str) -> Iterator[_Edit]:
     _, *sections = _SECTION.split(patch)
     for verb, name, body in zip(sections[::3], sections[1::3], sections[2::3], strict=True):
         path = resolve(folder, name.strip())

@@ -1,6 +1,7 @@
 """Which tables SQL statements change."""
 
 import logging
+from contextlib import suppress
 
 from graphmem.effects.words import LONGEST_LINE, shorten
 from graphmem.model.effect import Fields
@@ -19,15 +20,13 @@ def table_changes(script: str, dialect: str | None = None) -> list[Fields]:
 
     logging.getLogger("sqlglot").setLevel(logging.CRITICAL)  # it warns of each statement that it only half knows
     without_client_commands = "\n".join(line for line in script.split("\n") if not line.startswith((".", "\\")))
-    try:
-        statements = sqlglot.parse(
+    changing = (exp.Insert, exp.Update, exp.Delete, exp.Create, exp.Drop, exp.Alter, exp.Merge, exp.TruncateTable)
+    changes = []
+    with suppress(Exception):  # when it is told to ignore mistakes, it raises errors of every kind on what they leave
+        for statement in sqlglot.parse(
             without_client_commands[:_LONGEST_SCRIPT], dialect, error_level=sqlglot.ErrorLevel.IGNORE
-        )
-        changing = (exp.Insert, exp.Update, exp.Delete, exp.Create, exp.Drop, exp.Alter, exp.Merge, exp.TruncateTable)
-        return [
-            Fields("table", f"table:{table.name.lower()}", {shorten(statement.sql(dialect), LONGEST_LINE): ""})
-            for statement in statements
-            if isinstance(statement, changing) and (table := statement.find(exp.Table)) and table.name
-        ]
-    except (sqlglot.errors.SqlglotError, RecursionError):
-        return []
+        ):
+            if isinstance(statement, changing) and (table := statement.find(exp.Table)) and table.name:
+                text = shorten(statement.sql(dialect), LONGEST_LINE)
+                changes.append(Fields("table", f"table:{table.name.lower()}", {text: ""}))
+    return changes

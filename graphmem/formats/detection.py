@@ -12,7 +12,7 @@ from typing import Any
 from graphmem import formats
 from graphmem.errors import BadInput
 from graphmem.formats.hosts import Hosts
-from graphmem.formats.reader import Entry, Reader
+from graphmem.formats.reader import WRONG_SHAPE, Entry, Reader
 from graphmem.formats.source import Problem, Value, values
 
 _SAMPLE_VALUES = 200
@@ -32,7 +32,7 @@ def reader_of(data: list[Any]) -> type[Reader] | None:
     items = [item for value in data for item in (value if isinstance(value, list) else [value])]
     if sample := [item for item in items if isinstance(item, dict)]:
         for reader in readers():
-            with suppress(LookupError, TypeError, AttributeError):  # a shape that it did not expect is not its own
+            with suppress(LookupError, RecursionError, *WRONG_SHAPE):  # what it did not expect is not its own
                 if reader.recognises(sample):
                     return reader
     return None

@@ -13,6 +13,8 @@ from graphmem.formats.run import Run
 from graphmem.formats.source import Problem
 from graphmem.record import Record
 
+WRONG_SHAPE = (TypeError, AttributeError, IndexError, ValueError, OverflowError)  # the last, of `int(1e999)`
+
 
 class Entry(NamedTuple):
     """A record, and where it came from."""
@@ -80,7 +82,7 @@ class Reader(ABC):
             self.found.append(Problem(place, f"not valid {self.name}: {error!s:.40} is missing"))
         except RecursionError:
             self.found.append(Problem(place, "nested too deeply"))
-        except (TypeError, AttributeError, IndexError, ValueError) as error:
+        except WRONG_SHAPE as error:
             self.found.append(Problem(place, f"not valid {self.name}: a value has the wrong type ({error!s:.60})"))
         finally:
             self.place = outer

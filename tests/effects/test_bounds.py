@@ -105,6 +105,16 @@ def test_a_script_whose_pattern_is_unsafe_to_compile_is_not_followed():
     assert isinstance(effects("python", code=code).operations[0], Alter)
 
 
+def test_a_broken_statement_keeps_the_changes_before_it():
+    found = effects("bash", command="sqlite3 a.db 'create table a (b); update a set = 1'")
+    assert found.operations[0].name == "table:a"
+
+
+def test_a_patch_of_thousands_of_hunks_is_one_change():
+    patch = "*** Begin Patch\n*** Add File: first\n+1\n*** Update File: a\n" + "@@\n-a\n+b\n" * 5000
+    assert effects("apply_patch", patch=patch).operations == [FIRST, Alter("a", "patched")]
+
+
 def test_a_long_file_that_is_changed_throughout_keeps_its_origins():
     old = [Line(f"key{number} = 1", (1,)) for number in range(10_000)]
     new = [Line(f"key{number} = {1 + number % 2}") for number in range(10_000)]
