@@ -11,9 +11,10 @@ from graphmem.errors import NotFound
 from graphmem.graph.derived import Graph
 from graphmem.model.experience import Cited, Episode
 from graphmem.record import Record
-from graphmem.trace.past import Past, select
+from graphmem.trace.past import Past, select, with_keys
 from graphmem.trace.repairs import Bout
 
+TO_DO = "to do: "
 _MESSAGES = 12  # read from each end of a session
 _MOST_CHANGED, _MOST_FAILED = 12, 5
 _TEXT = 240
@@ -35,15 +36,17 @@ def episodes(graph: Graph, session: str | None, k: int, project: str | None) -> 
     ]
 
 
-def episode_of(history: History, session: str) -> Episode:
-    graph, steps = history.graph, history.sessions[session]
+def episode_of(history: History, session: str, request: int | None = None) -> Episode:
+    """Of a whole session, or of what was done for one request in it."""
+    graph, steps = history.graph, [step for step in history.sessions[session] if request in (None, step.request)]
     query = "session = ? AND +project = ? AND kind IN ('message', 'report') ORDER BY arrival LIMIT ?"
-    opening = select(graph, query, session, history.project, _MESSAGES)  # which may be older than the history
+    # Looked up, since the session may have begun before the history does.
+    opening = with_keys(graph, [request]) if request else select(graph, query, session, history.project, _MESSAGES)
     closing = [step for step in steps if not step.is_action][-_MESSAGES:]
     plans = [step for step in steps if step.kind == "none"][-_MESSAGES:]
     records = {record["id"]: record for record in graph.journal.steps(ids={s.id for s in opening + closing + plans})}
     bouts = [bout for bout in history.bouts if any(failure.session == session for failure in bout.failures)]
-    bouts = [bout for bout in bouts if is_worth_telling(bout)]
+    bouts = [bout for bout in bouts if not bout.routine.is_chore]  # a rejected push is over when work moves on
     goal = _goal([records[step.id] for step in opening])
     spoken = [step for step in steps if step.is_action or (step in closing and origin_of(records[step.id]) != "host")]
     waiting = spoken[-1] if spoken[1:] and spoken[-1].key == spoken[-1].request else None
@@ -53,7 +56,7 @@ def episode_of(history: History, session: str) -> Episode:
         project=history.project,
         started=min(opening + steps[:1]).time,
         goal=goal,
-        changed=_changed(history, session),
+        changed=_changed(history, set(steps)),
         failed=tuple(_failure(bout, session) for bout in bouts if bout.passed)[-_MOST_FAILED:],
         ending=_ending(answers[-1], records) if answers else None,
         open=(
@@ -62,11 +65,6 @@ def episode_of(history: History, session: str) -> Episode:
             *([Cited(text=f"unanswered: {waiting.gist}", steps=(waiting.id,))] if waiting and answers else []),
         ),
     )
-
-
-def is_worth_telling(bout: Bout) -> bool:
-    """A chore that failed, such as a push that was rejected, is over when the agent has moved on."""
-    return not bout.routine.is_chore
 
 
 def _goal(opening: list[Record]) -> Cited | None:
@@ -87,8 +85,8 @@ def _quoted(message: Record) -> Cited:
     return Cited(text=shorten(message.get("text", ""), _TEXT), steps=(message["id"],))
 
 
-def _changed(history: History, session: str) -> tuple[Cited, ...]:
-    made = [touch for touch in history.touches if touch.step.session == session and touch.how]
+def _changed(history: History, steps: set[Past]) -> tuple[Cited, ...]:
+    made = [touch for touch in history.touches if touch.how and touch.step in steps]
     made = [touch for touch in made if touch.kind not in ("directory", "ref", "files", "variable")]
     counts, last = Counter(touch.name for touch in made), {touch.name: touch for touch in made}
     names = sorted(counts, key=lambda name: (paths.is_absolute(name), -counts[name]))[:_MOST_CHANGED]
@@ -113,5 +111,5 @@ def _left_to_do(plans: list[Record], history: History) -> Iterator[Cited]:
             for item in items:
                 text = next(filter(None, map(item.get, routines.todo_fields)), None)
                 if text and item["status"] in routines.unfinished:
-                    yield Cited(text=f"to do: {shorten(str(text))}", steps=(record["id"],))
+                    yield Cited(text=f"{TO_DO}{shorten(str(text))}", steps=(record["id"],))
             return

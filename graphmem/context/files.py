@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from graphmem.context.history import History, Touch
 from graphmem.context.task import Task, stems
@@ -12,6 +12,7 @@ from graphmem.effects import paths
 from graphmem.effects.words import shorten
 from graphmem.model.experience import Cited
 
+APT = 0.25  # the share of a task's words that a request has, if it is worth quoting
 _KINDS = ("file", "record", "table")
 _USED = 0.5  # beside 1 for a change
 _FADES = 0.85  # with each later session
@@ -23,48 +24,56 @@ _LARGE, _MOST_FOLDERS = 20, 4
 class Likely(NamedTuple):
     name: str
     score: float
+    is_named: bool
     is_for_task: bool  # rather than only being worked on a lot
     sessions: int  # that read or changed it
-    last: Touch  # its latest change or, if it has had none, use
+    last: Touch  # its change for the likest request; else its latest change, or use
 
 
 def likely_files(history: History, task: Task) -> list[Likely]:
     """Those that the task names, that earlier work on the like touched, and that most sessions come back to."""
     touches = [touch for touch in history.touches if _is_the_projects(touch) and touch.name not in history.deleted]
-    touches = [touch for touch in touches if touch.how or touch.step.outcome != "failed"]  # it may not exist
-    usual_kind = next((kind for kind, _ in Counter(touch.kind for touch in touches).most_common(1)), None)
-    built = {*history.graph.rules.builds.folders, ".git"}
-    breadth = Counter(touch.step.key for touch in touches)  # a search shows many files, and is about none
-    by_session, by_request = defaultdict[str, dict[str, float]](dict), defaultdict[int, dict[str, float]](dict)
-    last, own_match = dict[str, Touch](), dict[str, float]()
-    for touch in touches:
-        name, step = touch.name, touch.step
-        weight = (1 if touch.how else _USED) / breadth[step.key]
-        for worked in (by_session[step.session], by_request[step.request or -history.age[step.session]]):
-            worked[name] = max(worked.get(name, 0), weight)
-        own_match[name] = max(own_match.get(name, 0), weight * task.match(step))
-        if touch.how or name not in last or not last[name].how:
-            last[name] = touch
+    by_session, by_request, by_step = (_weights(touches, part) for part in ("session", "request", "key"))
+    telling = {touch.name: touch for touch in sorted(touches, key=lambda touch: _tells(touch, task))}
+    named, alike = _named(task, list(telling)), _alike_in_name(task, list(telling))
     habit = _summed((worked, _FADES ** history.age[session]) for session, worked in by_session.items())
     asked = _summed((worked, task.matches.get(request, 0) ** 2) for request, worked in by_request.items())
-    named, alike = _named(task, list(last)), _alike_in_name(task, list(last))
-    company = _summed(
-        (worked, 1 / len(worked) ** 0.5) for worked in by_request.values() if not named.isdisjoint(worked)
-    )
-    found = []
-    for name, touch in last.items():
+    best_request = max((task.matches.get(request, 0) for request in by_request), default=0)
+    company = _summed((work, len(work) ** -0.5) for work in by_request.values() if not named.isdisjoint(work))
+    matched = defaultdict[str, float](float)
+    for key, worked in by_step.items():
+        for name, weight in worked.items():
+            matched[name] = max(matched[name], weight * task.matches.get(key, 0))
+    has_files = any(touch.kind == "file" for touch in touches)
+    built, found = {*history.graph.rules.builds.folders, ".git"}, []
+    for name, touch in telling.items():
+        is_file = touch.kind == "file"  # one order says nothing of the next, whatever their names share
         for_task = (
             _NAMED * (name in named)
-            + _BY_NAME * alike[name]
-            + _BY_WORK * (own_match[name] + asked[name] / 2)
+            + _BY_NAME * alike[name] * is_file
+            + _BY_WORK * (matched[name] + asked[name] * best_request)
             + _BY_COMPANY * company.get(name, 0)
         )
-        is_aside = touch.kind != usual_kind or not built.isdisjoint(name.split("/")[:-1])
-        if name in named or not is_aside:
+        score = for_task + _BY_HABIT * habit[name] * is_file
+        is_aside = not built.isdisjoint(name.split("/")[:-1]) if is_file else has_files or for_task < _FOR_TASK
+        if name in named or (score >= _LEAST and not is_aside):
             sessions = sum(worked.get(name, 0) >= _USED for worked in by_session.values())
-            score = for_task + _BY_HABIT * habit[name]
-            found += [Likely(name, score, for_task >= _FOR_TASK, sessions, touch)] * (score >= _LEAST)
+            found.append(Likely(name, score, name in named, for_task >= _FOR_TASK, sessions, touch))
     return sorted(found, key=lambda file: (-file.score, -file.last.step.key, file.name))
+
+
+def _weights(touches: list[Touch], part: str) -> dict[Any, dict[str, float]]:
+    """How much each session, request or step had to do with each name. A search shows many, and is about none."""
+    breadth, weights = Counter(touch.step.key for touch in touches), defaultdict[Any, dict[str, float]](dict)
+    for touch in touches:
+        worked = weights[getattr(touch.step, part) or touch.step.session]
+        worked[touch.name] = max(worked.get(touch.name, 0), (1 if touch.how else _USED) / breadth[touch.step.key])
+    return weights
+
+
+def _tells(touch: Touch, task: Task) -> tuple[bool, float, int]:
+    match = task.matches.get(touch.step.request or 0, 0)
+    return bool(touch.how), match * (match >= APT), touch.step.key
 
 
 def shape_of(files: list[Likely]) -> Cited | None:
@@ -81,7 +90,9 @@ def shape_of(files: list[Likely]) -> Cited | None:
 
 
 def _is_the_projects(touch: Touch) -> bool:
-    return touch.kind in _KINDS and not paths.is_absolute(touch.name) and not paths.is_glob(touch.name)
+    """What only a failed step named may not exist."""
+    is_inside = not paths.is_absolute(touch.name) and not paths.is_glob(touch.name)
+    return touch.kind in _KINDS and is_inside and bool(touch.how or touch.step.outcome != "failed")
 
 
 def _summed(weighted: Iterable[tuple[dict[str, float], float]]) -> dict[str, float]:

@@ -52,7 +52,7 @@ def habits_in(history: History) -> list[Habit]:
     for step in history.steps:
         for routine in history.routines.run_by(step) if step.outcome == "ok" else ():
             is_scratch = any(word.startswith(history.routines.scratch) for word in routine.family.split())
-            if not routine.is_chore and not is_scratch and (routine.purpose or step.checked):
+            if not routine.is_chore and not is_scratch and (routine.purpose or step.checked) and step.kind != "look":
                 habit = habits.setdefault(routine.family, Habit(routine.purpose or "run", routine.family))
                 habit.forms[routine].append(step)
     for habit in habits.values():

@@ -4,27 +4,23 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from graphmem.context.episodes import episode_of, is_worth_telling
-from graphmem.context.files import Likely, likely_files, shape_of
+from graphmem.context.episodes import TO_DO, episode_of
+from graphmem.context.files import APT, Likely, likely_files, shape_of
 from graphmem.context.history import History
 from graphmem.context.lessons import Repeats, bearing, lesson_of, solved_in
+from graphmem.context.problems import open_problems, suspects_of
 from graphmem.context.procedures import habits_in, procedure_of
 from graphmem.context.task import Task, stems
 from graphmem.effects import paths
-from graphmem.effects.rules import first_match
 from graphmem.effects.words import shorten
 from graphmem.facts.standing import Standing
 from graphmem.model.experience import Cited, Item, Section
-from graphmem.trace.past import Past, select, with_keys
-from graphmem.trace.repairs import Bout, deeds_of
-from graphmem.trace.why import Question, trace_cause
+from graphmem.trace.past import with_keys
 
 _FAMILIAR = 0.5  # the share of a task's words that the project's work has, if the task belongs to it
 _BEARS = 0.3  # and that one step has, if it bears on the task
-_STILL_NEWS = 3  # sessions
 _MOST_PROBLEMS, _MOST_LESSONS, _MOST_PROCEDURES, _MOST_EPISODES, _MOST_FILES = 4, 5, 10, 3, 30
 _MOST_WALKS = 3
-_GOOD_SCORE = 4.0  # for a suspect, where no pass shows that the command ever worked
 _FEW = 4
 
 
@@ -34,7 +30,9 @@ class Sections:
         actions = [step for step in history.steps if step.is_action]
         work = {step.key for step in actions} | {step.request for step in actions if step.request}
         self._walks = 0
-        self._is_at_home = task.is_vague or task.share_in(work) >= _FAMILIAR
+        self._is_at_home = task.is_vague or task.share_in(work) >= _FAMILIAR or any(f.is_named for f in self._likely)
+        # Where something was said that no longer holds, or may not, nobody is quoted.
+        self._stale = standing.stale_sessions() if standing else set(history.sessions)
 
     def lines(self, section: Section) -> Iterator[Item]:
         lines: Iterator[Cited] = getattr(self, f"_{section}")()
@@ -48,53 +46,12 @@ class Sections:
                 yield Cited(text=f"{shorten(entry.claim.text, 300)}{doubt}", steps=(entry.id,))
 
     def _problems(self) -> Iterator[Cited]:
-        history, told = self._history, set[str]()
-        bouts = [bout for bout in reversed(history.bouts) if not bout.passed and is_worth_telling(bout)]
-        scored = [(score, bout) for bout in bouts if (score := self._urgency(bout))]
-        for _, bout in sorted(scored, key=lambda pair: (-pair[0], -pair[1].failures[-1].key))[:_MOST_PROBLEMS]:
-            last = bout.failures[-1]
-            if told.isdisjoint(last.problems) and not self._is_superseded(bout):
-                told.update(last.problems)
-                suspects = self._suspects(last)
-                text = f"`{last.gist}` failed on {last.time:%Y-%m-%d} and has not passed since"
-                text += f": {_error(last)}" if last.error else ""
-                yield Cited(text=text + suspects.text, steps=(last.id, *suspects.steps))
-
-    def _urgency(self, bout: Bout) -> float:
-        """A failure that nobody came back to is forgotten in time, and sooner if it was a one-off."""
-        last, task = bout.failures[-1], self._task
-        match = max(task.match(last), len(task.stems & stems(last.gist)) / max(len(task.stems), 1))
-        was_last = (
-            sum(step.is_action and step > last for step in self._history.sessions.get(last.session, [])) < _FEW * 3
-        )
-        news = _STILL_NEWS if bout.routine.purpose else int(was_last)
-        is_news = self._history.age.get(last.session, news) < news and (self._is_at_home or task.says_failure)
-        return match * (match >= _BEARS) + 0.1 * is_news
-
-    def _is_superseded(self, bout: Bout) -> bool:
-        """The command is no more, and another has done its job since."""
-        history, last = self._history, bout.failures[-1]
-        later = (step for step in history.steps if step.key > last.key and step.outcome == "ok")
-        parts = (part for step in later for part in history.routines.run_by(step) if part.purpose)
-        is_gone = first_match(history.routines.gone, last.error)
-        return bool(is_gone) and any(part.purpose == bout.routine.purpose for part in parts)
-
-    def _suspects(self, failure: Past) -> Cited:
-        graph, none = self._history.graph, Cited(text="", steps=())
-        if not self._may_walk():
-            return none
-        trace = trace_cause(graph, Question("Why did this fail?", failure.id), 2, None)
-        least = 0 if trace.last_pass else _GOOD_SCORE
-        causes = [cause for cause in trace.causes if trace.verdict == "uncertain" and cause.score > least]
-        if not (causes := [*trace.causes[:1]] if trace.verdict in ("explained", "proven") else causes):
-            return none
-        steps = [select(graph, "id = ?", cause.step.id)[0] for cause in causes]
-        diffs = [
-            [cause.diff.resource, *cause.diff.removed, *cause.diff.added] if cause.diff else [] for cause in causes
-        ]
-        lines = [deed.cited("\n".join(diff)) for deed, diff in zip(deeds_of(graph, steps), diffs, strict=True)]
-        label = {"proven": "Proven cause", "explained": "Likely cause"}.get(trace.verdict, "Suspects")
-        return Cited(text=f". {label}: {_listed(lines)}", steps=tuple(step.id for step in steps))
+        for failure in open_problems(self._history, self._task, self._is_at_home)[:_MOST_PROBLEMS]:
+            suspects = suspects_of(self._history.graph, failure) if self._may_walk() else None
+            error = shorten(failure.error.partition("\n")[0], 160)
+            text = f"`{failure.gist}` failed on {failure.time:%Y-%m-%d} and has not passed since"
+            text += f": {error}" * bool(error) + (f". {suspects.text}" if suspects else "")
+            yield Cited(text=text, steps=(failure.id, *(suspects.steps if suspects else ())))
 
     def _lessons(self) -> Iterator[Cited]:
         scored = [(score, repeats) for repeats in solved_in(self._history) if (score := self._worth(repeats))]
@@ -107,14 +64,15 @@ class Sections:
                 continue
             told.add(repeats[0].passed.id)
             times = f" {lesson.weight} times" * (lesson.weight > 1)
-            parts = [f"`{shorten(lesson.command, 70)}` failed{times}: {shorten(lesson.problem.text)}"]
-            cause = [lesson.caused_by] if lesson.caused_by else []
-            fixes, attempts = lesson.fixed_by[:2], lesson.did_not_help[:2]
-            labels = ("Proven cause" if lesson.proven else "Cause", "Fixed by", "Did not help")
-            parts += [f"{label}: {_listed(x)}" for label, x in zip(labels, (cause, fixes, attempts), strict=True) if x]
-            parts += [] if fixes else ["Passed again with no recorded change"]
-            cited = (lesson.problem, *cause, *fixes, *attempts)
-            yield Cited(text=". ".join(parts), steps=tuple(line.steps[0] for line in cited))
+            failed = f"`{shorten(lesson.command, 70)}` failed{times}"
+            nothing = Cited(text="nothing that was recorded", steps=(repeats[0].passed.id,))
+            parts = [
+                (failed, [Cited(text=shorten(lesson.problem.text), steps=lesson.problem.steps)]),
+                ("Proven cause" if lesson.proven else "Cause", [lesson.caused_by] if lesson.caused_by else []),
+                ("Fixed by", [*lesson.fixed_by[:2]] or [nothing]),
+                ("Did not help", [*lesson.did_not_help[:2]]),
+            ]
+            yield from filter(None, [_labelled(parts)])
 
     def _worth(self, repeats: Repeats) -> float:
         """A lesson bears on a task by its words or by the files that it lies between. A repeated one bears on any."""
@@ -137,34 +95,36 @@ class Sections:
                 yield Cited(text=f"{found.purpose}: `{found.command}`{first}", steps=(found.step,))
 
     def _episodes(self) -> Iterator[Cited]:
+        """The latest sessions, and of others the part that was like the task."""
         history, task = self._history, self._task
-        stale = self._standing.stale_sessions() if self._standing else set(history.sessions)
-        past = [
+        told = [
             name
             for name, steps in history.sessions.items()
-            if any(step.is_action for step in steps) or (steps[1:] and name not in stale)
+            if any(step.is_action for step in steps) or (steps[1:] and name not in self._stale)
         ]
-        match = {
-            name: max((task.match(step) for step in history.sessions[name] if step.key == step.request), default=0)
-            for name in past
-        }
-        alike = sorted((name for name in past if match[name] >= _BEARS), key=lambda name: -match[name])
-        latest = past[: _MOST_EPISODES if task.is_vague else int(self._is_at_home)]
-        for session in list(dict.fromkeys([*alike[:1], *latest, *alike]))[:_MOST_EPISODES]:
-            episode = episode_of(history, session)
-            quotes = [None, None] if session in stale else [episode.goal, episode.ending]
-            goal, ending = (quote and quote.model_copy(update={"text": shorten(quote.text)}) for quote in quotes)
-            changed = [line for line in episode.changed if not paths.is_absolute(line.text)]
-            more = f" and {len(changed) - 3} more" if changed[3:] else ""
-            left = [line for line in episode.open if line.text.startswith("to do")][:3]
-            parts = [
-                f'Asked: "{goal.text}"' if goal else "",
-                f"Changed {', '.join(line.text for line in changed[:3])}{more}" if changed else "",
-                f'Ended: "{ending.text}"' if ending else "",
-                f"Left {_listed(left)}" if left else "",
-            ]
-            if cited := [line.steps[0] for line in (goal, *changed[:1], ending, *left[:1]) if line]:
-                yield Cited(text=f"{episode.started:%Y-%m-%d}. {'. '.join(filter(None, parts))}", steps=tuple(cited))
+        answered = {step.request for name in told for step in history.sessions[name] if step.key != step.request}
+        alike = [step for step in history.steps if step.key in answered and task.match(step) >= _BEARS]
+        best = {step.session: step.key for step in sorted(alike, key=task.match)}
+        ranked = sorted(best, key=lambda name: -task.matches[best[name]])
+        latest = told[: _MOST_EPISODES if task.is_vague else int(self._is_at_home)]
+        for session in list(dict.fromkeys([*ranked[:1], *latest, *ranked]))[:_MOST_EPISODES]:
+            yield from self._episode(session, None if session in latest else best[session])
+
+    def _episode(self, session: str, request: int | None) -> Iterator[Cited]:
+        episode, may_quote = episode_of(self._history, session, request), session not in self._stale
+        steps = [] if request else self._history.sessions[session]
+        asked = [Cited(text=step.gist, steps=(step.id,)) for step in steps if step.key == step.request]
+        then = [last for last in asked[-1:] if episode.goal and last.steps != episode.goal.steps]
+        changed = [line for line in episode.changed if not paths.is_absolute(line.text)]
+        parts = [
+            ("Asked", _quoted([episode.goal] * may_quote)),
+            ("Last asked", _quoted(then * may_quote)),
+            ("Changed", changed[:3]),
+            ("Ended", _quoted([episode.ending] * may_quote)),
+            ("Left", [line for line in episode.open if line.text.startswith(TO_DO)][:3]),
+        ]
+        if line := _labelled(parts):
+            yield line.model_copy(update={"text": f"{episode.started:%Y-%m-%d}. {line.text}"})
 
     def _files(self) -> Iterator[Cited]:
         chosen = [file for file in self._likely if file.is_for_task or self._is_at_home]
@@ -175,9 +135,10 @@ class Sections:
             yield Cited(text=shorten(file.name, 200) + self._reason(file) * (rank < _FEW), steps=(file.last.step.id,))
 
     def _reason(self, file: Likely) -> str:
-        step = file.last.step
-        if file.last.how and step.request and (asked := with_keys(self._history.graph, [step.request])):
-            return f', last changed for "{shorten(asked[0].gist, 60)}"'
+        step, task = file.last.step, self._task
+        is_apt = file.last.how and step.request and task.matches.get(step.request, 0) >= APT
+        if is_apt and step.request and step.session not in self._stale:
+            return f', changed for "{shorten(with_keys(self._history.graph, [step.request])[0].gist, 60)}"'
         return f", used in {file.sessions} sessions" * (file.sessions > 1)
 
     @cached_property
@@ -189,9 +150,12 @@ class Sections:
         return self._walks <= _MOST_WALKS and (self._deadline is None or time.monotonic() < self._deadline)
 
 
-def _error(failure: Past) -> str:
-    return shorten(failure.error.partition("\n")[0], 160)
+def _quoted(lines: Sequence[Cited | None]) -> list[Cited]:
+    return [Cited(text=f'"{shorten(line.text)}"', steps=line.steps) for line in lines if line]
 
 
-def _listed(lines: Sequence[Cited]) -> str:
-    return "; ".join(line.text for line in lines)
+def _labelled(parts: list[tuple[str, list[Cited]]]) -> Cited | None:
+    """The parts that have anything, as one line that cites a step for each."""
+    kept = [(label, lines) for label, lines in parts if lines]
+    text = ". ".join(f"{label}: {'; '.join(line.text for line in lines)}" for label, lines in kept)
+    return Cited(text=text, steps=tuple(lines[0].steps[0] for _, lines in kept)) if kept else None

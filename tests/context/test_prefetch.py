@@ -169,3 +169,26 @@ def test_a_pack_weights_the_sections(memory, tmp_path):
             (packs / "more.toml").write_text(f"[prefetch]\n{mistake}")
             with pytest.raises(BadInput, match=rf"more\.toml.*{said}"):
                 tuned.prefetch(TASK)
+
+
+def test_of_a_long_session_it_tells_the_part_that_was_like_the_task(memory):
+    story = Story(memory, "shop")
+    for request, path in (("Tidy the logo.", "logo.svg"), ("Round refunds to cents.", "money.py"), ("Ta.", "NEWS")):
+        story.user(request)
+        story.write(path, "text")
+        story.agent(f"Done with {path}.")
+    story.next_day()
+    story.run("ls")
+    found = memory.prefetch("Refunds should round down")
+    told = 'Asked: "Round refunds to cents.". Changed: money.py. Ended: "Done with money.py."'
+    assert section(found, "episodes")[0].endswith(told)
+    assert section(found, "files")[0] == 'money.py, changed for "Round refunds to cents."'
+    assert 'Asked: "Tidy the logo.". Last asked: "Ta."' in str(memory.prefetch(""))
+
+
+def test_other_customers_records_stay_out(memory):
+    story = Story(memory, "desk")
+    for order in ("ord_1001", "ord_2002"):
+        story.user(f"Please hold {order}.")
+        story.call("update_order", {"order_id": order, "status": "held"}, '{"status": "held"}')
+    assert [text[:8] for text in section(memory.prefetch("Where is ord_1001?"), "files")] == ["ord_1001"]

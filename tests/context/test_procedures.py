@@ -85,6 +85,12 @@ def test_an_install_is_a_procedure_and_a_file_that_is_only_named_gives_no_purpos
     story.run("actionlint .github/workflows/release.yml", "ok")
     story.run("go run /tmp/test_idea.go", "ok")
     story.run("python scripts/build_site.py", "ok")
+    story.run("node --test format.test.js", "ok")
+    story.call("get_release", {"release_id": "rel_12"}, "{}")
     found = {procedure.command: procedure.purpose for procedure in story.memory.procedures()}
-    assert found == {"npm ci --silent": "setup", "python scripts/build_site.py": "build"}
+    assert found == {
+        "npm ci --silent": "setup",
+        "python scripts/build_site.py": "build",
+        "node --test format.test.js": "test",
+    }
     assert story.memory.episodes()[0].open == ()
