@@ -47,8 +47,13 @@ def suspects_of(graph: Graph, failure: Past) -> Cited | None:
 def _is_news(history: History, bout: Bout) -> bool:
     """A failure that nobody came back to is forgotten in time, and a one-off as soon as the agent has moved on."""
     last = bout.failures[-1]
-    has_moved_on = sum(step.is_action and step > last for step in history.sessions.get(last.session, [])) > _MOVED_ON
-    return history.age.get(last.session, _STILL_NEWS) < (_STILL_NEWS if bout.routine.purpose else not has_moved_on)
+    routine, age = bout.routine, history.age.get(last.session, _STILL_NEWS)
+    passes = (step for step in history.steps if step.outcome == "ok" and step.checked)
+    is_usual = routine.purpose not in (None, "setup") and not routine.operands
+    if is_usual or any(routine in history.routines.run_by(step) for step in passes):
+        return age < _STILL_NEWS
+    since = sum(step.is_action and step > last for step in history.sessions.get(last.session, []))
+    return since <= _MOVED_ON and age < (_STILL_NEWS if routine.purpose else 1)
 
 
 def _is_superseded(history: History, bout: Bout) -> bool:

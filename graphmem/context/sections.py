@@ -9,7 +9,7 @@ from graphmem.context.files import APT, Likely, likely_files, shape_of
 from graphmem.context.history import History
 from graphmem.context.lessons import Repeats, bearing, lesson_of, solved_in
 from graphmem.context.problems import open_problems, suspects_of
-from graphmem.context.procedures import habits_in, procedure_of
+from graphmem.context.procedures import Habit, habits_in, procedure_of
 from graphmem.context.task import Task, stems
 from graphmem.effects import paths
 from graphmem.effects.words import shorten
@@ -85,7 +85,7 @@ class Sections:
 
     def _procedures(self) -> Iterator[Cited]:
         task, habits = self._task, habits_in(self._history)
-        asked = [habit for habit in habits if task.stems & stems(f"{habit.purpose} {habit.family}")]
+        asked = [habit for habit in habits if _is_asked_for(habit, task)]
         firsts = list({habit.purpose: habit for habit in reversed(habits) if habit.purpose != "run"}.values())
         usual = [habit for habit in habits if habit in firsts]
         ranked = [*asked[:2], *usual, *asked, *habits] if self._is_at_home else [*asked, *usual[:_FEW]]
@@ -148,6 +148,12 @@ class Sections:
     def _may_walk(self) -> bool:
         self._walks += 1
         return self._walks <= _MOST_WALKS and (self._deadline is None or time.monotonic() < self._deadline)
+
+
+def _is_asked_for(habit: Habit, task: Task) -> bool:
+    """By its purpose, or by half its words."""
+    own = stems(" ".join(map(paths.basename, habit.family.split())))
+    return bool(own and len(own & task.stems) * 2 >= len(own)) or bool(stems(habit.purpose) & task.stems - {"run"})
 
 
 def _quoted(lines: Sequence[Cited | None]) -> list[Cited]:

@@ -132,7 +132,7 @@ def fix_among(deeds: list[Deed], repair: Repair, cause: Deed | None = None) -> t
     chosen = [deed for deed in deeds if deed in related or (deed.step.key > first and deed.step.kind == "run")]
     about = f"{repair.line}\n{cause.wording if cause else ''}"
     told = [deed.cited(about) for deed in (chosen if related else deeds)[-_MOST_TOLD:]]
-    if not told and _bare(repair.passed) != _bare(failure):
+    if not told and _bare(repair.passed) != _bare(failure) and not _bare(repair.passed).endswith("…"):
         told = [Cited(text=f"running it as `{repair.passed.gist}`", steps=(repair.passed.id,))]
     return tuple(told)
 

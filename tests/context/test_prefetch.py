@@ -192,3 +192,14 @@ def test_other_customers_records_stay_out(memory):
         story.user(f"Please hold {order}.")
         story.call("update_order", {"order_id": order, "status": "held"}, '{"status": "held"}')
     assert [text[:8] for text in section(memory.prefetch("Where is ord_1001?"), "files")] == ["ord_1001"]
+
+
+def test_a_failure_that_was_a_one_off_is_not_news_for_long(memory):
+    story = Story(memory, "shop")
+    story.run("python nightly.py", "ok")
+    story.fail("python nightly.py", "Error: the feed is empty")
+    story.fail("ruff check scratch.py", "scratch.py:1:1: error: unused import")
+    for number in range(13):
+        story.run(f"cat {number}.txt", "text")
+    assert [text.split("`")[1] for text in section(memory.prefetch(""), "problems")] == ["python nightly.py"]
+    assert "unused import" in section(memory.prefetch("scratch.py"), "problems")[0]
