@@ -11,7 +11,7 @@ Commands that only look, and git and gh, are left out: no agent needs telling of
 
 The baselines list earlier steps, one short line each with no repeats, by BM25 on their whole text or newest first.
 The "names" baselines spend every byte on what is scored, with no word of why: they rank the same way, and list only
-the paths and commands. "All earlier" has no budget, and so is the most that any memory could hold.
+the paths and commands. "All earlier" has no budget: it lists every path and command that earlier sessions used.
 """
 
 import json

@@ -1,7 +1,7 @@
 """Problems that were solved: what caused them, what fixed them, and what was tried in vain."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from graphmem.context.history import History, projects_in
 from graphmem.context.task import Task, stems
@@ -61,11 +61,15 @@ def bearing(repeats: Repeats, task: Task) -> float:
     return max(len(shared) / max(len(task.stems), 1), match * (match >= _STRONG))
 
 
-def lesson_of(history: History, repeats: Repeats, may_walk: bool = True) -> Lesson:
+def lesson_of(history: History, repeats: Repeats, may_walk: Callable[[], bool] = lambda: True) -> Lesson:
     graph, routines, told = history.graph, history.routines, repeats[:_TIMES_TOLD]
     deeds = [deeds_after(graph, repair, routines) for repair in told]
     proven = _proven_cause(graph, repeats)
-    cause = proven or _undone(graph, told[0], deeds[0]) or (_walked_to(graph, told[0]) if may_walk else None)
+    first = told[0].showings[0]
+    passes = select(graph, RUNS.format("<", "DESC"), first.project, first.checked, "ok", first.key, 1)
+    cause = proven or _undone(graph, told[0], deeds[0], passes[0].key if passes else 0)
+    if not cause and passes and may_walk():  # where the command never worked, a walk is seldom sure
+        cause = _walked_to(graph, told[0])
     fixes = _merged(fix for repair, done in zip(told, deeds, strict=True) for fix in fix_among(done, repair, cause))
     about = "\n".join([told[0].line, *(deed.wording for deed in deeds[0] if cause and deed.undoes(cause))])
     attempts = _merged(attempt for repair in told for attempt in attempts_at(graph, repair, routines))
@@ -88,14 +92,12 @@ def _proven_cause(graph: Graph, repeats: Repeats) -> Deed | None:
     return next(iter(deeds_of(graph, with_keys(graph, keys[:1]))), None)
 
 
-def _undone(graph: Graph, repair: Repair, deeds: list[Deed]) -> Deed | None:
+def _undone(graph: Graph, repair: Repair, deeds: list[Deed], last_pass: int) -> Deed | None:
     """With hindsight no walk is needed: the cause is the change, made since the last pass, that the fix undid."""
-    first = repair.showings[0]
-    passes = select(graph, RUNS.format("<", "DESC"), first.project, first.checked, "ok", first.key, 1)
     named = [deed for deed in deeds if deed.is_named_in(repair.line)]
     for fix in (named or deeds)[::-1][:_MOST_TOLD]:
         for made in fix.made[:_MOST_TOLD]:
-            earlier = made_to(graph, made.key, passes[0].key if passes else 0, first.key)
+            earlier = made_to(graph, made.key, last_pass, repair.showings[0].key)
             if keys := [key for key, changes in earlier.items() if any(map(made.undoes, changes))]:
                 return deeds_of(graph, with_keys(graph, [max(keys)]))[0]
     return None

@@ -59,7 +59,7 @@ class Sections:
         for _, repeats in sorted(scored, key=lambda pair: (-pair[0], -pair[1][0].passed.key))[:_MOST_LESSONS]:
             if repeats[0].passed.id in told:
                 continue
-            lesson = lesson_of(self._history, repeats, may_walk=not told and self._may_walk())
+            lesson = lesson_of(self._history, repeats, self._may_walk)
             if not lesson.fixed_by and lesson.weight == 1:
                 continue
             told.add(repeats[0].passed.id)

@@ -64,7 +64,7 @@ class Lesson(Displayed):
     weight: int
     """How many times it came up and was solved."""
     caused_by: Cited | None = None
-    """None unless replay proved it, the walk is sure, or the fix undid a suspect's change."""
+    """None unless replay proved it, the fix undid it, or the walk is sure of it."""
     proven: bool = False
     fixed_by: tuple[Cited, ...] = ()
     """Newest time first. Empty if the command passed again with nothing recorded in between."""
