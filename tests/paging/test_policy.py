@@ -9,6 +9,7 @@ import pytest
 from paging.chats import SHAPES, bash, chat, edit, filler, noise, out, read, results, step_of, tokens, turns
 
 from graphmem import Memory
+from graphmem.errors import BadInput
 
 pytestmark = pytest.mark.filterwarnings("error:graphmem")
 FAILURE = 'Traceback (most recent call last):\n  File "shop/app.py", line 1, in <module>\nKeyError: pool\n'
@@ -102,6 +103,9 @@ def test_a_pack_names_more_tools_to_keep(tmp_path):
     (tmp_path / "mine.toml").write_text('[paging]\nkept_tools = ["Policy"]')
     with Memory(tmp_path / "memory", packs=tmp_path) as memory:
         assert out(memory.page(chat([("policy", {}, filler("rule")), *noise(15)]), 5000)) & {0, 1} == {1}
+        (tmp_path / "mine.toml").write_text('[paging]\nkept_tools = "policy"')
+        with pytest.raises(BadInput, match=r"mine\.toml: .* a list"):
+            memory.page(chat(noise(15)), 5000)
 
 
 @pytest.mark.parametrize("how", ["tool", "again"])

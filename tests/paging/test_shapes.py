@@ -97,3 +97,6 @@ def test_pydantic_ais_messages_and_pictures(memory):
     paged = memory.page(messages, 5000)
     assert fetched(memory.tools(), paged[2].parts[0].content) == messages[2].parts[0].content == noise(1)[0][2]
     assert "other0.txt" in paged[2].parts[0].content and memory.page(paged, 5000) == paged
+    data = {"rows": filler("row").split("\n")}
+    messages[2] = ai.ModelRequest([ai.ToolReturnPart("read_file", data, "c0")])
+    assert json.loads(fetched(memory.tools(), memory.page(messages, 5000, "s")[2].parts[0].content)) == data

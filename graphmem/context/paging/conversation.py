@@ -10,7 +10,7 @@ from typing import Any
 from graphmem.formats.content import Json, arguments, dig, text_of
 from graphmem.journal.echoes import without_notes
 from graphmem.journal.stubs import FETCH, Stub, stub_in
-from graphmem.record import Record, usual_role
+from graphmem.record import Record, as_text, usual_role
 
 Path = tuple[str | int, ...]
 
@@ -68,7 +68,7 @@ def turns_of(messages: list[Json]) -> list[Turn]:
     for message in messages:
         results, bare = [], message
         for path, call_id, failed in _results_in(message):
-            content = dig(message, *path)
+            content = _content_at(message, path)
             emptied = _with_text(content, "")
             stub = stub_in(text := text_of(content))
             tokens = stub.tokens if stub else tokens_in(content) - tokens_in(emptied)
@@ -118,6 +118,13 @@ def _results_in(message: Json) -> Iterator[tuple[Path, str, bool]]:
                 str(block.get("tool_use_id") or block.get("tool_call_id")),
                 _is_flagged(block),
             )
+
+
+def _content_at(message: Json, path: Path) -> Any:
+    """pydantic-ai keeps a tool's data as it is, and sends it as JSON. Files in it are sent apart."""
+    content = dig(message, *path)
+    is_data = path[0] == "parts" and isinstance(content, dict | list) and not dig(message, *path[:-1], "tool_kind")
+    return text if is_data and 'media_type"' not in (text := as_text(content)) else content
 
 
 def _calls_in(message: Json) -> Iterator[Record]:

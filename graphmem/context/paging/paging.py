@@ -47,14 +47,14 @@ def paged(
     *,
     record: bool = True,
 ) -> Paged:
-    """`record=False` is for a caller that records the session itself."""
+    """`record=False` is for a caller that names a session, and records it itself."""
     if isinstance(budget, bool) or not isinstance(budget, int | float) or not budget >= 1:
         raise BadInput(f"budget must be at least 1 token, not {budget!r}")
     if session == "":
         raise BadInput("a session needs a name")
     given, hosts = listed(messages), Hosts(journal.packs)
     plains = list(map(plain, given))
-    steps = steps_in(plains, hosts)
+    steps = steps_in(plains, hosts) if record else []
     for number, message in enumerate(plains, 1):
         if not isinstance(message, dict):
             raise BadInput(f"message {number}: expected a JSON object")
@@ -85,19 +85,26 @@ class _Pages:
 
     def __init__(self, journal: Journal, hosts: Hosts, homes: dict[Result, Record]) -> None:
         self._journal, self._hosts, self._homes, self._rules = journal, hosts, homes, load_rules(journal.packs)
-        self._kept_tools = {str(name).lower() for name in packs.section("paging", journal.packs)["kept_tools"]}
+        self._kept_tools = _kept_tools(journal)
 
     def of(self, result: Result, turn: int) -> Page:
         home, tool = self._homes.get(result, Record()), result.call["tool"]
         text = text_in(home) if home else result.text
         call = home if result.is_fetch and "tool" in home else result.call
         facts = home | call if home.get("tool") == call["tool"] else call  # a caller may have recorded how it ended
-        known = json.dumps({name: facts.get(name) for name in _OF_A_CALL if name in facts}, default=str)
+        known = {name: value for name, value in facts.items() if name in _OF_A_CALL}
+        traits = traits_of(json.dumps(known, default=str), text, self._rules)
         is_persons = tool.lower().rpartition("__")[2] in self._kept_tools or self._hosts.is_refusal(text)
         step = result.stub.step if result.stub else home.get("id")
-        return Page(
-            result, traits_of(known, text, self._rules), opaque_id(tool, result.call["args"]), step, is_persons, turn
-        )
+        return Page(result, traits, opaque_id(tool, result.call["args"]), step, is_persons, turn)
+
+
+def _kept_tools(journal: Journal) -> set[str]:
+    match packs.section("paging", journal.packs):
+        case {"kept_tools": list(names), **rest} if not rest and all(isinstance(name, str) for name in names):
+            return {name.lower().rpartition("__")[2] for name in names}
+    files = ", ".join(str(file) for file in packs.user_files(journal.packs) if "paging" in packs.read(file))
+    raise BadInput(f"{files}: [paging] takes only kept_tools, a list of tools' names")
 
 
 def _tokens_now(result: Result) -> int:
