@@ -134,3 +134,11 @@ def test_bad_input_is_named_and_adds_nothing(memory, arguments, reason):
     with pytest.raises(BadInput, match=reason):
         memory.page(*arguments)
     assert memory.steps() == memory.page([]) == []
+
+
+def test_either_store_pages_and_gives_back(place):
+    calls = [bash("cat a", "\x00" + filler("x")), *noise(11)]
+    with Memory(place) as memory:
+        paged = memory.page(chat(calls), 4000)
+    with Memory(place) as memory:
+        assert memory.page(chat(calls), 4000) == paged and fetched(memory.tools(), results(paged)[0]) == calls[0][2]
