@@ -249,6 +249,26 @@ class Memory:
             trace = why.trace_cause(graph, asked, k, self._embedder)
         return judge.judged(trace, self._llm, k) if self._llm else trace
 
+    def verify(
+        self,
+        trace: Trace,
+        run: str,
+        *,
+        timeout: float = 300,
+        max_runs: int = 40,
+        progress: Callable[[str], None] | None = None,
+    ) -> Trace:
+        """Prove a trace's cause by replay, in a temporary copy of the watched folder. The copy is no sandbox.
+
+        Args:
+            run: The shell command that shows the symptom. No other is ever run.
+            timeout: Seconds for each run.
+            progress: Is told what each run tries.
+        """
+        from graphmem.replay.verify import verify
+
+        return verify(self._journal, trace, run, timeout, max_runs, progress)
+
     def trace_effect(self, source: str) -> Impact:
         """Find what a step, given by its id, or a resource, given by its name, went on to affect."""
         from graphmem.trace.forward import trace_effect
