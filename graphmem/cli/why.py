@@ -1,7 +1,10 @@
 """`graphmem why`."""
 
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -30,6 +33,13 @@ def why(
         str | None, typer.Option(metavar="COMMAND", help="Pipe the suspects to this shell command, to pick one.")
     ] = None,
     llm_timeout: Annotated[int, typer.Option(metavar="SECONDS", min=1, help="How long to wait for it.")] = 120,
+    verify: Annotated[
+        str | None,
+        typer.Option(metavar="COMMAND", help="Prove the cause: run this in a copy of the watched folder. No sandbox."),
+    ] = None,
+    verify_timeout: Annotated[float, typer.Option(metavar="SECONDS", min=0.1, help="The limit for each run.")] = 300,
+    max_runs: Annotated[int, typer.Option(metavar="N", min=1, help="How often it may be run.")] = 40,
+    patch: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the patch that replay found.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the answer as a web page.")] = None,
     as_json: Json = False,
     db: Db = None,
@@ -46,12 +56,30 @@ def why(
     if not (question.strip() or step or session or (error or "").strip()):
         raise BadInput("ask a question, or give --step, --session or --error")
     judge = partial(ask_command, llm, llm_timeout) if llm else None
-    with open_memory(db, scope, project, llm=judge) as memory, progress_bar("Tracing"):
-        trace = memory.trace_cause(question, k, step, session, error)
+    with open_memory(db, scope, project, llm=judge) as memory:
+        with progress_bar("Tracing"):
+            trace = memory.trace_cause(question, k, step, session, error)
         if trace.verdict == "no_symptom" and not memory.count():
             warn(no_sessions(scope, project))
+        if verify is not None:
+            with _stoppable():
+                trace = memory.verify(trace, verify, timeout=verify_timeout, max_runs=max_runs, progress=warn)
     show_json(trace) if as_json else show(trace_view(trace))
+    if patch and trace.patch:
+        patch.expanduser().write_bytes(trace.patch.encode())
+    elif patch:
+        warn(f"There is no patch, so {patch} was not written.")
     if html:
         from graphmem.views.page import trace_page
 
         html.expanduser().write_text(trace_page(trace), encoding="utf-8")
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """A request to terminate ends the block as Ctrl-C would, so that the command's processes and the copy go too."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

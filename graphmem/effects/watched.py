@@ -28,12 +28,13 @@ from graphmem.model.effect import (
 )
 from graphmem.record import FileChange, Record
 
+Patterns = dict[str, tuple[re.Pattern[str], ...]]
 _LEAVE_FILES_ALONE = ("add", "branch", "commit", "tag")
 _TELLING = 4  # characters; a shorter line is in any command
 
 
 @lru_cache(maxsize=8)
-def patterns(user_packs: Path | None = None) -> dict[str, tuple[re.Pattern[str], ...]]:
+def patterns(user_packs: Path | None = None) -> Patterns:
     """The `replay` pack."""
     try:
         return {key: tuple(map(re.compile, found)) for key, found in packs.section("replay", user_packs).items()}

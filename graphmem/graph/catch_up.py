@@ -11,6 +11,7 @@ from graphmem.graph.extraction import extract
 from graphmem.graph.index import Index
 from graphmem.graph.linker import Linker
 from graphmem.graph.pace import Pace
+from graphmem.graph.proofs import link_proofs
 from graphmem.graph.store import Store
 from graphmem.journal import Journal
 
@@ -30,6 +31,8 @@ def catch_up(journal: Journal, index: Index, database: Database, rules: Rules, p
     pace.expect(_waiting(index))
     while (projects := _unsettled(index)) and not pace.is_over:
         _link_batch(projects, index, database, rules, pace)
+    if not projects:
+        link_proofs(journal, index, database)
     return not projects
 
 

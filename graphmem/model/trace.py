@@ -22,7 +22,7 @@ class Link(_Answer):
     source: str
     target: str
     kind: str
-    """data, value, stated, instruction, declared, dependency or regression."""
+    """data, value, stated, instruction, declared, dependency, regression or proven."""
     evidence: str
     """Why the link holds, in words that a person can check."""
 
@@ -83,8 +83,12 @@ class Trace(Displayed):
     blind_spots: tuple[str, ...] = ()
     """What the walk could not see."""
     next_checks: tuple[str, ...] = ()
-    chosen_by: Literal["walk", "model"] = "walk"
+    chosen_by: Literal["walk", "model", "replay"] = "walk"
     """Who put the first cause first."""
+    patch: str = ""
+    """After replay: a unified diff of the watched folder, with which the check passes. Its secrets are redacted."""
+    runs: int = 0
+    """How often `verify` ran its command to arrive at this trace."""
 
     def __repr_args__(self) -> Summary:
         causes = [cause.step.id for cause in self.causes]
@@ -109,11 +113,13 @@ class Trace(Displayed):
         return trace_prompt(self, budget)
 
     def to_networkx(self) -> "nx.DiGraph[str]":
-        """The chains as one graph, with edges from cause to effect."""
+        """The chains as one graph, with edges from cause to effect. Its own attributes hold the `patch`, if any."""
         from graphmem.views.network import chains_graph
 
         steps = [cause.step for cause in self.causes] + ([self.symptom] if self.symptom else [])
-        return chains_graph(steps, [cause.chain for cause in self.causes])
+        graph = chains_graph(steps, [cause.chain for cause in self.causes])
+        graph.graph.update({"patch": self.patch} if self.patch else {})
+        return graph
 
 
 class Affected(_Answer):

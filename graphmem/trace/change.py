@@ -9,6 +9,7 @@ from graphmem.effects import paths
 from graphmem.effects.rules import first_match
 from graphmem.effects.words import tokens
 from graphmem.graph.sheet import Hunk
+from graphmem.model.effect import BY_A_PROGRAM
 from graphmem.trace.document import Document, Node
 
 Spot = tuple[Document, int]  # a line of a file
@@ -55,6 +56,11 @@ class Change:
         return _surplus(self.old_code, self.new_code)
 
     @property
+    def is_plain(self) -> bool:
+        """Its lines say all there is to say of it."""
+        return self.note in ("", BY_A_PROGRAM)
+
+    @property
     def is_small(self) -> bool:
         return len(self.hunk.added) + len(self.hunk.removed) <= _SMALL
 
@@ -81,7 +87,7 @@ class Change:
         """The key, constant or field, if all that it does is give one a new value."""
         if self.hunk.guessed:
             return self.titles[0] if len(self.titles) == 1 else ""
-        if len(self.new_code) != 1 or len(self.old_code) > 1 or self.note or self.document.language.provides:
+        if len(self.new_code) != 1 or len(self.old_code) > 1 or not self.is_plain or self.document.language.provides:
             return ""
         if self.document.kind == "record":
             return self.new_code[0].partition(" = ")[0]

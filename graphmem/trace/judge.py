@@ -21,7 +21,7 @@ ANSWER: none
 def judged(trace: Trace, llm: LLM, k: int) -> Trace:
     """The trace with the model's choice first. A reply that cannot be used leaves the walk's order."""
     shortlist = {cause.step.id: cause for cause in trace.causes + trace.runners_up}
-    if not shortlist:
+    if not shortlist or trace.chosen_by == "replay":
         return trace
     try:
         reply = str(llm(f"{_INSTRUCTIONS}\n{trace.to_prompt(budget=3000)}"))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphmem.model import Link
+from graphmem.model.effect import BY_A_PROGRAM
 from graphmem.trace.change import Change
 from graphmem.trace.scene import Scene
 from graphmem.trace.signals import SIGNALS, Evidence
@@ -41,7 +42,12 @@ class Suspect:
 def rank(scene: Scene, told_causes: list[dict[str, Any]]) -> list[Suspect]:
     """Best first. Of equals, the first since the last pass or, with no pass to go by, the latest."""
     best: dict[int | str, Suspect] = {}
+    own_runs = {run.key for run in scene.symptom.runs if run.check == scene.symptom.check}
     for change in scene.changes:
+        if (
+            change.note == BY_A_PROGRAM and change.how == "edited" and change.made_at in own_runs
+        ):  # a check seldom edits what it checks
+            change.step = None
         evidence = [found for signal in SIGNALS if (found := signal(change, scene))]
         suspect, name = Suspect(change.step, change.made_at, evidence, change), change.step or change.state
         if name not in best or suspect.score > best[name].score:

@@ -12,6 +12,7 @@ from graphmem.trace.explain import chain_of, diff_of, uses_of
 from graphmem.trace.gaps import blind_spots, next_checks
 from graphmem.trace.locate import find_pasted, find_symptom
 from graphmem.trace.onset import symptom_at
+from graphmem.trace.proven import outranked, proof_for, with_proof
 from graphmem.trace.rank import Suspect, rank
 from graphmem.trace.scene import Scene
 from graphmem.trace.survey import survey
@@ -40,6 +41,8 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
     symptom = symptom_at(graph, at, project, question.text, question.error, is_step)
     scene = survey(graph, symptom, is_step)
     suspects = rank(scene, graph.database.ask("told_causes", step=at.key) if is_step else [])
+    if proof := proof_for(graph, symptom, is_step, suspects):
+        suspects = outranked(graph, suspects, proof)
     verdict, reason = verdict_of(suspects, scene)
     recorded = {suspect.step: suspect for suspect in suspects if suspect.step}
     listed = [step for step, suspect in recorded.items() if suspect.score > _WORTH_A_LINE][: max(k, SHORTLIST)]
@@ -54,7 +57,7 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
         )
         for step in listed
     ]
-    return Trace(
+    trace = Trace(
         question=question.text,
         verdict=verdict,
         reason=reason,
@@ -68,6 +71,7 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
         blind_spots=tuple(blind_spots(graph, scene, suspects)),
         next_checks=tuple(next_checks(verdict, causes, scene)),
     )
+    return with_proof(trace, proof) if proof else trace
 
 
 def _locate(graph: Graph, question: Question, embedder: str | None) -> tuple[Moment, str, bool] | None:

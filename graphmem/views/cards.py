@@ -6,6 +6,7 @@ from typing import Literal
 
 from graphmem.model import Cause, Impact, Link, Step, Trace
 from graphmem.model.trace import Affected
+from graphmem.views.lines import is_proven
 from graphmem.views.text import changed_lines, place
 
 Tone = Literal["cause", "failed", "passed", "plain"]
@@ -71,8 +72,8 @@ def impact_board(impact: Impact) -> Board:
 
 
 def _suspect(trace: Trace, rank: int, cause: Cause) -> Card:
-    """Only the first suspect has colour, so that the eye finds it."""
-    label = _FIRST_SUSPECT.get(trace.verdict) if rank == 1 else None
+    """Only the first suspect, or each proven one, has colour, so that the eye finds it."""
+    label = _FIRST_SUSPECT.get(trace.verdict) if rank == 1 or (trace.verdict == "proven" and is_proven(cause)) else None
     lines = changed_lines(cause.diff, 2 if label else 1, COLUMNS - 2) if cause.diff else []
     if not label:
         lines = [("", f"{sign} {text}") for sign, text in lines[-1:]]

@@ -36,6 +36,16 @@ def clip(text: str, length: int) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
+def worth_showing(trace: Trace) -> tuple[Cause, ...]:
+    """Once a cause is proven, the other suspects only distract."""
+    suspects = trace.causes + trace.runners_up
+    return tuple(filter(is_proven, suspects)) or suspects if trace.verdict == "proven" else suspects
+
+
+def is_proven(cause: Cause) -> bool:
+    return any(link.kind == "proven" for link in cause.chain)
+
+
 def opening(trace: Trace) -> Iterator[Line]:
     """The symptom and the verdict."""
     errors = [clip(line, 240) for line in trace.error.split("\n") if line.strip()]
@@ -80,8 +90,21 @@ def in_brief(rank: int, cause: Cause, width: int = 110) -> Line:
     return Line(f"{rank:<3}", [*_heading(cause), Piece(change), Piece(action, "quiet")])
 
 
+def undoing(trace: Trace, most: int = 60) -> Iterator[Line]:
+    """The patch that replay found. Its own `+` and `-` lines go the other way than the cause's."""
+    lines = trace.patch.removesuffix("\n").split("\n") if trace.patch else []
+    if lines:
+        yield Line("", [Piece("With this patch the check passes:", "name")])
+    for line in lines[:most]:
+        is_header = line.startswith(("--- ", "+++ ")) or line[:1] not in "+- "
+        style: Style = "quiet" if is_header else "bad" if line[:1] == "-" else "good" if line[:1] == "+" else "plain"
+        yield Line("   ", [Piece(inert(line)[:200].expandtabs(4), style)])
+    if lines[most:]:
+        yield Line("   ", [Piece(f"… and {len(lines) - most} more lines", "quiet")])
+
+
 def closing(trace: Trace) -> Iterator[Line]:
-    if total := sum(len(group.steps) for group in trace.set_aside):
+    if trace.verdict != "proven" and (total := sum(len(group.steps) for group in trace.set_aside)):
         reasons = ", ".join(f"{len(group.steps)} {group.reason}" for group in trace.set_aside)
         yield Line("", [Piece(f"Set aside {total} change{'s' * (total > 1)}: {reasons}.", "quiet")])
     yield from (Line("Unseen: ", [Piece(clip(gap, 300), "quiet")]) for gap in trace.blind_spots)

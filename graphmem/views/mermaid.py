@@ -5,12 +5,13 @@ from collections import defaultdict
 
 from graphmem.model import Trace
 from graphmem.views.cards import Card, trace_board
-from graphmem.views.lines import IN_FULL
+from graphmem.views.lines import IN_FULL, undoing, worth_showing
 from graphmem.views.text import fit, fit_name
 
 # Mermaid reads its own syntax, HTML, Markdown, icons and formulas in a label, so little is left as it is:
 # letters, digits, single spaces, and punctuation inside a word that is no web address.
 _SPECIAL = re.compile(r"[^\w /=,.-]|(?<![^\W_])[._-]|[._-](?![^\W_])|(?<=www)\.|(?<=direction) ", re.IGNORECASE)
+_LINES_OF_A_PATCH = 14
 _STYLES = {"cause": "stroke:#e88000,stroke-width:3px", "failed": "stroke:#f5333f,stroke-width:2px"}
 
 
@@ -18,7 +19,7 @@ def trace_mermaid(trace: Trace) -> str:
     """The cause's chain or, where the verdict names none, those of the first few suspects."""
     if not (board := trace_board(trace)):
         return f"flowchart TD\n  none[{_label(trace.reason)}]\n"
-    causes = trace.causes[: 1 if trace.verdict in ("explained", "proven") else IN_FULL]
+    causes = worth_showing(trace)[: min(len(trace.causes), 1 if trace.verdict == "explained" else IN_FULL)]
     cards = [card for card in board.cards if card.cause in causes or card is board.hub]
     nodes: dict[str, str] = {}  # recorded names never serve as ids
     sessions = defaultdict(list)
@@ -38,6 +39,9 @@ def trace_mermaid(trace: Trace) -> str:
             arrow = "==>" if cause is causes[0] else "-->"
             source, target = nodes[link.source], nodes[link.target]
             edges.setdefault((source, target), f"{source} {arrow}|{_label(link.kind)}| {target}")
+    if trace.patch:
+        lines.append(f"patch[{_label(*(str(line).strip() for line in undoing(trace, _LINES_OF_A_PATCH)))}]")
+        edges["patch", ""] = f"patch -.-|{_label('cures')}| step{cards.index(board.hub)}"
     styles = (f"classDef {tone} {style}" for tone, style in _STYLES.items())
     return "\n  ".join(["flowchart TD", *lines, *edges.values(), *styles]) + "\n"
 

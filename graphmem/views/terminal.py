@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from graphmem.model import Trace
-from graphmem.views.lines import IN_FULL, Line, Style, closing, in_brief, in_full, opening
+from graphmem.views.lines import IN_FULL, Line, Style, closing, in_brief, in_full, opening, undoing, worth_showing
 
 _STYLES: dict[Style, str] = {
     "plain": "",
@@ -21,12 +21,13 @@ _STYLES: dict[Style, str] = {
 
 
 def trace_view(trace: Trace) -> RenderableType:
-    suspects = list(enumerate(trace.causes + trace.runners_up, 1))
-    detailed = 1 if trace.verdict in ("explained", "proven") else IN_FULL
+    suspects = list(enumerate(worth_showing(trace), 1))
+    detailed = 1 if trace.verdict == "explained" else IN_FULL
     parts = [
         list(opening(trace)),
         *(list(in_full(rank, cause)) for rank, cause in suspects[:detailed]),
         [in_brief(rank, cause, width=70) for rank, cause in suspects[detailed:]],
+        list(undoing(trace)),
         list(closing(trace)),
     ]
     spaced = [line for part in parts if part for line in (*part, Line("", []))]

@@ -1,0 +1,159 @@
+"""Carries incidents out again in a watched folder, asks for proof, and counts the runs beside plain bisection's.
+
+    python benchmarks/replay.py benchmarks/incidents/round-1 [--misses] [--only CASE]
+
+Bisection is `git bisect`'s: over the same states, with the same command, it blames the first after which that fails.
+The incidents' own steps really run, with HOME set to a temporary folder, so this needs their languages installed.
+"""
+
+import argparse
+import gzip
+import json
+import os
+import shlex
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from graphmem import Memory
+from graphmem.effects.rules import load_rules
+from graphmem.journal.folder import open_journal
+from graphmem.model import Trace
+from graphmem.replay.copy import Copy
+from graphmem.replay.history import history_of
+from graphmem.replay.lab import Inconclusive, Lab, Limits
+from graphmem.replay.search import first_bad
+from graphmem.workspace.store import Store
+
+Row = dict[str, Any]
+
+
+def read(path: Path) -> list[Row]:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def shell(command: str, folder: Path, home: Path) -> tuple[str, int]:
+    variables = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
+    streams: Row = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    done = subprocess.run(["bash", "-c", command], cwd=folder, env=variables, errors="replace", timeout=120, **streams)
+    return done.stdout, done.returncode
+
+
+def perform(step: Row, home: Path) -> tuple[str, int | None]:
+    args, folder = step["args"], Path(step.get("cwd") or home)
+
+    def given(*names: str) -> Any:
+        return next((args[name] for name in names if name in args), None)
+
+    if given("path", "file_path") is None:
+        return shell(args["command"], folder, home)
+    file, content = folder / given("path", "file_path"), given("content", "file_text")
+    if content is not None:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(content)
+        return f"Wrote {file}", None
+    if not file.is_file():
+        return f"Error: {file} does not exist", None
+    text, old = file.read_text(), given("old", "old_string", "old_str")
+    if old is None:
+        return text, None
+    if text.count(old) != 1:
+        return f"Error: the text to replace occurs {text.count(old)} times in {file}", None
+    file.write_text(text.replace(old, given("new", "new_string", "new_str")))
+    return f"Edited {file}", None
+
+
+def carry_out(steps: list[Row], memory: Memory, home: Path, project: str) -> None:
+    sessions = {}
+    for step in json.loads(json.dumps(steps).replace("/home/dev", str(home))):
+        if step["session"] not in sessions:
+            sessions[step["session"]] = memory.session(step["session"], watch=home / project)
+        if "tool" in step:
+            result = perform(step, home)
+            sessions[step["session"]].record(step["tool"], step["args"], *result, cwd=step.get("cwd"), id=step["id"])
+        else:
+            sessions[step["session"]].say(step["role"], step["text"], id=step["id"])
+
+
+def bisect(folder: Path, symptom: str, command: str) -> tuple[str | None, int]:
+    """The step that it blames, and its runs: one at each end, and one for each halving."""
+    journal, rules = open_journal(folder, "default"), load_rules()
+    [record], [store] = journal.steps(ids=[symptom]), Store.all(journal)
+    history = history_of(journal, store, rules, record)
+    journal.close()
+    assert history
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Copy(Path(scratch), store, str(store.folder), history, folder)
+        lab = Lab(copy, history, command, Limits(120, 100), rules, lambda _: None)
+
+        def fails(count: int) -> bool:
+            return not lab.passes(history.after(count), "")
+
+        try:
+            if not fails(len(history.moves)) or fails(0):
+                return None, lab.runs
+            return history.moves[first_bad(0, len(history.moves), fails)].step, lab.runs
+        except Inconclusive:
+            return None, lab.runs
+
+
+def scored(case: Row, live: Row, home: Path) -> tuple[Trace, Row]:
+    command, folder, labels = f"export HOME={shlex.quote(str(home))}; {live['check']}", home.parent / "memory", []
+    with Memory(folder) as memory:
+        walked = memory.trace_cause(case["question"], step=case["symptom"])
+        trace = memory.verify(walked, command, progress=labels.append)
+    right, guessed = (any(cause.step.id in case["causes"] for cause in found.causes[:1]) for found in (trace, walked))
+    figures = {"no_false_proof": right or trace.verdict != "proven"}
+    if case["causes"]:
+        figures |= {"walk_top1": guessed, "top1": right, "proven_right": right and trace.verdict == "proven"}
+        blamed, runs = bisect(folder, case["symptom"], command)
+        figures["bisection_right"] = blamed in case["causes"]
+        if figures["proven_right"]:
+            repeats = sum(label.endswith(" again") for label in labels)
+            figures |= {"runs": trace.runs, "runs_before_repeats": trace.runs - repeats, "bisection_runs": runs}
+    return trace, figures
+
+
+def results(folder: Path, only: list[str]) -> Iterator[tuple[Row, Trace, Row]]:
+    cases = {case["case"]: case for case in read(folder / "cases.jsonl")}
+    for live in read(folder / "live.jsonl"):
+        if only and live["case"] not in only:
+            continue
+        case = cases[live["case"]]
+        steps = read(folder / case["history"])
+        with tempfile.TemporaryDirectory() as scratch, tarfile.open(folder / "projects.tar.gz") as projects:
+            own = [member for member in projects if member.name.split("/")[0] == live["case"]]
+            projects.extractall(scratch, own, filter="tar")
+            home = Path(scratch, live["case"]).rename(Path(scratch, "home"))
+            with Memory(home.parent / "memory") as memory:
+                carry_out(
+                    steps[: [step["id"] for step in steps].index(case["symptom"]) + 1], memory, home, live["project"]
+                )
+            yield case, *scored(case, live, home)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--misses", action="store_true", help="give the answer to each case that is not proven right")
+    parser.add_argument("--only", action="append", default=[], metavar="CASE")
+    options = parser.parse_args()
+    for folder in options.folders:
+        columns: dict[str, list[float]] = {}
+        for case, trace, figures in results(folder, options.only):
+            if options.misses and not figures.get("proven_right"):
+                print(f"{case['case']} ({case['link']}, {case['causes']}): {trace.verdict}: {trace.reason}", flush=True)
+            for name, value in figures.items():
+                columns.setdefault(name, []).append(value)
+        print(
+            f"{folder.name}:", ", ".join(f"{name} {mean(v):.2f} ({len(v)})" for name, v in columns.items()), flush=True
+        )
+
+
+if __name__ == "__main__":
+    main()

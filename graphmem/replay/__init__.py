@@ -1,0 +1,1 @@
+"""Proof: a suspect is taken out of a copy of the watched folder, and the check is run again."""

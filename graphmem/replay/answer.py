@@ -1,0 +1,61 @@
+"""Writes a finding into the trace that it came from."""
+
+from graphmem.effects.rules import Rules
+from graphmem.effects.steps import read_steps
+from graphmem.journal import Journal
+from graphmem.model import Cause, Diff, Step, Trace
+from graphmem.replay.history import History
+from graphmem.replay.inquiry import Finding
+from graphmem.replay.moves import Move
+from graphmem.trace.proven import APPLY_THE_PATCH, as_proven, put_first
+from graphmem.trace.why import PASTED
+from graphmem.workspace import diffs
+
+_MOST_LINES = 12
+_MOST_NAMES = 6
+
+
+def answer(journal: Journal, rules: Rules, trace: Trace, finding: Finding, history: History, runs: int) -> Trace:
+    moves = {move.step: move for move in finding.moves if move.step}
+    listed, steps = (
+        {cause.step.id: cause for cause in trace.causes + trace.runners_up},
+        read_steps(journal, rules, moves),
+    )
+    first = [listed.get(step) or _as_cause(steps[step], move) for step, move in moves.items()]
+    if finding.verdict == "proven":
+        first = [as_proven(cause, trace.symptom.id if trace.symptom else PASTED, finding.reason) for cause in first]
+    cured = finding.cured or history.end
+    pieces = (
+        diffs.patch(path, history.end[path], cured[path]) for path in sorted(cured) if cured[path] != history.end[path]
+    )
+    patch = "".join(line for piece in pieces for line in piece).encode(errors="replace").decode()
+    advice = [finding.advice] if finding.advice else [APPLY_THE_PATCH] if patch else trace.next_checks[1:]
+    update = {
+        "verdict": finding.verdict,
+        "reason": finding.reason,
+        "patch": patch,
+        "runs": runs,
+        "chosen_by": "replay" if first else trace.chosen_by,
+        "blind_spots": () if finding.verdict == "proven" else (*_left_out(history), *trace.blind_spots),
+        "next_checks": tuple(advice),
+    }
+    return put_first(trace, first).model_copy(update=update)
+
+
+def _as_cause(step: Step, move: Move) -> Cause:
+    """For a step that the walk did not list."""
+    path, (old, new) = next(iter(move.files.items()))
+    change = diffs.described(path, old, new)
+    lines = change.get("diff", "").split("\n")
+    removed, added = (tuple(line[1:400] for line in lines if line[:1] == sign)[:_MOST_LINES] for sign in "-+")
+    note = change.get("note") or change.get("mode") or change["how"].replace("edited", "")
+    diff = Diff(resource=path, removed=removed, added=added, note=note)
+    return Cause(step=step, score=0, chain=(), diff=diff, evidence=("replay found it, and the walk had not",))
+
+
+def _left_out(history: History) -> list[str]:
+    names = [path if why == "ignored" else f"{path} ({why})" for path, why in history.left_out.items()]
+    more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
+    return [f"Left out of snapshots, and so copied as they are now: {', '.join(names[:_MOST_NAMES])}{more}"] * bool(
+        names
+    )

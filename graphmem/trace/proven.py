@@ -1,0 +1,85 @@
+"""What replay has proven outranks whatever the walk infers."""
+
+from collections.abc import Sequence
+
+from graphmem.graph.derived import Graph
+from graphmem.graph.proofs import standing
+from graphmem.model import Cause, Link, Trace
+from graphmem.record import Record
+from graphmem.trace.rank import Suspect
+from graphmem.trace.signals import Evidence
+from graphmem.trace.symptom import Symptom
+
+APPLY_THE_PATCH = "To undo it, apply the patch in the watched folder, with `git apply` or `patch -p1`."
+_POINTS = 30.0
+
+
+def proof_for(graph: Graph, symptom: Symptom, is_step: bool, suspects: list[Suspect]) -> Record | None:
+    """The proof of this very symptom, or of an earlier showing of it, if nothing has passed or been undone since."""
+    if not is_step or not (proofs := {step: p for step, p in standing(graph.journal).items() if p.get("caused_by")}):
+        return None
+    if symptom.at.id in proofs:
+        return proofs[symptom.at.id]
+    began = symptom.first_seen.key if symptom.first_seen else symptom.at.key
+    if symptom.failed:
+        rows = graph.database.ask("same_problems", step=symptom.at.key)
+        showings = [row["id"] for row in rows if row["key"] >= began]
+    else:
+        showings = [run.id for run in reversed(symptom.runs) if run.check == symptom.check and run.key >= began]
+    undone = {suspect.step for suspect in suspects if suspect.change and suspect.change.undone}
+    earlier = (proofs[step] for step in reversed(showings) if step in proofs)
+    return next((proof for proof in earlier if undone.isdisjoint(proof["caused_by"])), None)
+
+
+def outranked(graph: Graph, suspects: list[Suspect], proof: Record) -> list[Suspect]:
+    """The proof's causes come first, in its order, whether or not the walk found them."""
+    found = {suspect.step: suspect for suspect in suspects}
+    keys = {step: key for step in proof["caused_by"] if (key := graph.index.key_of(step))}
+    first = [found.get(step) or Suspect(step, key, []) for step, key in keys.items()]
+    for suspect in first:
+        suspect.evidence.append(Evidence(_POINTS, "", direct=True))
+    return first + [suspect for suspect in suspects if suspect.step not in keys]
+
+
+def with_proof(trace: Trace, proof: Record) -> Trace:
+    """Only the step that was replayed is "proven": the folder may have changed before a later one."""
+    assert trace.symptom
+    is_replayed, said = proof["target"] == trace.symptom.id, proof.get("text", "")
+    reason = said if is_replayed else f"It is the problem of {proof['target']} again, where replay showed: {said}"
+    causes = [cause for cause in trace.causes + trace.runners_up if cause.step.id in proof["caused_by"]]
+    if not causes:
+        return trace
+    update = {
+        "verdict": "proven" if is_replayed else "explained",
+        "reason": reason,
+        "patch": proof.get("patch", ""),
+        "chosen_by": "replay",
+        "blind_spots": (),
+        "next_checks": (APPLY_THE_PATCH,),
+    }
+    return put_first(trace, [as_proven(cause, trace.symptom.id, reason) for cause in causes]).model_copy(update=update)
+
+
+def as_proven(cause: Cause, end: str, evidence: str) -> Cause:
+    """The chain's last link becomes the proof, and what spoke against the cause no longer counts."""
+    source = cause.chain[-1].source if cause.chain else cause.step.id
+    chain = (*cause.chain[:-1], Link(source=source, target=end, kind="proven", evidence=evidence))
+    reasons = ["proven by replay", *(reason for reason in cause.evidence if not reason.startswith("but "))]
+    return cause.model_copy(update={"chain": chain, "evidence": tuple(dict.fromkeys(reasons))})
+
+
+def put_first(trace: Trace, first: Sequence[Cause]) -> Trace:
+    """Scores are raised as far as it takes to keep them in order."""
+    steps = [cause.step.id for cause in first]
+    ordered = [cause for cause in trace.causes + trace.runners_up if cause.step.id not in steps]
+    for cause in reversed(first):
+        score = max(cause.score, ordered[0].score + 1) if ordered else cause.score
+        ordered.insert(0, cause.model_copy(update={"score": score}))
+    groups = (
+        group.model_copy(update={"steps": tuple(s for s in group.steps if s not in steps)}) for group in trace.set_aside
+    )
+    k = max(len(trace.causes), len(first))
+    set_aside = tuple(group for group in groups if group.steps)
+    return trace.model_copy(
+        update={"causes": tuple(ordered[:k]), "runners_up": tuple(ordered[k:]), "set_aside": set_aside}
+    )
