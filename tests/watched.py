@@ -58,3 +58,9 @@ def all_bytes(folder):
         clean = {"PATH": os.environ["PATH"]}
         parts.append(subprocess.run(command, capture_output=True, check=True, env=clean).stdout)
     return b"\n".join(parts)
+
+
+def answer(trace):
+    """The verdict, with the steps that are proven."""
+    causes = trace.causes + trace.runners_up
+    return trace.verdict, *(cause.step.id for cause in causes if any(link.kind == "proven" for link in cause.chain))

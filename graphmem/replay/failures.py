@@ -3,7 +3,6 @@
 import re
 
 from graphmem.effects.output import Output, signature
-from graphmem.effects.rules import first_match
 
 _ALIKE = 0.75  # the share of a diagnostic's words that its repeat has
 
@@ -30,10 +29,6 @@ def is_repeat(output: Output, first: Output) -> bool:
     """The same command complains of all that it did at first."""
     stated = diagnostics(first)
     return all(shows(output, line) for line in stated) if stated else not diagnostics(output)
-
-
-def is_about_the_machine(output: Output) -> bool:
-    return any(first_match(output.rules.environment, line) for line in diagnostics(output))
 
 
 def _mostly(output: Output, stated: list[str]) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from graphmem.effects.rules import Rules
@@ -30,7 +31,8 @@ class History:
     start: State
     numbers: list[int]  # for each move, the snapshot that found it
     watched: list[str]  # every file in the last snapshot
-    left_out: dict[str, str]
+    left_out: dict[str, str]  # with the reason; a folder's path ends in a slash
+    began: int  # when the first snapshot was taken, in nanoseconds
 
     def __post_init__(self) -> None:
         self.end = self.after(len(self.moves))
@@ -43,6 +45,18 @@ class History:
         """How many moves had been made when a step ended."""
         own = [place + 1 for place, move in enumerate(self.moves) if move.step == record["id"]]
         return max([sum(number <= record["snapshot"]["state"] for number in self.numbers), *own])
+
+    def is_ignored(self, path: str) -> bool:
+        places = [path, *(f"{folder}/" for folder in PurePosixPath(path).parents)]
+        return ".." not in path.split("/") and any(self.left_out.get(place) == "ignored" for place in places)
+
+    def insert(self, move: Move, record: Record) -> None:
+        """Add a step's move, which must be the earliest so far to touch its files."""
+        place = self.count_at(record)
+        self.moves.insert(place, move)
+        self.numbers.insert(place, record["snapshot"]["state"])
+        self.start |= {path: old for path, (old, _) in move.files.items()}
+        self.end = self.after(len(self.moves))
 
     def of_step(self, step: str) -> Move | None:
         return next((move for move in reversed(self.moves) if move.step == step), None)
@@ -115,7 +129,8 @@ def history_of(journal: Journal, store: Store, rules: Rules, symptom: Record) ->
         numbers += [commit.label.number] * len(found)
     state = {path: blob and contents[blob] for path, blob in start.items()}
     _note_copies(moves, state)
-    return History(moves, state, numbers, [path for path, blob in head.items() if blob], left_out)
+    watched = [path for path, blob in head.items() if blob]
+    return History(moves, state, numbers, watched, left_out, began=commits[0].label.number * 1000)
 
 
 def _moves(

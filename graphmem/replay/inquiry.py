@@ -1,5 +1,6 @@
 """From a failing copy to what can truthfully be said of it. Every doubt is a reason to withhold the word "proven"."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from graphmem.effects.words import shorten
 from graphmem.model import Verdict
 from graphmem.replay import exposing, failures, search, sources
 from graphmem.replay.history import State
-from graphmem.replay.lab import Lab
+from graphmem.replay.lab import Lab, OutOfRuns
 from graphmem.replay.moves import Move
 from graphmem.replay.search import cures
 from graphmem.workspace.git import FILE, Content
@@ -35,6 +36,17 @@ class Inquiry:
     known: Patterns
 
     def conclude(self) -> Finding:
+        if finding := self._search():
+            return finding
+        unexplained = self._always_fails()
+        # A database or a build that is ignored keeps a fault in every state, unless the command makes it anew.
+        with suppress(OutOfRuns):
+            if (products := self.lab.start_clean()) and (finding := self._search()):
+                return finding._replace(reason=f"{finding.reason} The runs began without {_some(sorted(products))}.")
+        return unexplained
+
+    def _search(self) -> Finding | None:
+        """None if the symptom shows in every state."""
         lab = self.lab
         if move := next((move for move in self.suspects[:_SUSPECTS_FIRST] if cures(lab, move)), None):
             return self._weigh(move)
@@ -48,9 +60,7 @@ class Inquiry:
             return finding
         if move := next((move for move in self.suspects[_SUSPECTS_FIRST:] if cures(lab, move)), None):
             return self._weigh(move)
-        if turns:
-            return Finding("uncertain", self._only_first_shows(turns[0]), (turns[0],))
-        return self._always_fails()
+        return Finding("uncertain", self._only_first_shows(turns[0]), (turns[0],)) if turns else None
 
     def _weigh(self, move: Move) -> Finding:
         """The check passes without this move. Is that because it is the cause?"""

@@ -24,6 +24,14 @@ class Inconclusive(Exception):
     """Nothing more can be learnt. The message says why."""
 
 
+class Flaky(Inconclusive):
+    """One state gave two results."""
+
+
+class OutOfRuns(Inconclusive):
+    pass
+
+
 class Trial(NamedTuple):
     outcome: Outcome
     status: int | None
@@ -60,6 +68,15 @@ class Lab:
             self._known[key] = self.run(state, label, differing)
         return self._known[key]
 
+    def start_clean(self) -> list[str]:
+        """Go on without what the history built or stored in ignored files, if it fails alike without them."""
+        if not (products := self.copy.drop_products()):
+            return []
+        if self.run(self.history.end, "without the ignored files that were written meanwhile").outcome != "fails":
+            return []
+        self._known = {frozenset(): self.failure}
+        return products
+
     def passes(self, state: State, label: str) -> bool:
         return self.trial(state, label).outcome == "passes"
 
@@ -82,7 +99,7 @@ class Lab:
 
     def run(self, state: State, label: str, touched: Collection[str] = ()) -> Trial:
         if self.runs >= self.limits.runs:
-            raise Inconclusive(f"Nothing was proven within the limit of {self.limits.runs} runs.")
+            raise OutOfRuns(f"Nothing was proven within the limit of {self.limits.runs} runs.")
         self.runs += 1
         self._tell(f"Run {self.runs}: {label}")
         self.copy.become(state, newest=touched, oldest=[path for path in touched if path in self.built])
@@ -103,7 +120,3 @@ class Lab:
 
     def _differing(self, state: State) -> list[str]:
         return [path for path, content in state.items() if content != self.history.end[path]]
-
-
-class Flaky(Inconclusive):
-    """One state gave two results."""

@@ -14,7 +14,7 @@ from graphmem.journal import Journal
 from graphmem.journal.calls import write_call
 from graphmem.model import Trace
 from graphmem.record import Record
-from graphmem.replay import failures, sources
+from graphmem.replay import failures, sources, unwatched
 from graphmem.replay.answer import answer
 from graphmem.replay.copy import Copy
 from graphmem.replay.history import History, history_of
@@ -44,6 +44,7 @@ def verify(
         return _not_replayed(trace, "the snapshots are not on this machine, or were deleted")
 
     known = patterns(journal.packs)
+    unwatched.add_edits(history, trace.causes + trace.runners_up, journal, store)
     with tempfile.TemporaryDirectory(prefix="graphmem-replay-", ignore_cleanup_errors=True) as scratch:
         copy = Copy(Path(scratch), store, record["snapshot"]["folder"], history, journal.folder)
         lab = Lab(copy, history, run, Limits(timeout, max_runs), rules, progress or (lambda _: None))
@@ -61,7 +62,9 @@ def verify(
     result = answer(journal, rules, trace, finding, history, lab.runs)
     if result.verdict == "proven" and result.symptom:
         causes = [move.step for move in finding.moves]
-        write_call(journal, "proof", target=result.symptom.id, caused_by=causes, text=result.reason, patch=result.patch)
+        shows_ignored = any(history.is_ignored(path) for move in finding.moves for path in move.files)
+        patch = None if shows_ignored else result.patch
+        write_call(journal, "proof", target=result.symptom.id, caused_by=causes, text=result.reason, patch=patch)
     return result
 
 

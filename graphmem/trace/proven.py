@@ -55,7 +55,7 @@ def with_proof(trace: Trace, proof: Record) -> Trace:
         "patch": proof.get("patch", ""),
         "chosen_by": "replay",
         "blind_spots": (),
-        "next_checks": (APPLY_THE_PATCH,),
+        "next_checks": (APPLY_THE_PATCH,) if "patch" in proof else (),
     }
     return put_first(trace, [as_proven(cause, trace.symptom.id, reason) for cause in causes]).model_copy(update=update)
 

@@ -1,0 +1,170 @@
+"""What replay must not prove, and what it says instead."""
+
+import os
+import sys
+import time
+
+import pytest
+from watched import answer
+
+from graphmem.errors import BadInput
+
+
+def is_uncertain(trace, because):
+    assert answer(trace) == ("uncertain",), trace.reason
+    assert because in trace.reason
+    return True
+
+
+@pytest.fixture
+def broken(shop):
+    dev = shop()
+    dev.edit("app.env", "POOL=24", "POOL=2", id="pool")
+    return dev
+
+
+def test_two_faults_of_which_each_is_enough(shop):
+    dev = shop()
+    dev.edit("app.env", "POOL=24", "POOL=0", id="pool")
+    dev.write("notes.md", "hello\n")
+    dev.edit("app.env", "WORKERS=4", "WORKERS=0", id="workers")
+    trace = dev.verify()
+    assert is_uncertain(trace, "only without all of pool and workers")
+    assert [cause.step.id for cause in trace.causes[:2]] == ["pool", "workers"]
+
+
+def test_a_later_change_to_the_same_words(broken):
+    broken.edit("app.env", "POOL=2", "POOL=1", id="again")
+    trace = broken.verify()
+    assert is_uncertain(trace, "begins with pool, which cannot be taken out alone: again")
+    assert "+POOL=24" in trace.patch
+
+
+@pytest.mark.parametrize("ignored", ["", "app.env\n"], ids=["watched", "ignored"])
+def test_an_artefact_that_the_command_does_not_build_again(shop, ignored):
+    files = {"build": "#!/bin/sh\nsed s/connections/POOL/ spec.txt > app.env\n", ".gitignore": ignored}
+    dev = shop(files | {"spec.txt": "connections=24\nWORKERS=4\n"})
+    dev.run("./build && ./check.sh")
+    dev.edit("spec.txt", "=24", "=2", id="source")
+    dev.run("./build")
+    trace = dev.verify()
+    assert is_uncertain(trace, "something built" if ignored else "seems only to have built app.env")
+    assert "erify again" in trace.next_checks[0]
+
+
+def test_a_stale_build_is_not_cured_by_undoing_an_innocent_edit(shop):
+    makefile = "app.env: source.env\n\tcp source.env app.env\n"
+    dev = shop({"Makefile": makefile, "source.env": "POOL=24\nWORKERS=4\n", ".gitignore": "app.env\n"})
+    dev.run("echo '# note' >> source.env")
+    dev.quietly("sleep 0.02; echo POOL=0 > app.env")
+    assert is_uncertain(dev.verify("make -s && ./check.sh"), "stale build")
+
+
+@pytest.mark.parametrize("fails_when", ["n % 2", "n % 3 != 2", "n % 4 < 2", "n < 2", "n != 2 && n != 3"])
+def test_a_flaky_check(shop, tmp_path, fails_when):
+    flaky = f"echo >> {tmp_path}/runs; n=$(($(wc -l < {tmp_path}/runs) - 1)); [ $n != 0 ] && [ $(({fails_when})) = 0 ]"
+    dev = shop({"check.sh": f"#!/bin/sh\n. ./app.env; {flaky} || {{ echo error: lost the race; exit 1; }}\n"})
+    dev.edit("app.env", "POOL=24", "POOL=25")
+    dev.edit("app.env", "WORKERS=4", "WORKERS=5")
+    assert is_uncertain(dev.verify(), "flaky")
+
+
+def test_a_check_that_never_passed(shop):
+    dev = shop({"app.env": "POOL=1\nWORKERS=1\n"})
+    dev.edit("app.env", "POOL=1", "POOL=2")
+    assert is_uncertain(dev.verify(), "may never have passed")
+
+
+def test_a_new_test_that_never_passed(shop):
+    dev = shop()
+    dev.run("./check.sh")
+    dev.run("echo '[ $NAME = store ] || { echo error: name; exit 1; }' >> check.sh")
+    assert is_uncertain(dev.verify(), "only because it then checks less (check.sh)")
+
+
+def test_a_test_that_was_switched_on(shop):
+    cases = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"
+    broken = cases.replace("pass", "self.assertEqual(1, 2)")
+    dev = shop({"one.py": cases, "two.py": broken, "suites": "one\n"})
+    dev.run("echo two >> suites")
+    assert is_uncertain(dev.verify(f"{sys.executable} -S -m unittest $(cat suites)"), "checks less")
+
+
+@pytest.mark.parametrize("shows_its_path", [True, False])
+def test_a_command_that_runs_the_originals_code(shop, tmp_path, shows_its_path):
+    dev = shop(
+        {"check.sh": f"#!/bin/sh\n. ./app.env; [ $POOL = 24 ] || {{ echo error: {'$0' * shows_its_path}; exit 1; }}"}
+    )
+    dev.put(tmp_path / "bin/shop", f"#!/bin/sh\ncd {dev.folder} && {dev.folder}/check.sh\n")
+    dev.edit("app.env", "POOL=24", "POOL=2")
+    assert is_uncertain(dev.verify(f"{tmp_path}/bin/shop"), "editable install")
+
+
+def test_a_cause_outside_the_folder_that_an_innocent_step_depends_on(shop, tmp_path):
+    dev = shop()
+    dev.put(tmp_path / "site.env", "POOL=12\n")
+    dev.run(f"echo '. {tmp_path}/site.env' >> app.env")
+    dev.run("./check.sh")
+    dev.put(tmp_path / "site.env", "POOL=1\n")
+    assert is_uncertain(dev.verify(), "outside the folder")
+
+
+@pytest.mark.parametrize(
+    "next_step",
+    [
+        lambda dev: dev.session.say("user", "carry on"),
+        lambda dev: dev.edit("app.env", "NAME=shop", "NAME=store"),
+        lambda dev: dev.run("./greet"),
+        lambda dev: None,
+    ],
+    ids=["message", "edit of the same file", "script that writes nothing", "the symptom"],
+)
+def test_a_change_from_outside_is_not_the_next_steps(shop, next_step):
+    dev = shop({"greet": "#!/bin/sh\necho hello\n"})
+    dev.quietly("sed -i s/=24/=2/ app.env")
+    next_step(dev)
+    trace = dev.verify()
+    assert is_uncertain(trace, "app.env")
+    assert "+POOL=24" in trace.patch
+
+
+def test_a_secret_that_is_gone_cannot_be_put_back(shop):
+    dev = shop({"app.env": "DB_PASSWORD=correct-horse-9\n", "check.sh": "#!/bin/sh\n! grep -q wrong app.env\n"})
+    dev.write("app.env", "DB_PASSWORD=wrong-horse-77\n")
+    assert is_uncertain(dev.verify(), "not exact")
+
+
+def test_a_command_that_fails_for_another_reason(broken):
+    broken.edit("README.md", "A shop.", "A store.")
+    other = "grep -q shop README.md || { echo error: the title is wrong; exit 1; }"
+    assert is_uncertain(broken.verify(run=other), "not as the symptom did: error: the title is wrong")
+    assert is_uncertain(broken.verify_again("grep -q shop README.md"), "not as the symptom did")
+    assert is_uncertain(broken.verify_again("true"), "passes on a copy")
+
+
+def test_only_the_callers_command_runs_and_no_more_often_than_allowed(shop, tmp_path):
+    dev = shop()
+    dev.run(f"echo >> {tmp_path}/recorded; sed -i s/=24/=2/ app.env")
+    trace = dev.verify(run=f"echo >> {tmp_path}/asked; ./check.sh", max_runs=3)
+    assert is_uncertain(trace, "limit of 3 runs")
+    assert [len((tmp_path / name).read_text()) for name in ("recorded", "asked")] == [1, 3]
+
+
+def test_the_time_limit_stops_every_process_and_the_copy_goes(broken, tmp_path):
+    started = f"pwd > {tmp_path}/copy; for how in setsid env; do $how sleep 60 & echo $! >> {tmp_path}/pids; done"
+    trace = broken.verify(run=f"mkdir -m 500 locked; {started}; wait", timeout=1.5)
+    assert is_uncertain(trace, "time limit of 1.5 s")
+    assert not os.path.exists((tmp_path / "copy").read_text().strip())  # noqa: PTH110
+    time.sleep(0.2)
+    pids = ",".join((tmp_path / "pids").read_text().split())
+    assert not [state for state in broken.quietly(f"ps -o stat= -p {pids}").stdout.split() if state[0] != "Z"]
+
+
+def test_what_cannot_be_replayed_keeps_the_walks_answer(memory):
+    session = memory.session("unwatched")
+    trace = memory.trace_cause("", step=session.record("bash", {"command": "make"}, "error: no", 2).id)
+    same = memory.verify(trace, "make")
+    assert (same.verdict, same.runs) == (trace.verdict, 0)
+    assert "no folder was watched" in same.reason
+    with pytest.raises(BadInput, match="run must be"):
+        memory.verify(trace, " ")
