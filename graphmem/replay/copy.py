@@ -28,6 +28,7 @@ class Copy:
     def __init__(self, scratch: Path, store: Store, spelt: str, history: History, memory: Path) -> None:
         self.root = scratch.resolve() / (Path(spelt).name or "root")
         self._folder, self._history = store.folder, history
+        self.redacted = store.keeper.redacted  # what runs in the copy has the secrets, and may print them
         self._restorer = Restorer(store, history.end)
         spellings = b"|".join(re.escape(os.fsencode(path)) for path in {spelt, str(store.folder)})
         self._original = re.compile(rb"(?:(?<![\w.-])|(?<=\W-[IL]))(?:%s)(?![\w-]|\.\w)" % spellings)

@@ -17,7 +17,7 @@ from graphmem.workspace.store import Store
 
 State = dict[str, Content | None]  # only the files that differ at some time
 _MOST_COMMITS = 5000  # the history starts so far before the symptom
-_TURNS = 4  # how many commits later another session may claim a change
+_TURNS = 4  # how many commits later another step may claim a change
 
 
 class Variant(NamedTuple):
@@ -137,9 +137,8 @@ def _moves(
     commit: Commit, files: Files, following: list[Commit], records: dict[str, Record], rules: Rules, symptom: Record
 ) -> Iterator[Move]:
     if record := records.get(commit.label.step or ""):
-        steps = [(records[label.step], own) for label, own in following if label.step in records]
-        turns = takewhile(lambda step: step[0]["session"] != record["session"], steps)
-        others = [other for other, own in turns if "tool" in other and files.keys().isdisjoint(own)]
+        turns = takewhile(lambda later: files.keys().isdisjoint(later.files), following)
+        others = [records[label.step or ""] for label, _ in turns if "tool" in records.get(label.step or "", ())]
         yield from moves_of(record, files, rules, symptom, others)
     elif commit.label.kind == "outside":
         after = f" after {commit.label.follows}" if commit.label.follows else ""

@@ -18,6 +18,7 @@ _SUSPECTS_FIRST = 4  # then bisection is the shorter way
 _MOST_SOURCES = 4
 _MOST_FAULTS = 3
 _TIMES = {2: "twice"}
+_ELSEWHERE = "The cause may lie outside the folder, or in what snapshots leave out."
 
 
 class Finding(NamedTuple):
@@ -40,9 +41,13 @@ class Inquiry:
             return finding
         unexplained = self._always_fails()
         # A database or a build that is ignored keeps a fault in every state, unless the command makes it anew.
+        products = _some(sorted(self.lab.copy.drop_products()))
         with suppress(OutOfRuns):
-            if (products := self.lab.start_clean()) and (finding := self._search()):
-                return finding._replace(reason=f"{finding.reason} The runs began without {_some(sorted(products))}.")
+            if products and (outcome := self.lab.start_clean()) != "fails":
+                hint = f"It does depend on ignored files that were written meanwhile: without {products}, it {outcome}."
+                return unexplained._replace(reason=f"{unexplained.reason} {hint}")
+            if products and (finding := self._search()):
+                return finding._replace(reason=f"{finding.reason} The runs began without {products}.")
         return unexplained
 
     def _search(self) -> Finding | None:
@@ -83,12 +88,12 @@ class Inquiry:
     def _proven(self, move: Move, cured: State) -> Finding:
         times = self.lab.repeat(cured, move.name)
         shown = _TIMES.get(times, f"{times} times")
-        reason = f"{self._command} fails with {move.name} and passes without it, each shown {shown}."
+        reason = f"{self.lab.quoted} fails with {move.name} and passes without it, each shown {shown}."
         return Finding("proven", reason, (move,), cured)
 
     def _doubt(self, move: Move, cured: State, feeders: list[Move]) -> Finding | None:
         lab, history, files = self.lab, self.lab.history, _some(list(move.files))
-        passes = f"{self._command} passes without {move.name}"
+        passes = f"{self.lab.quoted} passes without {move.name}"
         if not move.step:
             lab.repeat(cured, move.name)
             return Finding("uncertain", f"{passes}, in {files}. No recorded step is shown to be at fault.", (), cured)
@@ -110,7 +115,7 @@ class Inquiry:
         was_there = self.last_pass and history.moves.index(move) < self.last_pass[1]
         if self.last_pass and was_there and search.outcome_after(lab, self.last_pass[1]) == "fails":
             reason = f"{passes}, but it was there when {self.last_pass[0]} passed, and that state now fails too."
-            return Finding("uncertain", f"{reason} {self._elsewhere}")
+            return Finding("uncertain", f"{reason} {_ELSEWHERE}")
         return None
 
     def _tests_added(self, move: Move, cured: State) -> set[str]:
@@ -131,7 +136,7 @@ class Inquiry:
             finding = self._weigh(older)
             return finding._replace(reason=f"{finding.reason} {move.name} only added the test that shows it.")
         reason = (
-            f"{self._command} passes without {move.name} only because it then checks less ({_some(sorted(tests))}). "
+            f"{self.lab.quoted} passes without {move.name} only because it then checks less ({_some(sorted(tests))}). "
             "What that step added never passed: the fault is older than the snapshots, or in the step itself."
         )
         return Finding("uncertain", reason, (move,))
@@ -144,7 +149,7 @@ class Inquiry:
             later
         )
         pair = (later, earlier) if passed_between else (earlier, later)
-        both = f"{self._command} fails only with both {earlier.name} and {later.name}, and passes without either"
+        both = f"{self.lab.quoted} fails only with both {earlier.name} and {later.name}, and passes without either"
         feeders = sources.feeders(history, partner, set(lab.built), lab.copy.root)
         if move in feeders or (partner.only_carries and move in sources.writers(history, partner)):
             return self._proven(move, history.without([move]).state)
@@ -184,7 +189,7 @@ class Inquiry:
             return self._weigh(mended)
         self.lab.repeat(cured, names)
         if not clashes:
-            reason = f"{self._command} passes only without all of {names}: each is enough to make it fail."
+            reason = f"{self.lab.quoted} passes only without all of {names}: each is enough to make it fail."
             return Finding("uncertain", reason, out, cured)
         reason = (
             f"The failure begins with {names}, which cannot be taken out alone: {_some([m.name for m in rewriters])} "
@@ -204,7 +209,7 @@ class Inquiry:
         lab, history = self.lab, self.lab.history
         files = [path for move in self.suspects[:1] for path in move.files if history.end[path]]
         spoilt = history.end | dict.fromkeys(files, Content(FILE, b"\x01) spoilt by graphmem (\n"))
-        reason = f"{self._command} fails in every state that was tried, back to when watching began."
+        reason = f"{self.lab.quoted} fails in every state that was tried, back to when watching began."
         if not self.last_pass:
             reason += " It has no recorded pass, so it may never have passed."
         if files and lab.trial(spoilt, f"with {_some(files)} spoilt").outcome == "fails":
@@ -213,15 +218,7 @@ class Inquiry:
                 " from that, or the original through an editable install or an absolute path."
             )
         advice = "If the command uses something that is built or installed, verify again with that step first in it."
-        return Finding("uncertain", f"{reason} {self._elsewhere}", advice=advice)
-
-    @property
-    def _command(self) -> str:
-        return f"`{shorten(self.lab.command, 80)}`"
-
-    @property
-    def _elsewhere(self) -> str:
-        return "The cause may lie outside the folder, or in what snapshots leave out."
+        return Finding("uncertain", f"{reason} {_ELSEWHERE}", advice=advice)
 
 
 def _some(names: list[str], most: int = 3) -> str:

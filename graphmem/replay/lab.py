@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from graphmem.effects.output import Output
 from graphmem.effects.rules import Rules
+from graphmem.effects.words import shorten
 from graphmem.replay import failures, running
 from graphmem.replay.copy import Copy
 from graphmem.replay.history import History, State
@@ -48,6 +49,7 @@ class Lab:
         self, copy: Copy, history: History, command: str, limits: Limits, rules: Rules, tell: Callable[[str], None]
     ) -> None:
         self.copy, self.history, self.command, self.limits, self.rules = copy, history, command, limits, rules
+        self.quoted = f"`{shorten(copy.redacted(command), 80)}`"
         self.built: Collection[str] = ()  # files that a build should take for stale, if they are put back
         self.runs = 0
         self._tell = tell
@@ -68,14 +70,10 @@ class Lab:
             self._known[key] = self.run(state, label, differing)
         return self._known[key]
 
-    def start_clean(self) -> list[str]:
-        """Go on without what the history built or stored in ignored files, if it fails alike without them."""
-        if not (products := self.copy.drop_products()):
-            return []
-        if self.run(self.history.end, "without the ignored files that were written meanwhile").outcome != "fails":
-            return []
+    def start_clean(self) -> Outcome:
+        """Begin again, once the copy has lost files: what is known of the other states no longer holds."""
         self._known = {frozenset(): self.failure}
-        return products
+        return self.run(self.history.end, "without the ignored files that were written meanwhile").outcome
 
     def passes(self, state: State, label: str) -> bool:
         return self.trial(state, label).outcome == "passes"
@@ -109,7 +107,7 @@ class Lab:
                 f"The command still uses the original's {leaked[0]} and not the copy's, as it would through an "
                 "editable install or a path set outside the folder."
             )
-        output = Output.of(result.output.replace(f"{self.copy.root}/", ""), self.rules.outcomes)
+        output = Output.of(self.copy.redacted(result.output.replace(f"{self.copy.root}/", "")), self.rules.outcomes)
         first = self._known.get(frozenset())
         if result.status == 0:
             return Trial("passes", 0, output)

@@ -44,13 +44,15 @@ class Move:
 def moves_of(record: Record, files: Files, rules: Rules, symptom: Record, others: list[Record]) -> Iterator[Move]:
     """Splits what a snapshot found after a step into what somebody else did, and then what the step did.
 
-    `others` are the steps that other sessions recorded next, and whose own snapshots may have come too late.
+    `others` are the next steps. They may have run beside this one, so that their own snapshots came too late.
     """
     call, operations = call_of(record, rules), effects_of(record, rules).operations
     folder = record["snapshot"]["folder"] if "snapshot" in record else ""
     own = Move({}, record["id"], call=call, operations=operations)
     foreign = Move({}, whose=f"a change found after {record['id']} that the step does not account for")
-    claims = [Move({}, other["id"], operations=effects_of(other, rules).operations) for other in others]
+    # A failed edit has no operations, but a shell's may have matched nothing.
+    rivals = [other for other in others if other["session"] != record["session"] or not call_of(other, rules).commands]
+    claims = [Move({}, other["id"], operations=effects_of(other, rules).operations) for other in rivals]
     is_the_check = "tool" in symptom and call.gist == call_of(symptom, rules).gist
     for path, (old, new) in files.items():
         change: FileChange = described(path, old, new)

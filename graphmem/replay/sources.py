@@ -71,7 +71,7 @@ def feeders(history: History, move: Move, built: set[str], root: Path) -> list[M
                 for path in files
                 if path in is_named or (paths.parent(path), PurePosixPath(path).suffix) not in kinds
             ]
-        named = any(paths.basename(path) in mentioned or paths.stem(path) in mentioned for path in files)
+        named = any(paths.basename(path) in mentioned or _stem(path) in mentioned for path in files)
         near = any(paths.basename(paths.parent(path)) in mentioned for path in files)
         echoed = bool(files) and bool(theirs := _changed_words(other)) and len(theirs & words) >= _MOSTLY * len(theirs)
         return 4 * named + 3 * echoed + 2 * near + (is_built and bool(files))
@@ -99,7 +99,7 @@ def _program(history: History, move: Move, root: Path) -> str:
     unread, read = {*history.watched, *state} - (move.by_program - _scripts(history, move)), 0
     for _ in range(_DEPTH):
         words = _words_in(text)
-        for path in sorted(path for path in unread if not words.isdisjoint({paths.basename(path), paths.stem(path)})):
+        for path in sorted(path for path in unread if not words.isdisjoint({paths.basename(path), _stem(path)})):
             unread.remove(path)
             if (read := read + 1) <= _MOST_READ:
                 text += "\n" + _text(state[path] if path in state else root / path)
@@ -110,6 +110,11 @@ def _text(source: Content | Path | None) -> str:
     if isinstance(source, Path):
         source = Content("", source.read_bytes()) if source.is_file() and source.stat().st_size < 10**6 else None
     return text_of(source.data) if source and is_text(source.data) else ""
+
+
+def _stem(path: str) -> str:
+    """By which an import would name the file. Nothing, if that is short enough to be in any text."""
+    return stem if len(stem := paths.stem(path)) > 2 else ""
 
 
 def _words_in(text: str) -> set[str]:

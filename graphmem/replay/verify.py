@@ -91,7 +91,7 @@ def _last_pass(journal: Journal, trace: Trace, symptom: Record, history: History
 
 def _confirm_symptom(lab: Lab, trace: Trace, record: Record, rules: Rules, known: Patterns) -> None:
     """Raises unless the command fails as the symptom did. Of a wrong value or a report, any failure is taken."""
-    trial, command = lab.failure, f"`{shorten(lab.command, 80)}`"
+    trial, command = lab.failure, lab.quoted
     shown = call_of(record, rules).output if "tool" in record else Output.of(trace.error, rules.outcomes)
     if trial.outcome == "passes":
         for _ in range(min(_SECOND_LOOKS, lab.limits.runs - lab.runs)):

@@ -60,9 +60,9 @@ def _prune(journal: Journal, store: Store) -> bool:
     if not known:
         shutil.rmtree(repository.path)
         return False
-    notes.pruning, notes.outside = True, []
+    notes.pruning, notes.outside, notes.recent = True, [], []
     if notes.step not in known:
-        notes.step = notes.session = None
+        notes.step = None
     store.save()
     states = list(_rewritten(repository, commits, known, folder_is_gone=not store.folder.is_dir()))
     repository.commit(states, anew=True)

@@ -15,7 +15,7 @@ from graphmem.record import FileChange, opaque_id
 from graphmem.workspace.git import Content, Kind, Label, Repository
 from graphmem.workspace.keeping import Keeper
 
-_PATIENCE = 600  # seconds: another process may be taking a large folder's first snapshot
+PATIENCE = 600.0  # seconds: another process may be taking a large folder's first snapshot
 _COMMITS_IN_A_PACK = 500
 
 
@@ -27,8 +27,8 @@ class Notes:
     number: int = 0  # of the last commit; 0 before the first
     commits: int = 0
     looked: int = 0  # when the last snapshot began, in nanoseconds
-    step: str | None = None  # the last that was recorded, and its session
-    session: str | None = None
+    step: str | None = None  # the last that was recorded
+    recent: list[str] = field(default_factory=list)  # the names of the files that steps last changed
     unowned: bool = False  # commits were made since that step
     outside: list[FileChange] = field(default_factory=list)  # found since that step, for the next one's record
     # Files that the index must not hold, since it would keep a hash of their secrets: why, and how they last looked.
@@ -63,11 +63,11 @@ class Store:
         return Keeper(self._packs)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, patience: float = PATIENCE) -> Iterator[None]:
         """Keeps other threads and processes out, and reads the notes. SQLite has the standard library's only lock."""
         path = self.repository.path
         path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path.with_suffix(".lock"), timeout=_PATIENCE, isolation_level=None)) as lock:
+        with closing(sqlite3.connect(path.with_suffix(".lock"), timeout=patience, isolation_level=None)) as lock:
             try:
                 lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
             except sqlite3.Error as error:

@@ -13,17 +13,18 @@ from graphmem.record import FileChange, Record
 from graphmem.workspace import ignoring, looking
 from graphmem.workspace.diffs import described
 from graphmem.workspace.git import Content
-from graphmem.workspace.store import Store
+from graphmem.workspace.store import PATIENCE, Store
 
 _MOST_FILES = 500  # in one record
+_MOST_RECENT = 20
 _MOST_CHARACTERS = 1_000_000  # of diffs in one record
 
 
 class Watch:
     """Any number of threads and processes may watch the same folder."""
 
-    def __init__(self, journal: Journal, folder: str | os.PathLike[str]) -> None:
-        self._journal = journal
+    def __init__(self, journal: Journal, folder: str | os.PathLike[str], patience: float = PATIENCE) -> None:
+        self._journal, self._patience = journal, patience
         self.folder = Path(os.path.abspath(Path(folder).expanduser()))  # noqa: PTH100 (steps spell it with its links)
         self._store = Store.of(journal, self.folder)
 
@@ -42,12 +43,13 @@ class Watch:
                 record, own = Record(id=step["id"]), shares.get(step["id"], {})
                 if store.notes.outside:
                     record["outside"], store.notes.outside = _within_limits(store.notes.outside), []
-                # An empty commit says whose the commits before it are, or that another session took its turn.
-                if own or store.notes.unowned or store.notes.session != step["session"]:
+                # An empty commit says whose the commits before it are, or that a step ran beside the last one's.
+                if own or store.notes.unowned or any(name in _said(step) for name in store.notes.recent):
+                    store.notes.recent = [path.rpartition("/")[2] for path in own][:_MOST_RECENT] or store.notes.recent
                     store.commit("step", own, step["id"])
                 if own and (changed := self._last_changes()):
                     record["changed"] = _within_limits(changed)
-                store.notes.step, store.notes.session = step["id"], step["session"]
+                store.notes.step = step["id"]
                 record["snapshot"] = {"folder": str(self.folder), "store": store.name, "state": store.notes.number}
                 records.append(record)
             self._journal.append(records, imported=True)
@@ -64,7 +66,7 @@ class Watch:
             raise BadInput(f"{self.folder}: only a folder can be watched, and this is not one")
         if store.folder.is_relative_to(self._journal.folder.resolve()):
             raise BadInput(f"{self.folder}: the memory's own folder cannot be watched")
-        with store.locked():
+        with store.locked(self._patience):
             notes, began = store.notes, time.time_ns()
             if not notes.number:
                 store.repository.create()
@@ -109,15 +111,19 @@ def _shared_out(
     files: Mapping[str, Content | None], steps: Sequence[Record]
 ) -> dict[str | None, dict[str, Content | None]]:
     """By step, or None for no step. Of several actions that end together, a file goes to the only one that names it."""
-    actions = {step["id"]: step.get("args", {}) for step in steps if "tool" in step}
+    actions = {step["id"]: step for step in steps if "tool" in step}
     if len(actions) <= 1:
         return {next(iter(actions), None): dict(files)}
-    said = {step: json.dumps(args, ensure_ascii=False) for step, args in actions.items()}
+    said = {id: _said(step) for id, step in actions.items()}
     shares: dict[str | None, dict[str, Content | None]] = {}
     for path, content in files.items():
         naming = [step for step, text in said.items() if path.rpartition("/")[2] in text]
         shares.setdefault(naming[0] if len(naming) == 1 else None, {})[path] = content
     return shares
+
+
+def _said(step: Record) -> str:
+    return json.dumps(step.get("args", {}), ensure_ascii=False)
 
 
 def _within_limits(changes: list[FileChange]) -> list[FileChange]:

@@ -185,9 +185,10 @@ def test_paths_and_links_that_lead_to_the_original_lead_to_the_copy(shop, tmp_pa
     assert answer(dev.verify(run=" && ".join([*ways, "touch made", "./check.sh"]))) == ("proven", "pool")
 
 
-def test_an_edit_that_another_session_saw_first_goes_to_its_author(shop, memory):
+@pytest.mark.parametrize("session", ["other", "work"])
+def test_an_edit_that_a_step_beside_it_saw_first_goes_to_its_author(shop, memory, session):
     dev = shop()
-    other = memory.session("other", watch=dev.folder)
+    other = memory.session(session, watch=dev.folder)
     dev.quietly("sed -i s/=24/=2/ app.env")
     other.record("bash", {"command": "npm start"}, "", 0, cwd=dev.folder)
     dev.session.record("edit_file", {"path": "app.env", "old": "=24", "new": "=2"}, "ok", cwd=dev.folder, id="pool")
