@@ -5,8 +5,7 @@ import re
 import warnings
 from dataclasses import dataclass, replace
 
-from graphmem.effects import sed
-from graphmem.effects.budget import Budget, Spent
+from graphmem.effects.budget import Budget, Spent, is_modest
 from graphmem.effects.paths import resolve
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, encodable, split_lines, unescape
@@ -121,7 +120,7 @@ class _Python:
                 return _Contents(path)
             case "replace", _Contents(path, edits), [str(old), str(new), *count]:
                 return _Contents(path, (*edits, Replace(path, old, new, every=not count, matched=False)))
-            case "sub", None, [str(old), str(new), _Contents(path, edits), *_] if sed.is_modest(old):
+            case "sub", None, [str(old), str(new), _Contents(path, edits), *_] if is_modest(old):
                 return _Contents(path, (*edits, Replace(path, old, new, every=True, regex=True, matched=False)))
             case "write" | "write_text" | "writelines", _File() as file, [written, *_]:
                 self.write(file, written)

@@ -1,6 +1,5 @@
 """Runs the part of sed, and of `perl -p`, that agents edit files with."""
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,12 +8,10 @@ from itertools import count
 
 import regex  # for POSIX classes, and a time limit: these patterns come from transcripts
 
-from graphmem.effects.budget import Budget, Spent
+from graphmem.effects.budget import Budget, Spent, is_modest
 
 PATIENCE = 0.2  # seconds for one match
 _LONGEST_RUN = 2  # seconds of CPU, for matches that are each just quick enough
-_LONGEST_PATTERN = 2000
-_MOST_REPEATS = 10_000
 _MOST_INSTRUCTIONS = 500
 _ADDRESS = r"(\d{1,9}|\$|/(?:[^/\\\n]|\\.)*/)"
 _HEAD = regex.compile(rf"[\s;]*+(?:{_ADDRESS}(?:\s*,\s*(?:{_ADDRESS}|\+(\d{{1,9}})))?)?\s*+(!?)\s*+([sdaic{{}}])")
@@ -162,19 +159,6 @@ def _substitute(step: Instruction, text: str, dialect: str, budget: Budget) -> s
         return expand(match) if next(occurrences) >= first else match[0]
 
     return pattern.sub(replacement, text, count=0 if "g" in step.flags else first, timeout=PATIENCE)
-
-
-def is_modest(pattern: str) -> bool:
-    """Whether it is safe to compile, which has no time limit and writes out every counted repeat.
-
-    >>> is_modest(r"\\d{4}-\\d{2}"), is_modest("((a{999}){999}){999}")
-    (True, False)
-    """
-    if len(pattern) > _LONGEST_PATTERN:
-        return False
-    groups = [max(int(least), 1) for least in regex.findall(r"[)}]\s*\\?\{(\d+)", pattern.replace("\\}", "}"))]
-    largest = max(map(int, regex.findall(r"\{(\d+)", pattern)), default=1)
-    return math.prod(groups) * largest <= _MOST_REPEATS
 
 
 @lru_cache(maxsize=32)
