@@ -2,7 +2,9 @@
 
 python benchmarks/writes.py FOLDER [STEPS...]
 
-FOLDER holds transcripts, whose actions are written again and again under new ids. Times are CPU times.
+FOLDER holds transcripts, whose actions are written again and again under new ids. For each number of steps, a tenth
+of them are imported from small files, and then all from one file, and then steps are recorded into that memory. Times
+are CPU times.
 """
 
 import json
@@ -76,6 +78,6 @@ if __name__ == "__main__":
     actions = [step for step in steps_in(Path(sys.argv[1])) if "tool" in step]
     for count in map(int, sys.argv[2:] or ["10000"]):
         with tempfile.TemporaryDirectory() as scratch:
-            importing(actions, count, SESSION, Path(scratch)).close()
+            importing(actions, count // 10, 10, Path(scratch)).close()
         with tempfile.TemporaryDirectory() as scratch, importing(actions, count, count, Path(scratch)) as memory:
             recording(memory, actions, Path(scratch))

@@ -12,7 +12,9 @@ MALFORMED = (
     "write a memory's URL as postgresql://user:password@host:port/database, and in a password write "
     "@ as %40, / as %2F, % as %25 and a space as %20"
 )
-_URL = re.compile(r"postgres(?:ql)?://(?:(?P<user>[^:@/]*)(?::[^@/]*)?@)?(?P<place>[^@?]*)(?:\?(?P<query>[^@]*))?")
+_URL = re.compile(
+    r"postgres(?:ql)?://(?:(?P<user>[^:@/]*)(?P<password>:[^@/]*)?@)?(?P<place>[^@?]*)(?:\?(?P<query>[^@]*))?"
+)
 _THROUGH_PATH = re.compile(r"(postgres(?:ql)?):/(?!/)([^?]*)")
 _MEANT_AS_ONE = re.compile(r"://|^[\w+]{2,}:/|/postgres(?:ql)?:/|\bpassword\s*=", re.IGNORECASE)
 _SAY_WHERE = ("host", "hostaddr", "port", "dbname", "user", "service", "schema")
@@ -30,6 +32,7 @@ class Server:
         before_query = url if parts["query"] is None else url[: parts.start("query") - 1]
         self.url, self.libpq_url = url, f"{before_query}?{for_libpq}" if for_libpq else before_query
         self.schema = next((unquote(value) for name, _, value in settings if name == "schema"), "graphmem")
+        self.has_password = bool(parts["password"]) or any(name.endswith("password") for name, _, _ in settings)
         user = f"{parts['user']}@" if parts["user"] else ""
         self._name = f"postgresql://{user}{parts['place']}" + (f"?{shown}" if shown else "")
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,62}", self.schema):

@@ -141,10 +141,6 @@ class Journal:
         query = "SELECT DISTINCT session FROM records WHERE scope = ? AND session IN ?"
         return {spellings[found] for (found,) in self._db.run(query, self.scope, list(spellings))}
 
-    def sessions_of(self, ids: Iterable[str]) -> set[str]:
-        query = "SELECT DISTINCT +session FROM records WHERE scope = ? AND kind = 'step' AND id IN ?"
-        return {session for (session,) in self._db.run(query, self.scope, list(ids))}
-
     def census(self) -> tuple[int, int, str | None]:
         """How many steps and sessions there are, and when the last step that a hook told of was recorded."""
         own = f"FROM records WHERE scope = ? AND kind = 'step' AND {BY_KIND}"
