@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from graphmem import formats
+from graphmem import formats, packs
 from graphmem.errors import BadInput
 from graphmem.formats.detection import detect, entries
 from graphmem.formats.hosts import Hosts
@@ -116,7 +116,8 @@ class Importer:
         clashes = _Tally(_CLASHES_LISTED, "steps were refused for such reasons")
         stream = values(file, advance) if parts == [file] else _joined(parts)
         twins = Twins(self._journal)
-        stored, with_clashes = note.get("batches", 0), set(note.get("with clashes", ()))
+        stored = note["batches"] if "batches" in note and note["cut by"] == self._batching else 0
+        with_clashes = set(note.get("with clashes", ()))
         for number, batch in enumerate(_batches(_without_echoes(entries(reader, stream, self._hosts)), unread.add)):
             if number < stored and number not in with_clashes:
                 self._records(batch)  # for the names that later batches go on with
@@ -125,7 +126,7 @@ class Importer:
                 appended = self._journal.append(twins.paired(self._records(batch)), imported=True)
                 with_clashes.update([number] if appended.rejected else [])
                 if number >= max(stored, 1) and parts == [file]:
-                    reached = {"batches": number + 1, "with clashes": sorted(with_clashes)}
+                    reached = {"batches": number + 1, "cut by": self._batching, "with clashes": sorted(with_clashes)}
                     self._journal.note_imports({key: json.dumps(note | reached)})
             self.added += appended.added
             self.completed += appended.completed
@@ -133,6 +134,11 @@ class Importer:
                 clashes.add(Problem(batch[index].place, reason))
         results = {part: FileResult(reader.name) for part in parts}
         return results | {file: FileResult(reader.name, unread.problems() + clashes.problems())}
+
+    @cached_property
+    def _batching(self) -> str:
+        """Names all else, besides the file and its reader, that decides where one batch ends."""
+        return opaque_id(_BATCH_RECORDS, _BATCH_CHARACTERS, packs.section("hosts", self._journal.packs))
 
     def _records(self, batch: list[Entry]) -> list[Record]:
         nameless = [entry for entry in batch if _needs_name(entry)]

@@ -111,3 +111,13 @@ def test_a_writer_does_not_wait_for_another_scope(new_url):
             pytest.raises(GraphmemError, match="lock timeout"),
         ):
             same.append([CALL])
+
+
+def test_a_writer_that_stalls_loses_its_turn_but_not_its_write(new_url, monkeypatch):
+    monkeypatch.setattr(store, "_SILENCE", 1)
+    url = new_url()
+    with closing(open_journal(url, "default")) as stalled, closing(open_journal(url, "default")) as other:
+        with stalled.transaction():
+            stalled.append([CALL])
+            other.append([CALL | {"id": "b"}])
+        assert [step["id"] for step in other.steps()] == ["b", "a"]

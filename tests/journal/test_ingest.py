@@ -154,7 +154,7 @@ class Interrupted(Exception):
     pass
 
 
-def interrupted_then_resumed(journal, path, monkeypatch):
+def interrupted_then_resumed(journal, path, monkeypatch, meanwhile=lambda: None):
     """The second import's report, and how many records it gave the journal."""
     append, given = journal.append, []
 
@@ -168,6 +168,7 @@ def interrupted_then_resumed(journal, path, monkeypatch):
     monkeypatch.setattr(journal, "append", counted)
     with pytest.raises(Interrupted):
         ingest(journal, path)
+    meanwhile()
     return ingest(journal, path), sum(given[8:])
 
 
@@ -181,6 +182,13 @@ def test_an_interrupted_file_is_taken_up_where_it_stopped(new_journal, save, mon
     assert (report.added, given) == (20, 30)  # the batch with the clash is given again, to be reported
     assert report.skipped == ingest(whole, path).skipped != []
     assert steps_of(resumed) == steps_of(whole)
+
+
+def test_an_interrupted_file_is_read_whole_if_its_batches_would_differ(journal, save, monkeypatch):
+    monkeypatch.setattr(importer, "_BATCH_RECORDS", 10)
+    path = save([{"session": "s", "action": f"make {n}"} for n in range(100)])
+    interrupted_then_resumed(journal, path, monkeypatch, lambda: monkeypatch.setattr(importer, "_BATCH_RECORDS", 50))
+    assert len(journal.steps()) == 100
 
 
 def test_an_interrupted_folder_is_taken_up_where_it_stopped(journal, save, monkeypatch, tmp_path):
