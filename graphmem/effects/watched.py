@@ -106,7 +106,7 @@ def _moves_unnamed_files(call: Call, operations: list[Operation]) -> bool:
 def _runs_a_program(call: Call) -> bool:
     if call.kind != "shell":
         return call.kind in ("python", "sql", "poll", "delegate", "record")
-    unknown = any(command.edits_in_place or command.name == "git commit" for command in call.commands)
+    unknown = any(c.edits_in_place or c.rule.writes or c.name == "git commit" for c in call.commands)
     return unknown or call.runs or call.does("install", "uninstall", "source", "patch") or not call.commands
 
 

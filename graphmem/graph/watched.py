@@ -78,6 +78,8 @@ def _correct(ledger: Ledger, resource: Resource, found: Found, before: Sheet, on
         if found.how == "deleted" and not resource.deleted:
             ledger.change(resource, state, sheet, hunks, "deleted", "deleted")
     elif guess:
+        note = "replaced by a version from elsewhere" if found.how == "edited" else found.how
+        resource.unshown = guess._replace(note=guess.note or note)
         ledger.discover(resource, state, sheet, hunks)
     elif not _agrees(paper, found):
         made = [(hunk.removed, hunk.added) for made in on_paper for hunk in made]

@@ -99,7 +99,7 @@ class Inquiry:
             return Finding("uncertain", f"{passes}, in {files}. No recorded step is shown to be at fault.", (), cured)
         if feeders:
             reason = (
-                f"{passes}, but that step seems only to have built {_some(sorted(move.by_program))} from other files, "
+                f"{passes}, but that step seems only to have built {_some(sorted(move.derived))} from other files, "
                 f"which {_some([other.name for other in feeders])} changed, and the command does not build it again."
             )
             advice = f"Verify again with the build first in the command, as {move.step} ran it."

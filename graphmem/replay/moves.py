@@ -11,7 +11,7 @@ from graphmem.effects.watched import author_of, is_about
 from graphmem.effects.words import split_lines
 from graphmem.graph import edits
 from graphmem.graph.sheet import Line, Sheet
-from graphmem.model.effect import Copy, Git, Operation, PatchFrom, Replace, Run, Sed, Write
+from graphmem.model.effect import Alter, Copy, Git, Operation, PatchFrom, Replace, Run, Sed, Write
 from graphmem.record import FileChange, Record
 from graphmem.replay.merging import carried
 from graphmem.workspace.diffs import described
@@ -30,6 +30,7 @@ class Move:
     operations: list[Operation] = field(default_factory=list)
     by_program: set[str] = field(default_factory=set)  # files that changed while a program ran, unnamed by the step
     copies: dict[str, str] = field(default_factory=dict)  # a file → the one whose whole text it took
+    derived: set[str] = field(default_factory=set)  # files whose new text the step does not give itself
 
     @property
     def name(self) -> str:
@@ -56,18 +57,27 @@ def moves_of(record: Record, files: Files, rules: Rules, symptom: Record, others
     is_the_check = "tool" in symptom and call.gist == call_of(symptom, rules).gist
     for path, (old, new) in files.items():
         change: FileChange = described(path, old, new)
-        author = author_of(change, call, operations)
+        author, named = (
+            author_of(change, call, operations),
+            [done for done in operations if is_about(done, path, folder)],
+        )
         claim = next((move for move in claims if any(is_about(done, path, folder) for done in move.operations)), None)
         if author != "step" and claim:
             claim.files[path] = old, new
         elif author == "outside" or (author == "program" and is_the_check):
             foreign.files[path] = old, new
-        elif found := _as_found(old, new, [done for done in operations if is_about(done, path, folder)], operations):
+        elif found := _as_found(old, new, named, operations):
             foreign.files[path], own.files[path] = (old, found), (found, new)
         else:
             own.files[path] = old, new
             own.by_program |= {path} if author == "program" else set()
+            own.derived |= {path} if author == "program" or (new and any(map(_derives, named))) else set()
     yield from (move for move in (foreign, own, *claims) if move.files)
+
+
+def _derives(operation: Operation) -> bool:
+    """As a redirection or a compiler's output does."""
+    return isinstance(operation, Copy) or (isinstance(operation, Alter) and operation.how in ("edited", "generated"))
 
 
 def _as_found(

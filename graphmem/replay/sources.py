@@ -18,11 +18,12 @@ from graphmem.workspace.keeping import is_text, text_of
 _DEPTH = 4  # a command names a recipe, which names a script, which names its settings
 _MOST_READ = 200  # files
 _MOSTLY = 0.6
+_FOLDER = r"([\w-]++)(?!/[\w.-]+(?:[\s\"'`;)]|$))"  # any word that does not just lead up to one file's name
 
 
 def built_files(history: History, rules: Rules, known: Patterns) -> set[str]:
     """Those that only programs changed, and that look made from others."""
-    made = {path: move.files[path][1] for move in history.moves for path in move.by_program}
+    made = {path: move.files[path][1] for move in history.moves for path in move.derived - move.copies.keys()}
     return {
         path
         for path, content in made.items()
@@ -49,13 +50,14 @@ def writers(history: History, move: Move) -> list[Move]:
 
 def feeders(history: History, move: Move, built: set[str], root: Path) -> list[Move]:
     """The moves since the program last wrote these files, whose own files it may have read. The likeliest is first."""
-    made, place = move.by_program, history.moves.index(move)
-    by_hand = {path for other in history.moves if other.step for path in other.files.keys() - other.by_program}
+    made, place = move.derived - move.copies.keys(), history.moves.index(move)
+    by_hand = {path for other in history.moves if other.step for path in other.files.keys() - other.derived}
     is_built = not built.isdisjoint(made)
     if not made or (not is_built and (made <= by_hand or _is_spelt_out(move))):
         return []
-    since = max((at + 1 for at, other in enumerate(history.moves[:place]) if other.by_program >= made), default=0)
-    mentioned, words = _words_in(_program(history, move, root)), _changed_words(move)
+    since = max((at + 1 for at, other in enumerate(history.moves[:place]) if other.derived >= made), default=0)
+    program, words = _program(history, move, root), _changed_words(move)
+    mentioned, folders = _words_in(program), set(re.findall(_FOLDER, program))
     kinds = {(paths.parent(path), PurePosixPath(path).suffix) for path in made}
 
     def likelihood(other: Move) -> int:
@@ -72,7 +74,7 @@ def feeders(history: History, move: Move, built: set[str], root: Path) -> list[M
                 if path in is_named or (paths.parent(path), PurePosixPath(path).suffix) not in kinds
             ]
         named = any(paths.basename(path) in mentioned or _stem(path) in mentioned for path in files)
-        near = any(paths.basename(paths.parent(path)) in mentioned for path in files)
+        near = any(paths.basename(paths.parent(path)) in folders for path in files)
         echoed = bool(files) and bool(theirs := _changed_words(other)) and len(theirs & words) >= _MOSTLY * len(theirs)
         return 4 * named + 3 * echoed + 2 * near + (is_built and bool(files))
 
@@ -96,7 +98,7 @@ def _program(history: History, move: Move, root: Path) -> str:
     """The command, with the text of the files that it names, and of those that they name."""
     call, state = move.call, history.after(history.moves.index(move))
     text = " ".join([call.line, *(name for command in call.commands for name in command.rule.reads)]) if call else ""
-    unread, read = {*history.watched, *state} - (move.by_program - _scripts(history, move)), 0
+    unread, read = {*history.watched, *state} - (move.derived - _scripts(history, move)), 0
     for _ in range(_DEPTH):
         words = _words_in(text)
         for path in sorted(path for path in unread if not words.isdisjoint({paths.basename(path), _stem(path)})):

@@ -69,6 +69,12 @@ class Change:
         """It touches only comments and blank lines."""
         return self.hunk.added != self.hunk.removed and self.old_code == self.new_code and not self.hunk.guessed
 
+    @property
+    def only_rewraps(self) -> bool:
+        """The same brackets and words on more lines or fewer, as when a tool writes a file back in its own style."""
+        old, new = ("".join("".join(side).split()) for side in (self.old_code, self.new_code))
+        return len(self.old_code) != len(self.new_code) and old == new and not set(old).isdisjoint("[{(")
+
     @cached_property
     def nodes(self) -> list[Node]:
         """The blocks that it lies in; failing that, its file."""

@@ -52,6 +52,23 @@ def test_an_artefact_that_the_command_does_not_build_again(shop, ignored):
     assert "erify again" in trace.next_checks[0]
 
 
+@pytest.mark.parametrize(
+    "build",
+    ["sh render.sh > app.env", "cat parts/* > app.env", "sh render.sh > made.tmp && cp made.tmp app.env"],
+    ids=["redirected", "joined", "copied"],
+)
+def test_a_build_that_names_what_it_writes(shop, build):
+    dev = shop(
+        {"render.sh": "cat parts/*\n", "parts/a": "POOL=24\nWORKERS=4\n", "parts/b": "B=1\n", ".gitignore": "*.tmp"}
+    )
+    dev.run(build)
+    dev.edit("parts/a", "=24", "=2", id="source")
+    dev.run(build)
+    trace = dev.verify()
+    assert is_uncertain(trace, "seems only to have built app.env")
+    assert trace.causes[0].step.id == "source"
+
+
 def test_a_stale_build_is_not_cured_by_undoing_an_innocent_edit(shop):
     makefile = "app.env: source.env\n\tcp source.env app.env\n"
     dev = shop({"Makefile": makefile, "source.env": "POOL=24\nWORKERS=4\n", ".gitignore": "app.env\n"})

@@ -56,3 +56,15 @@ def test_no_step_is_blamed_for_a_change_from_outside(agent, next_step):
     assert trace.verdict != "explained"
     assert "app.env changed, and no recorded step shows why: POOL=24 → POOL=6" in trace.blind_spots
     assert all("POOL=6" not in cause.diff.added for cause in trace.causes)
+
+
+def test_lines_that_a_tool_only_wrapped_anew_are_no_suspects(memory, tmp_path):
+    files = {"check.sh": "#!/bin/sh\ngrep -q 24 a.json b.json\n", "a.json": '{"x": [1, 2]}\n', "b.json": "[24]\n"}
+    agent = Agent(memory, tmp_path / "app", files)
+    for command in ("cat check.sh", "cat a.json", "./check.sh"):
+        agent.run(command)
+    agent.edit("b.json", "24", "6", id="size")
+    agent.write("a.json", '{"x": [\n1,\n2]}\n', id="wrapped")
+    trace = why(agent)
+    [wrapped] = [cause for cause in trace.causes + trace.runners_up if cause.step.id == "wrapped"]
+    assert "but it only breaks the lines differently" in wrapped.evidence

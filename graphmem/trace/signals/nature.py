@@ -19,6 +19,8 @@ def changes_no_behaviour(change: Change, scene: Scene) -> Evidence | None:
         return Evidence(-1 if is_read else -3, "it is prose", set_aside="only comments or prose")
     if change.is_idle:  # linters and type checkers do read comments
         return Evidence(-1.5 if is_named else -3, "it touches only comments", set_aside="only comments or prose")
+    if change.only_rewraps and not is_named:
+        return Evidence(-2.5, "it only breaks the lines differently", set_aside="only formatting")
     if change.how == "formatted":
         return Evidence(-2.5, "a formatter made it", set_aside="only formatting")
     may_not_parse = is_named and change.document.language.data
