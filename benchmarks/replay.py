@@ -128,6 +128,8 @@ def results(folder: Path, only: list[str]) -> Iterator[tuple[Row, Trace, Row]]:
         steps = read(folder / case["history"])
         with tempfile.TemporaryDirectory() as scratch, tarfile.open(folder / "projects.tar.gz") as projects:
             own = [member for member in projects if member.name.split("/")[0] == live["case"]]
+            for member in own:  # git refuses a repository that is another user's
+                member.uid, member.gid, member.uname, member.gname = os.getuid(), os.getgid(), "", ""
             projects.extractall(scratch, own, filter="tar")
             home = Path(scratch, live["case"]).rename(Path(scratch, "home"))
             with Memory(home.parent / "memory") as memory:
