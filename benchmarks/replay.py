@@ -3,7 +3,8 @@
     python benchmarks/replay.py benchmarks/incidents/round-1 [--misses] [--only CASE]
 
 Bisection is `git bisect`'s: over the same states, with the same command, it blames the first after which that fails.
-The incidents' own steps really run, with HOME set to a temporary folder, so this needs their languages installed.
+The incidents' own steps really run, with HOME set to a temporary folder, so this needs their languages installed
+in a way that does not depend on HOME: for Rust, put the toolchain's own `bin` on the PATH.
 """
 
 import argparse

@@ -27,7 +27,7 @@ class Session:
         self._journal, self.name, self._project = journal, name, project
         self._watch = None if watch is None else Watch(journal, watch)
         if self._watch:
-            self._watch.between_steps()
+            self._watch.begin(name)
 
     def say(self, role: str, text: str, time: Time | None = None, id: str | None = None) -> Step:
         """Record a message. Its time is now, unless one is given."""

@@ -51,7 +51,7 @@ class Inquiry:
         return unexplained
 
     def _search(self) -> Finding | None:
-        """None if the symptom shows in every state."""
+        """None if no move brings the symptom in."""
         lab = self.lab
         if move := next((move for move in self.suspects[:_SUSPECTS_FIRST] if cures(lab, move)), None):
             return self._weigh(move)
@@ -60,7 +60,7 @@ class Inquiry:
         for move in search.turning_points(lab, low) if low is not None else ():
             if cures(lab, move):
                 return self._weigh(move)
-            turns.append(move)
+            turns += [] if self._is_cleared(move) else [move]
         if turns and (finding := self._not_alone(turns[0], low or 0)):
             return finding
         if move := next((move for move in self.suspects[_SUSPECTS_FIRST:] if cures(lab, move)), None):
@@ -70,6 +70,9 @@ class Inquiry:
     def _weigh(self, move: Move) -> Finding:
         """The check passes without this move. Is that because it is the cause?"""
         lab, history = self.lab, self.lab.history
+        if self._is_cleared(move):
+            finding = self._always_fails()
+            return finding._replace(reason=f"{finding.reason} Taking out {move.name} only avoids it.")
         cured = history.without([move]).state
         feeders = sources.feeders(history, move, set(lab.built), lab.copy.root)
         carried = sources.writers(history, move) if move.only_carries else []
@@ -112,10 +115,6 @@ class Inquiry:
         if inexact := sorted(set(lab.copy.inexact(cured)) - set(lab.copy.inexact(history.end))):
             reason = f"{passes}, but snapshots hold only a part of {_some(inexact)}, so that state is not exact."
             return Finding("uncertain", reason, (move,))
-        was_there = self.last_pass and history.moves.index(move) < self.last_pass[1]
-        if self.last_pass and was_there and search.outcome_after(lab, self.last_pass[1]) == "fails":
-            reason = f"{passes}, but it was there when {self.last_pass[0]} passed, and that state now fails too."
-            return Finding("uncertain", f"{reason} {_ELSEWHERE}")
         return None
 
     def _tests_added(self, move: Move, cured: State) -> set[str]:
@@ -132,7 +131,8 @@ class Inquiry:
             lab.history.moves[lab.history.moves.index(move)] = code
             return self._doubt(code, rest, []) or self._proven(code, rest)
         older = search.partner_of(lab, move)
-        if older and not self._tests_added(older, lab.history.without([older]).state):
+        is_older = older and lab.history.moves.index(older) < lab.history.moves.index(move)
+        if older and is_older and not self._tests_added(older, lab.history.without([older]).state):
             finding = self._weigh(older)
             return finding._replace(reason=f"{finding.reason} {move.name} only added the test that shows it.")
         reason = (
@@ -142,22 +142,29 @@ class Inquiry:
         return Finding("uncertain", reason, (move,))
 
     def _together(self, move: Move, partner: Move) -> Finding:
-        """Each is needed. The later comes first if the check was seen to pass between them."""
+        """Each is needed. Replay cannot say which is at fault, unless the check was seen to pass between them."""
         lab, history = self.lab, self.lab.history
-        earlier, later = sorted((move, partner), key=history.moves.index)
-        passed_between = self.last_pass and history.moves.index(earlier) < self.last_pass[1] <= history.moves.index(
-            later
-        )
-        pair = (later, earlier) if passed_between else (earlier, later)
-        both = f"{self.lab.quoted} fails only with both {earlier.name} and {later.name}, and passes without either"
         feeders = sources.feeders(history, partner, set(lab.built), lab.copy.root)
         if move in feeders or (partner.only_carries and move in sources.writers(history, partner)):
             return self._proven(move, history.without([move]).state)
-        cured = history.without([pair[0]]).state
+        earlier, later = sorted((move, partner), key=history.moves.index)
+        both = f"{lab.quoted} fails only with both {earlier.name} and {later.name}, and passes without either"
+        cured = history.without([later]).state
         if self._doubt(partner, history.without([partner]).state, feeders):
-            return Finding("uncertain", f"{both}.", pair, cured)
-        times = min(lab.repeat(history.without([one]).state, one.name) for one in pair)
-        return Finding("proven", f"{both}, each shown {_TIMES.get(times, f'{times} times')}.", pair, cured)
+            return Finding("uncertain", f"{both}.", (earlier, later), cured)
+        times = min(lab.repeat(history.without([one]).state, one.name) for one in (later, earlier))
+        both += f", each shown {_TIMES.get(times, f'{times} times')}."
+        if self.last_pass and self._was_in_the_last_pass(earlier) and not self._was_in_the_last_pass(later):
+            return Finding("proven", f"{both} {self.last_pass[0]} passed between them.", (later, earlier), cured)
+        return Finding("uncertain", f"{both} Which of them is at fault is for you to say.", (earlier, later), cured)
+
+    def _was_in_the_last_pass(self, move: Move) -> bool:
+        return bool(self.last_pass and self.lab.history.moves.index(move) < self.last_pass[1])
+
+    def _is_cleared(self, move: Move) -> bool:
+        """The check once passed with this move, on files with which it now fails. So something else has changed."""
+        passed_at = self.last_pass[1] if self.last_pass else 0
+        return self._was_in_the_last_pass(move) and search.outcome_after(self.lab, passed_at) == "fails"
 
     def _not_alone(self, turn: Move, low: int) -> Finding | None:
         """The symptom comes in with a move, yet stays when that is undone."""
@@ -207,11 +214,13 @@ class Inquiry:
     def _always_fails(self) -> Finding:
         """One more run, with rubbish in the likeliest files, tells whether the command reads them at all."""
         lab, history = self.lab, self.lab.history
-        files = [path for move in self.suspects[:1] for path in move.files if history.end[path]]
+        likeliest = [move for move in self.suspects if not self._was_in_the_last_pass(move)][:1]
+        files = [path for move in likeliest for path in move.files if history.end[path]]
         spoilt = history.end | dict.fromkeys(files, Content(FILE, b"\x01) spoilt by graphmem (\n"))
-        reason = f"{self.lab.quoted} fails in every state that was tried, back to when watching began."
-        if not self.last_pass:
-            reason += " It has no recorded pass, so it may never have passed."
+        if self.last_pass:
+            reason = f"{lab.quoted} now fails even on the watched files with which {self.last_pass[0]} passed."
+        else:
+            reason = f"{lab.quoted} fails as far back as the snapshots go, so it may never have passed."
         if files and lab.trial(spoilt, f"with {_some(files)} spoilt").outcome == "fails":
             reason += (
                 f" It takes no notice of the copy's {_some(files)}. If it should, then it uses something built"

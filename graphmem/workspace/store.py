@@ -28,6 +28,7 @@ class Notes:
     commits: int = 0
     looked: int = 0  # when the last snapshot began, in nanoseconds
     step: str | None = None  # the last that was recorded
+    session: str = ""  # a hash of that step's
     recent: list[str] = field(default_factory=list)  # the names of the files that steps last changed
     unowned: bool = False  # commits were made since that step
     outside: list[FileChange] = field(default_factory=list)  # found since that step, for the next one's record
@@ -40,6 +41,13 @@ class Notes:
 
 def stores_folder(journal: Journal) -> Path:
     return journal.folder / "snapshots" / opaque_id(journal.scope)
+
+
+def _read_notes(file: Path) -> Notes:
+    try:
+        return Notes(**json.loads(file.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise GraphmemError(f"{file} is damaged ({error}). Delete its folder, and snapshots start afresh") from None
 
 
 class Store:
@@ -56,7 +64,7 @@ class Store:
     @classmethod
     def all(cls, journal: Journal) -> "list[Store]":
         files = sorted(stores_folder(journal).glob("*/notes.json"))
-        return [cls(journal, file.parent.name, Path(json.loads(file.read_bytes())["folder"])) for file in files]
+        return [cls(journal, file.parent.name, Path(_read_notes(file).folder)) for file in files]
 
     @cached_property
     def keeper(self) -> Keeper:
@@ -73,7 +81,7 @@ class Store:
             except sqlite3.Error as error:
                 raise GraphmemError(f"{path}: cannot lock the snapshots: {error}") from error
             saved = path / "notes.json"
-            self.notes = Notes(**json.loads(saved.read_bytes())) if saved.exists() else Notes(str(self.folder))
+            self.notes = _read_notes(saved) if saved.exists() else Notes(str(self.folder))
             if self.notes.interrupted:
                 for stale in (*path.glob("*.lock"), *path.glob("refs/heads/*.lock")):
                     stale.unlink()

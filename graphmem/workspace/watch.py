@@ -9,7 +9,7 @@ from pathlib import Path
 
 from graphmem.errors import BadInput
 from graphmem.journal import Journal
-from graphmem.record import FileChange, Record
+from graphmem.record import FileChange, Record, opaque_id
 from graphmem.workspace import ignoring, looking
 from graphmem.workspace.diffs import described
 from graphmem.workspace.git import Content
@@ -27,6 +27,13 @@ class Watch:
         self._journal, self._patience = journal, patience
         self.folder = Path(os.path.abspath(Path(folder).expanduser()))  # noqa: PTH100 (steps spell it with its links)
         self._store = Store.of(journal, self.folder)
+
+    def begin(self, session: str) -> None:
+        """A session that took the last step may be opened again just to record its next, whose changes must wait."""
+        with self._store.locked(self._patience):
+            carries_on = self._store.notes.session == opaque_id(session) and self.folder.is_dir()
+        if not carries_on:
+            self.between_steps()
 
     def between_steps(self) -> None:
         """Whatever has changed since the last step came from outside. The ignore rules are read anew."""
@@ -49,7 +56,7 @@ class Watch:
                     store.commit("step", own, step["id"])
                 if own and (changed := self._last_changes()):
                     record["changed"] = _within_limits(changed)
-                store.notes.step = step["id"]
+                store.notes.step, store.notes.session = step["id"], opaque_id(step["session"])
                 record["snapshot"] = {"folder": str(self.folder), "store": store.name, "state": store.notes.number}
                 records.append(record)
             self._journal.append(records, imported=True)

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+import venv
 
 import pytest
 from watched import answer
@@ -115,6 +116,17 @@ def test_a_command_that_runs_the_originals_code(shop, tmp_path, shows_its_path):
     dev.put(tmp_path / "bin/shop", f"#!/bin/sh\ncd {dev.folder} && {dev.folder}/check.sh\n")
     dev.edit("app.env", "POOL=24", "POOL=2")
     assert is_uncertain(dev.verify(f"{tmp_path}/bin/shop"), "editable install")
+
+
+def test_an_editable_install_in_an_environment_outside_the_folder(shop, tmp_path):
+    dev = shop({"src/calc.py": "RATE = 2\n"})
+    venv.create(tmp_path / "venv", symlinks=True)
+    [packages] = tmp_path.glob("venv/lib/*/site-packages")
+    (packages / "calc.pth").write_text(f"{dev.folder}/src\n")
+    dev.write("check.py", "import calc\nassert calc.RATE == 2\n")
+    dev.run(command := f"{tmp_path}/venv/bin/python -B check.py")
+    dev.edit("src/calc.py", "2", "3")
+    assert is_uncertain(dev.verify(command), "takes no notice of the copy's src/calc.py")
 
 
 def test_a_cause_outside_the_folder_that_an_innocent_step_depends_on(shop, tmp_path):

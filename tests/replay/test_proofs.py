@@ -50,7 +50,10 @@ def test_a_feature_that_exposes_an_older_fault_is_not_blamed_alone(shop):
     dev = shop({"eu.env": "POOL=12\n"})
     dev.edit("eu.env", "POOL=12", "POOL=", id="fault")
     dev.run("echo '. ./eu.env' >> app.env", id="feature")
-    assert answer(dev.verify()) == ("proven", "fault", "feature")
+    trace = dev.verify()
+    assert answer(trace) == ("uncertain",)
+    assert [cause.step.id for cause in trace.causes[:2]] == ["fault", "feature"]
+    assert "only with both fault and feature" in trace.reason
 
 
 def test_a_test_that_exposes_an_older_fault_leads_to_that_fault(shop):

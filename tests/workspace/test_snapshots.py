@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -53,6 +54,24 @@ def test_changes_between_steps_are_from_outside(memory, app):
     ran = agent.run("echo 1 > c")
     assert list(changed(memory, said, "outside")) == ["a"]
     assert (list(changed(memory, ran, "outside")), list(changed(memory, ran))) == (["a", "b"], ["c"])
+
+
+def test_a_session_may_be_opened_again_for_each_step(memory, app):
+    agent = Agent(memory, app)
+    agent.run("true")
+    agent.put("a", "1\n")
+    assert list(changed(memory, memory.session("work", watch=app).record("bash", "./make-a", ""))) == ["a"]
+
+
+def test_damaged_snapshots_say_what_to_do_and_lose_no_step(memory, app, caplog):
+    agent = Agent(memory, app)
+    [notes] = app.parent.glob("memory/snapshots/*/*/notes.json")
+    notes.write_text("")
+    assert memory.step(agent.run("true").id)
+    assert "notes.json is damaged" in caplog.text
+    shutil.rmtree(notes.parent)
+    agent.run("true")
+    assert list(changed(memory, agent.run("touch a"))) == ["a"]
 
 
 def test_a_list_of_messages_credits_the_call_that_returned(memory, app):
@@ -206,7 +225,7 @@ def test_bad_folders_and_packs_are_named(memory, app, tmp_path):
         Agent(memory, app, {"a": "", "b": ""})
     (tmp_path / "memory/packs/mine.toml").write_text("[workspace]\nlargest_file = '1 MB'\n")
     with pytest.raises(BadInput, match="takes only"):
-        Agent(memory, app)
+        Agent(memory, app, session="another")
 
 
 def test_diffs_survive_export_and_import(memory, app, tmp_path):
