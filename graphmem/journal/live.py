@@ -8,7 +8,9 @@ from graphmem.errors import BadInput, NotFound
 from graphmem.journal.checkout import locate
 from graphmem.journal.echoes import without_notes
 from graphmem.journal.store import Journal
-from graphmem.record import Record, checked, opaque_id
+from graphmem.record import Record, checked
+
+_BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8  # a letter for each byte, so that a new id looks like any other
 
 
 def message(role: str, text: str) -> dict[str, Any]:
@@ -45,7 +47,7 @@ def action(
 
 def write(journal: Journal, fields: dict[str, Any]) -> Record:
     """Append one step, and return it as it is stored."""
-    record = checked(fields | {"id": fields.get("id") or opaque_id(os.urandom(12).hex())})
+    record = checked(fields | {"id": fields.get("id") or os.urandom(10).translate(_BASE32).decode()})
     causes = record.get("caused_by", [])
     if causes and (unknown := set(causes) - {step["id"] for step in journal.steps(ids=causes)}):
         raise NotFound(f"caused_by: no step has the id {min(unknown)!r}")

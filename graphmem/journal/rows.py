@@ -21,7 +21,11 @@ class Rows:
 
     def steps(self, ids: Iterable[str] | None = None, session: str | None = None) -> list[Record]:
         if ids is not None:
-            found = self.folded("kind = 'step' AND id IN ?", list(ids))
+            match list(ids):
+                case [only]:  # as at every write, and much quicker than a list
+                    found = self.folded("kind = 'step' AND id = ?", only)
+                case several:
+                    found = self.folded("kind = 'step' AND id IN ?", several)
             return found if session is None else [step for step in found if step["session"] == session]
         if session is not None:
             return self.folded("+kind = 'step' AND session = ?", session)

@@ -39,7 +39,7 @@ class SQLite(Database):
 
     def run_many(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
         try:
-            self._connection().executemany(statement, [list(map(_bound, row)) for row in rows])
+            self._connection().executemany(statement, map(_bound, rows))
         except sqlite3.Error as error:
             raise self._explained(error) from error
 
@@ -61,7 +61,7 @@ class SQLite(Database):
 
     def _run(self, statement: str, values: Sequence[object]) -> list[Any]:
         try:
-            return self._connection().execute(_in_dialect(statement), list(map(_bound, values))).fetchall()
+            return self._connection().execute(_in_dialect(statement), _bound(values)).fetchall()
         except sqlite3.Error as error:
             raise self._explained(error) from error
 
@@ -133,7 +133,11 @@ def _in_dialect(statement: str) -> str:
     return statement.replace("IN ?", "IN (SELECT value FROM json_each(?))")
 
 
-def _bound(value: object) -> object:
+def _bound(values: Sequence[object]) -> list[object]:
+    return [value if type(value) is str and value.isascii() else _converted(value) for value in values]
+
+
+def _converted(value: object) -> object:
     if isinstance(value, list):  # `json_each` would cut a name short at a NUL, and so find another
         value = json.dumps([name for name in value if "\0" not in str(name)], ensure_ascii=False)
     return encodable(value)

@@ -217,7 +217,12 @@ def _on_server(server: Server, scope: str, patience: float, create: bool) -> Dat
 
 
 def _plain(value: object) -> object:
-    return encodable(value) if type(value) is str else _from_json(str(encodable(as_json(value))))
+    """As it would come back from JSON. Most values are text, or a flat table of it, and need not make the trip."""
+    if type(value) is str:
+        return encodable(value)
+    if type(value) is dict and all(type(key) is type(item) is str for key, item in value.items()):
+        return {encodable(key): encodable(item) for key, item in value.items()}
+    return _from_json(str(encodable(as_json(value))))
 
 
 def _news(known: Record | None, record: Record, now: datetime) -> Record:
