@@ -8,7 +8,7 @@ from typing import NamedTuple
 from graphmem.graph.derived import Graph
 from graphmem.trace.past import RUNS, Past, select, with_keys
 from graphmem.trace.repairs import Bout, bouts_in
-from graphmem.trace.routines import load_routines
+from graphmem.trace.routines import Routine, load_routines
 
 RECENT = 4000  # steps
 _MOST_PROJECTS = 10
@@ -74,6 +74,10 @@ class History:
         open_ = [bout.failures[-1] for bout in bouts_in(self.steps, self.routines) if not bout.passed]
         since = (select(self.graph, query, self.project, last.checked, "ok", last.key, 1) for last in open_)
         return bouts_in(sorted(set(self.steps).union(*since)), self.routines)
+
+    @cached_property
+    def last_passes(self) -> dict[Routine, Past]:
+        return {part: step for step in self.steps if step.outcome == "ok" for part in self.routines.run_by(step)}
 
     @cached_property
     def touches(self) -> list[Touch]:

@@ -23,20 +23,21 @@ _CLEARLY = 1.5  # times better, for a task to belong to another project than the
 
 def prefetch(
     graph: Graph, task: str, budget: int, project: str | None, embedder: str | None, deadline: float | None = None,
-    is_known: Callable[[Item], bool] = lambda item: False,
+    is_known: Callable[[Item], bool] = lambda item: False, home: str | None = None,
 ) -> WorkingSet:  # fmt: skip
-    """Past the deadline, by `time.monotonic`, it goes without walks and without facts that are not yet read."""
+    """`project` limits what is read. `home` only says where the task is, so facts of no project count as well.
+
+    Past the deadline, by `time.monotonic`, it goes without walks and without facts that are not yet read.
+    """
     if budget < 1:
         raise BadInput(f"budget must be at least 1 token, not {budget}")
     about = Task(graph, task)
-    home = project or _project_for(graph, about)
+    home = project or home or _project_for(graph, about)
     history = History.of(graph, home or SHARED, list(about.matches)[:300])
     weights = _weights(history)
     standing = None
     with suppress(TimeoutError):
-        standing = Standing(
-            ledger_of(graph, embedder, deadline=deadline), project or (home if home != SHARED else None)
-        )
+        standing = Standing(ledger_of(graph, embedder, deadline=deadline), home, project or SHARED)
     sections = Sections(history, about, standing, deadline)
     offers: dict[Section, Iterator[Item]] = {name: filterfalse(is_known, sections.lines(name)) for name in weights}
     return _packed(WorkingSet(task=about.text, project=home), offers, weights, budget * _BYTES_PER_TOKEN)

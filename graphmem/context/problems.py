@@ -48,9 +48,8 @@ def _is_news(history: History, bout: Bout) -> bool:
     """A failure that nobody came back to is forgotten in time, and a one-off as soon as the agent has moved on."""
     last = bout.failures[-1]
     routine, age = bout.routine, history.age.get(last.session, _STILL_NEWS)
-    passes = (step for step in history.steps if step.outcome == "ok" and step.checked)
     is_usual = routine.purpose not in (None, "setup") and not routine.operands
-    if is_usual or any(routine in history.routines.run_by(step) for step in passes):
+    if is_usual or routine in history.last_passes:
         return age < _STILL_NEWS
     since = sum(step.is_action and step > last for step in history.sessions.get(last.session, []))
     return since <= _MOVED_ON and age < (_STILL_NEWS if routine.purpose else 1)
@@ -61,5 +60,4 @@ def _is_superseded(history: History, bout: Bout) -> bool:
     last = bout.failures[-1]
     if not bout.routine.purpose or not first_match(history.routines.gone, last.error):
         return False
-    later = (step for step in history.steps if step > last and step.outcome == "ok")
-    return any(part.purpose == bout.routine.purpose for step in later for part in history.routines.run_by(step))
+    return any(part.purpose == bout.routine.purpose and step > last for part, step in history.last_passes.items())

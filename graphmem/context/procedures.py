@@ -8,6 +8,7 @@ from graphmem.context.history import History, projects_in
 from graphmem.context.typed import as_typed
 from graphmem.effects.rules import first_match
 from graphmem.facts.keeping import ledger_of
+from graphmem.facts.ledger import SHARED
 from graphmem.facts.standing import Standing
 from graphmem.graph.derived import Graph
 from graphmem.model.experience import Cited, Procedure
@@ -41,7 +42,7 @@ class Habit:
 def procedures(graph: Graph, project: str | None, embedder: str | None = None) -> list[Procedure]:
     ledger, found = ledger_of(graph, embedder), list[Procedure | None]()
     for name in projects_in(graph, project):
-        history, standing = History.of(graph, name), Standing(ledger, name)
+        history, standing = History.of(graph, name), Standing(ledger, name, project or SHARED)
         found += [procedure_of(history, habit, standing) for habit in habits_in(history)]
     return list(filter(None, found))
 
@@ -151,6 +152,4 @@ def _need(history: History, routine: Routine, step: Past, evidence: tuple[str, .
 
 
 def _still_works(history: History, routine: Routine) -> bool:
-    passes = (step for step in reversed(history.steps) if step.outcome == "ok")
-    last = next((step for step in passes if routine in history.routines.run_by(step)), None)
-    return last is not None and _works(history, routine, last)
+    return routine in history.last_passes and _works(history, routine, history.last_passes[routine])

@@ -1,6 +1,7 @@
 """Each section's lines for a task, best first. They are made only as they are asked for: some cost a walk."""
 
 import time
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -78,7 +79,9 @@ class Sections:
         """A lesson bears on a task by its words or by the files that it lies between. A repeated one bears on any."""
         failure, passed = repeats[0].showings[0], repeats[0].passed
         wanted = {file.name for file in self._likely[:_FEW] if file.is_for_task and file.score > 1}
-        between = {touch.name for touch in self._history.touches if touch.how and failure < touch.step <= passed}
+        touches = self._history.touches
+        start, end = (bisect_right(touches, step.key, key=lambda touch: touch.step.key) for step in (failure, passed))
+        between = {touch.name for touch in touches[start:end] if touch.how}
         by_files = not wanted.isdisjoint(between) and len(between) <= _FEW
         match = max(bearing(repeats, self._task), _BEARS * by_files)
         return match * (match >= _BEARS) + 0.1 * (len(repeats) - 1) * self._is_at_home

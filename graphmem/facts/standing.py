@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from graphmem.facts.claims import straight, words_of
-from graphmem.facts.ledger import SHARED, Entry, Ledger
+from graphmem.facts.ledger import Entry, Ledger
 from graphmem.facts.lore import ENGLISH
 from graphmem.facts.ranking import ranked
 from graphmem.record import utc
@@ -13,10 +13,10 @@ _CONVENTIONS = 5  # of a project's newest facts, which any work in it may need
 
 
 class Standing:
-    def __init__(self, ledger: Ledger, project: str | None) -> None:
-        """With no project, every project's facts count."""
+    def __init__(self, ledger: Ledger, *projects: str | None) -> None:
+        """None stands for every project."""
         self._ledger = ledger
-        seen = [entry for entry in ledger.entries.values() if entry.is_seen_from(project) or entry.is_seen_from(SHARED)]
+        seen = [entry for entry in ledger.entries.values() if any(map(entry.is_seen_from, projects))]
         holding = {entry.id for entry in ledger.holding(utc(datetime.now(UTC)))}
         self._holding = [entry for entry in seen if entry.id in holding]
         self._retired = [entry for entry in seen if entry.id not in holding]
@@ -26,12 +26,15 @@ class Standing:
         ledger, newest = self._ledger, self._holding[::-1]
         rules, found = list(filter(self._is_rule, newest)), newest
         if task and newest:
-            language = ledger.lore.language(ledger.lore.language_of(task))
+            code = ledger.lore.language_of(task)
+            language, topic = ledger.lore.language(code), ledger.sense.topic_of(task, code)
             asked = words_of(task, language)
-            sharing = [
-                e for e in self._holding if asked & (e.claim.words | words_of(e.claim.attribute or "", language))
+            akin = [
+                entry
+                for entry in self._holding
+                if entry.topic == topic or asked & (entry.claim.words | words_of(entry.claim.attribute or "", language))
             ]
-            found = ranked(task, self._holding, ledger, _BEARS) + ranked(task, sharing, ledger, _BEARS / 2)
+            found = ranked(task, self._holding, ledger, _BEARS) + ranked(task, akin, ledger, _BEARS / 2)
             found += [entry for entry in newest if is_in_project and entry.room == "project"][:_CONVENTIONS]
         return list({entry.id: entry for entry in found[:2] + rules + found}.values())
 

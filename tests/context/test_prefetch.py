@@ -91,8 +91,10 @@ def test_the_task_decides_the_project_unless_one_is_named(memory, tmp_path):
     blog.user("Resend the monthly billing report")  # a caller may record the task before asking
     assert memory.prefetch("Resend the monthly billing report").project == "shop"
     assert memory.prefetch("").project == "blog"
+    memory.remember("Never deploy on Fridays.")
+    assert "Fridays" in str(memory.prefetch(""))
     with Memory(tmp_path / "memory", project="blog") as named:
-        assert "billing/" not in str(named.prefetch("Resend the monthly billing report"))
+        assert not re.search("billing/|Fridays", str(named.prefetch("Resend the monthly billing report")))
 
 
 def test_it_holds_nothing_retired(memory):

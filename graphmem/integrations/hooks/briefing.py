@@ -34,8 +34,8 @@ def brief(journal: Journal, event: Event, seconds: float, is_fresh: bool) -> str
             if is_compacted and not marks.set("briefed", event.session, [step.id for step in latest]):
                 return None
             task = event.data.get("prompt") or (_task_so_far(graph, event) if is_compacted else "")
-            project = latest[0].project if latest else _project_at(graph, event)
-            found = prefetch(graph, task, _FOR_A_TASK if task else _WITH_NO_TASK, project, None, deadline, is_known)
+            home = latest[0].project if latest else _project_at(graph, event)
+            found = prefetch(graph, task, _FOR_A_TASK if task else _WITH_NO_TASK, None, None, deadline, is_known, home)
     except TimeoutError:
         return None
     with journal.transaction():
