@@ -89,7 +89,9 @@ def _changed(history: History, steps: set[Past]) -> tuple[Cited, ...]:
     made = [touch for touch in history.touches if touch.how and touch.step in steps]
     made = [touch for touch in made if touch.kind not in ("directory", "ref", "files", "variable")]
     counts, last = Counter(touch.name for touch in made), {touch.name: touch for touch in made}
-    names = sorted(counts, key=lambda name: (paths.is_absolute(name), -counts[name]))[:_MOST_CHANGED]
+    names = sorted(counts, key=lambda name: (paths.is_absolute(name), last[name].kind == "package", -counts[name]))[
+        :_MOST_CHANGED
+    ]
     return tuple(
         Cited(text=name + " (deleted)" * (last[name].how == "deleted"), steps=(last[name].step.id,)) for name in names
     )
@@ -97,7 +99,7 @@ def _changed(history: History, steps: set[Past]) -> tuple[Cited, ...]:
 
 def _failure(bout: Bout, session: str) -> Cited:
     last = [failure for failure in bout.failures if failure.session == session][-1]
-    error = shorten(last.error.partition("\n")[0], _TEXT)
+    error = shorten(last.headline, _TEXT)
     steps = (last.id, bout.passed.id) if bout.passed else (last.id,)
     return Cited(text=f"`{last.gist}` failed" + (f": {error}" if error else ""), steps=steps)
 

@@ -17,7 +17,7 @@ _KINDS = ("file", "record", "table")
 _USED = 0.5  # beside 1 for a change
 _FADES = 0.85  # with each later session
 _NAMED, _BY_NAME, _BY_WORK, _BY_COMPANY, _BY_HABIT = 3.0, 1.0, 1.0, 0.5, 0.6
-_FOR_TASK, _LEAST = 0.5, 0.15
+_FOR_TASK, _LEAST = 0.5, 0.1
 _LARGE, _MOST_FOLDERS = 20, 4
 
 

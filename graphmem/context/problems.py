@@ -9,10 +9,9 @@ from graphmem.trace.past import Past, select
 from graphmem.trace.repairs import Bout, deeds_of
 from graphmem.trace.why import Question, trace_cause
 
-_BEARS = 0.3  # the share of a task's words that a failure has
-_STILL_NEWS = 3  # sessions
+_BEARS, _BEARS_ON_A_ONE_OFF = 0.3, 0.5  # the share of a task's words that a failure has
+_STILL_NEWS, _STILL_MISSED = 3, 10  # sessions
 _MOVED_ON = 12  # actions
-_GOOD_SCORE = 4.0  # for a suspect, where no pass shows that the command ever worked
 _LABELS = {"proven": "Proven cause", "explained": "Likely cause"}
 
 
@@ -23,8 +22,10 @@ def open_problems(history: History, task: Task, is_at_home: bool) -> list[Past]:
         if not bout.passed and not bout.routine.is_chore and not _is_superseded(history, bout):
             last = bout.failures[-1]
             match = max(task.match(last), len(task.stems & stems(last.gist)) / max(len(task.stems), 1))
-            if match >= _BEARS or ((is_at_home or task.says_failure) and _is_news(history, bout)):
-                found.append((match * (match >= _BEARS), last))
+            is_one_off = not bout.routine.purpose and bout.routine not in history.last_passes
+            bears = match >= (_BEARS_ON_A_ONE_OFF if is_one_off else _BEARS)
+            if bears or ((is_at_home or task.says_failure) and _is_news(history, bout)):
+                found.append((match * bears, last))
     distinct: list[Past] = []
     for _, last in sorted(found, reverse=True):
         if not last.error or all(last.problems.keys().isdisjoint(other.problems) for other in distinct):
@@ -34,8 +35,10 @@ def open_problems(history: History, task: Task, is_at_home: bool) -> list[Past]:
 
 def suspects_of(graph: Graph, failure: Past) -> Cited | None:
     trace = trace_cause(graph, Question("Why did this fail?", failure.id), 2, None)
-    least = 0 if trace.last_pass else _GOOD_SCORE
-    unsure = [cause for cause in trace.causes if trace.verdict == "uncertain" and cause.score > least]
+    shown = (trace.symptom and trace.symptom.observation) or ""
+    # Unless a pass shows that the command once worked, a suspect has to be named in its output.
+    plausible = [cause for cause in trace.causes if trace.last_pass or (cause.diff and cause.diff.resource in shown)]
+    unsure = [cause for cause in plausible if trace.verdict == "uncertain" and cause.score > 0]
     if not (causes := trace.causes[:1] if trace.verdict in _LABELS else unsure):
         return None
     deeds = deeds_of(graph, [select(graph, "id = ?", cause.step.id)[0] for cause in causes])
@@ -47,9 +50,11 @@ def suspects_of(graph: Graph, failure: Past) -> Cited | None:
 def _is_news(history: History, bout: Bout) -> bool:
     """A failure that nobody came back to is forgotten in time, and a one-off as soon as the agent has moved on."""
     last = bout.failures[-1]
-    routine, age = bout.routine, history.age.get(last.session, _STILL_NEWS)
+    routine, age = bout.routine, history.age.get(last.session, _STILL_MISSED)
     is_usual = routine.purpose not in (None, "setup") and not routine.operands
-    if is_usual or routine in history.last_passes:
+    if is_usual and not _was_done_otherwise(history, bout):  # and so it is missing from the procedures
+        return age < _STILL_MISSED
+    if routine in history.last_passes:
         return age < _STILL_NEWS
     since = sum(step.is_action and step > last for step in history.sessions.get(last.session, []))
     return since <= _MOVED_ON and age < (_STILL_NEWS if routine.purpose else 1)
@@ -57,7 +62,9 @@ def _is_news(history: History, bout: Bout) -> bool:
 
 def _is_superseded(history: History, bout: Bout) -> bool:
     """The command is no more, and another has done its job since."""
-    last = bout.failures[-1]
-    if not bout.routine.purpose or not first_match(history.routines.gone, last.error):
-        return False
-    return any(part.purpose == bout.routine.purpose and step > last for part, step in history.last_passes.items())
+    return bool(first_match(history.routines.gone, bout.failures[-1].error)) and _was_done_otherwise(history, bout)
+
+
+def _was_done_otherwise(history: History, bout: Bout) -> bool:
+    later = (part for part, step in history.last_passes.items() if part.purpose and step > bout.failures[-1])
+    return any(part.purpose == bout.routine.purpose for part in later)

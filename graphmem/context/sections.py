@@ -49,7 +49,7 @@ class Sections:
     def _problems(self) -> Iterator[Cited]:
         for failure in open_problems(self._history, self._task, self._is_at_home)[:_MOST_PROBLEMS]:
             suspects = suspects_of(self._history.graph, failure) if self._may_walk() else None
-            error = shorten(failure.error.partition("\n")[0], 160)
+            error = shorten(failure.headline, 160)
             text = f"`{failure.gist}` failed on {failure.time:%Y-%m-%d} and has not passed since"
             text += f": {error}" * bool(error) + (f". {suspects.text}" if suspects else "")
             yield Cited(text=text, steps=(failure.id, *(suspects.steps if suspects else ())))

@@ -35,6 +35,9 @@ class Standing:
                 if entry.topic == topic or asked & (entry.claim.words | words_of(entry.claim.attribute or "", language))
             ]
             found = ranked(task, self._holding, ledger, _BEARS) + ranked(task, akin, ledger, _BEARS / 2)
+            if found and found[0].room == "user":  # whoever is asked about a diet should hear of the allergy too
+                profile = [entry for entry in self._holding if entry.room == "user"]
+                found += ranked(found[0].claim.text, profile, ledger, _BEARS)
             found += [entry for entry in newest if is_in_project and entry.room == "project"][:_CONVENTIONS]
         return list({entry.id: entry for entry in found[:2] + rules + found}.values())
 

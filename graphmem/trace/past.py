@@ -43,6 +43,11 @@ class Past(NamedTuple):
         """The lines of its error, by their signatures."""
         return {signature(line): line for line in self.error.split("\n")}
 
+    @property
+    def headline(self) -> str:
+        """The first line of its error that says something, as a bare path does not."""
+        return min(self.error.split("\n"), key=lambda line: " " not in line)
+
 
 class Made(NamedTuple):
     """A change to one resource."""

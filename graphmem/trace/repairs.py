@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from graphmem.effects.output import signature
 from graphmem.effects.paths import basename
 from graphmem.effects.rules import first_match
 from graphmem.effects.words import words
@@ -62,12 +63,12 @@ def repairs_of(bout: Bout) -> Iterator[Repair]:
     seen = set[str]()
     for failure in bout.failures if bout.passed else []:
         if bout.passed and seen.isdisjoint(failure.problems):
-            yield repair_of(bout, next(iter(failure.problems)), bout.passed)
+            yield repair_of(bout, signature(failure.headline), bout.passed)
         seen.update(failure.problems)
 
 
-def repair_of(bout: Bout, signature: str, passed: Past) -> Repair:
-    return Repair(signature, bout, [failure for failure in bout.failures if signature in failure.problems], passed)
+def repair_of(bout: Bout, problem: str, passed: Past) -> Repair:
+    return Repair(problem, bout, [failure for failure in bout.failures if problem in failure.problems], passed)
 
 
 @dataclass

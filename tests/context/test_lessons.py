@@ -1,5 +1,6 @@
 import pytest
 from stories import Story, fail_check, shrink_pool, start_service
+from watched import Agent
 
 from graphmem.trace.earlier import earlier_fixes
 
@@ -123,3 +124,20 @@ def test_earlier_fixes_are_of_the_same_problem_and_came_before(story):
     [found] = earlier(story, elsewhere)
     assert (found.fixed_by[0].steps, found.passed) == ((install.id,), passed.id)
     assert [earlier(story, step) for step in (failure, alike, foreign, passed)] == [()] * 4
+
+
+def test_a_proven_cause_outranks_an_inferred_one(memory, tmp_path):
+    check = '#!/bin/sh\n. ./app.env\n[ $((POOL * WORKERS)) -ge 10 ] || { echo "error: too few connections"; exit 1; }\n'
+    dev = Agent(memory, tmp_path / "shop", {"check.sh": check, "app.env": "POOL=24\nNAME=shop\nWORKERS=4\n"})
+    dev.run("./check.sh")
+    pool, workers = dev.edit("app.env", "POOL=24", "POOL=2"), dev.edit("app.env", "WORKERS=4", "WORKERS=3")
+    symptom = dev.run("./check.sh")
+    dev.edit("app.env", "WORKERS=3", "WORKERS=9")
+    dev.run("./check.sh")
+    [inferred] = memory.lessons()
+    assert (inferred.caused_by.steps, inferred.proven) == ((workers.id,), False)
+
+    assert memory.verify(memory.trace_cause("why?", step=symptom.id), "./check.sh").verdict == "proven"
+    [lesson] = memory.lessons()
+    assert (lesson.caused_by.steps, lesson.proven) == ((pool.id,), True)
+    assert "Proven cause: app.env: `POOL=24` → `POOL=2`" in str(memory.prefetch("too few connections"))

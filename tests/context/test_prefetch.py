@@ -205,3 +205,14 @@ def test_a_failure_that_was_a_one_off_is_not_news_for_long(memory):
         story.run(f"cat {number}.txt", "text")
     assert [text.split("`")[1] for text in section(memory.prefetch(""), "problems")] == ["python nightly.py"]
     assert "unused import" in section(memory.prefetch("scratch.py"), "problems")[0]
+
+
+def test_the_only_linter_stays_in_sight_while_it_fails_and_has_no_suspect_without_evidence(memory):
+    story = Story(memory, "shop")
+    story.write("banner.js", "const width = 80\n")
+    story.fail("npm run lint", "src/ErrorPage.js\n  3:1  error  unused name")
+    for _ in range(4):
+        story.next_day()
+        story.run("npm test", "ok")
+    [problem] = section(memory.prefetch(""), "problems")
+    assert problem.endswith("has not passed since: 3:1 error unused name")

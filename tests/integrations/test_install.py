@@ -170,5 +170,17 @@ def test_doctor_makes_nothing_and_tells_the_last_hook_error(project, run):
     assert re.search("Last hook error .* codex: standard input is not JSON", run("doctor"))
 
 
+def test_gemini_tells_of_compressions_that_the_user_asks_for_and_doctor_misses_that_hook(project, run):
+    run("install", "gemini-cli")
+    file = project / ".gemini/settings.json"
+    settings = json.loads(file.read_text())
+    assert [group["matcher"] for group in settings["hooks"].pop("PreCompress")] == ["manual"]
+    assert "matcher" not in settings["hooks"]["SessionStart"][0]
+    file.write_text(json.dumps(settings))
+    assert "no hook for PreCompress" in run("doctor", status=1)
+    run("install", "gemini-cli")
+    assert "connected: hooks and MCP" in run("doctor")
+
+
 def test_an_unknown_host_is_told_the_known_ones(run):
     assert "claude-code, codex, gemini-cli" in run("install", "cursor", status=1)
