@@ -54,7 +54,7 @@ def _is_news(history: History, bout: Bout) -> bool:
     is_usual = routine.purpose not in (None, "setup") and not routine.operands
     if is_usual and not _was_done_otherwise(history, bout):  # and so it is missing from the procedures
         return age < _STILL_MISSED
-    if routine in history.last_passes:
+    if is_usual or routine in history.last_passes:
         return age < _STILL_NEWS
     since = sum(step.is_action and step > last for step in history.sessions.get(last.session, []))
     return since <= _MOVED_ON and age < (_STILL_NEWS if routine.purpose else 1)
