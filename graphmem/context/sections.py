@@ -22,6 +22,7 @@ _FAMILIAR = 0.5  # the share of a task's words that the project's work has, if t
 _BEARS = 0.3  # and that one step has, if it bears on the task
 _MOST_PROBLEMS, _MOST_LESSONS, _MOST_PROCEDURES, _MOST_EPISODES, _MOST_FILES = 4, 5, 10, 3, 30
 _MOST_WALKS = 3
+_A_WALK = 3.0  # seconds that must be left to begin one, since it cannot be interrupted
 _FEW = 4
 
 
@@ -150,7 +151,7 @@ class Sections:
 
     def _may_walk(self) -> bool:
         self._walks += 1
-        return self._walks <= _MOST_WALKS and (self._deadline is None or time.monotonic() < self._deadline)
+        return self._walks <= _MOST_WALKS and (self._deadline is None or time.monotonic() + _A_WALK < self._deadline)
 
 
 def _is_asked_for(habit: Habit, task: Task) -> bool:

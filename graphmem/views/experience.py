@@ -55,7 +55,7 @@ def card_of(answer: Episode | Lesson | Procedure | WorkingSet) -> Card:
             card = Card(answer.purpose, "passed", answer.command, aside, [("first", answer.needs)])
         case WorkingSet():
             aside = counted(len(answer.items), "item") + ("" if answer.is_whole else ", and no room for more")
-            card = Card("working set", "plain", clip(answer.task, 200), aside, list(_sections(answer)))
+            card = Card("prefetch", "plain", clip(answer.task, 200), aside, list(_sections(answer)))
     return card._replace(rows=[row for row in card.rows if row[1]])
 
 
