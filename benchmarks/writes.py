@@ -55,9 +55,13 @@ def recording(memory: Memory, actions: list[Record], scratch: Path) -> None:
     def judge(number: int, action: Record) -> str:
         return record(number, action).outcome
 
-    for name, work in [("bare append", append), ("record", record), ("record, and read its outcome", judge)]:
-        costs = [seconds(work, *numbered) * 1e3 for numbered in enumerate(actions)]
-        print(f"  {name}: mean {statistics.mean(costs):.3f} ms, median {statistics.median(costs):.3f} ms")
+    ways = {"bare append": append, "record": record, "record, and read its outcome": judge}
+    numbered, costs = list(enumerate(actions)), {name: list[float]() for name in ways}
+    for start in range(0, len(actions), 2 * SESSION):  # by turns, so that a busy machine slows all alike
+        for name, work in ways.items():
+            costs[name] += [seconds(work, *action) * 1e3 for action in numbered[start : start + 2 * SESSION]]
+    for name, times in costs.items():
+        print(f"  {name}: mean {statistics.mean(times):.3f} ms, median {statistics.median(times):.3f} ms")
     bare.close()
 
 
