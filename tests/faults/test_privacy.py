@@ -19,6 +19,8 @@ def tell(memory, word):
     story.fail(f"python check.py --{word}", f"KeyError: '{word}'", id="symptom", state={"animal": word})
     story.edit("settings.py", "POOL = 6", f"POOL = 24  # {word}")
     story.run(f"python check.py --{word}", "ready")
+    for _ in range(2):
+        story.run(f"make build ANIMAL={word}", "built")
     story.run("cat big.txt", f"{word} " * 2000, id=f"only {len(word)}")
     return memory.remember(f"The mascot is a {word}")
 
