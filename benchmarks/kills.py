@@ -32,6 +32,8 @@ PRIVATE = "zebra"  # said only in the session that is forgotten
 EDGES = "MATCH (a:Step)-[r:CAUSED]->(b:Step) RETURN a.id, r.kind, b.id"
 STATES = "MATCH (a:Step)-[:PRODUCED]->(:State)-[:OF]->(r:Resource) RETURN a.id, r.name"
 
+importer._BATCH_RECORDS = 2  # so that a short history has many commits to die between
+
 
 def day(number: int) -> Iterator[dict]:
     """A check passes, a setting shrinks, the check fails, and the setting is put back."""
@@ -72,7 +74,7 @@ def run_and_kill(work: Callable[[Callable[[str], object]], object], after: float
     """Whether the work was cut short, how long it ran, and what it acknowledged."""
     (acknowledged, acknowledging), (ended, alive) = os.pipe(), os.pipe()
     if not (child := os.fork()):
-        importer._BATCH_RECORDS, catch_up._BATCH = 5, 25  # so that a short history has many commits to die between
+        catch_up._BATCH = 25  # likewise, but only here, since each costs Kuzu much
         try:
             work(lambda step: os.write(acknowledging, f"{step}\n".encode()))
             os._exit(0)
