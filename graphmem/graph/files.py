@@ -34,6 +34,8 @@ def see(ledger: Ledger, saw: Saw) -> None:
 
 def _notice_changes(ledger: Ledger, resource: Resource, saw: Saw) -> None:
     """Tools show white space unreliably, so a difference in that alone counts only if a change was expected."""
+    if ledger.sheet(resource).texts() == list(saw.numbered.values()):
+        return
     state = ledger.store.new_key()
     lines, hunks = rewritten(ledger.sheet(resource).lines, [Line(text) for text in saw.numbered.values()], state)
     words_differ = any("".join(hunk.removed).split() != "".join(hunk.added).split() for hunk in hunks)

@@ -6,6 +6,8 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
+from pydantic_core import from_json, to_json
+
 from graphmem.errors import NotFound
 from graphmem.graph.sheet import Line, Sheet
 
@@ -85,13 +87,14 @@ class Index:
         if version is None:
             return Sheet()
         [(stored,)] = self.db.execute("SELECT sheet FROM sheets WHERE resource = ? AND step = ?", (resource, version))
-        lines, loose, whole = json.loads(zlib.decompress(stored))
-        return Sheet(_lines(lines), _lines(loose), whole)
+        texts, origins, placed, whole = from_json(zlib.decompress(stored))
+        lines = list(map(Line, texts))
+        for index, states in origins:
+            lines[index] = Line(texts[index], tuple(states))
+        return Sheet(lines[:placed], lines[placed:], whole)
 
 
 def packed(sheet: Sheet) -> bytes:
-    return zlib.compress(json.dumps([sheet.lines, sheet.loose, sheet.whole]).encode(), 1)
-
-
-def _lines(stored: list[tuple[str | None, list[int]]]) -> list[Line]:
-    return [Line(text, tuple(origins)) for text, origins in stored]
+    lines = sheet.everything()
+    origins = [(index, line.origins) for index, line in enumerate(lines) if line.origins]
+    return zlib.compress(to_json([[line.text for line in lines], origins, len(sheet.lines), sheet.whole]), 1)

@@ -42,7 +42,7 @@ class Sheet:
         return _texts(self.everything())
 
     def origins(self) -> set[int]:
-        return {origin for line in self.everything() for origin in line.origins}
+        return {origin for line in self.everything() if line.origins for origin in line.origins}
 
 
 def rewritten(old: Sequence[Line], new: Sequence[Line], author: int | None) -> tuple[list[Line], list[Hunk]]:
@@ -70,22 +70,25 @@ def rewritten(old: Sequence[Line], new: Sequence[Line], author: int | None) -> t
 
 def glimpsed(sheet: Sheet, numbered: dict[int, str], unplaced: list[str], whole: bool) -> Sheet:
     """The sheet after a read, in which the lines that were already known keep their origins."""
+    if not (sheet.loose or unplaced or (whole and len(numbered) != len(sheet.lines))) and _is_known(sheet, numbered):
+        return Sheet(sheet.lines, (), sheet.whole or whole)
     shown = _recognised(sheet, numbered)
     lines = [] if whole else list(sheet.lines)
     lines += [Line(None)] * (max(numbered, default=0) - len(lines))
-    authored = ((line, (line.text or "").strip()) for line in sheet.loose if line.origins)
-    fragments = [(line, text) for line, text in authored if len(text) >= _TELLING]
+    stripped = ((line, (line.text or "").strip()) for line in sheet.loose if line.origins)
+    fragments = [(line, text) for line, text in stripped if len(text) >= _TELLING]
     found = set()
     for number, line in zip(sorted(numbered), shown, strict=True):
-        within = [part for part, text in fragments if text in numbered[number]]
-        found.update(within)
-        lines[number - 1] = line._replace(origins=line.origins or (within[0].origins if within else ()))
+        if fragments and (within := [part for part, text in fragments if text in (line.text or "")]):
+            found.update(within)
+            line = Line(line.text, line.origins or within[0].origins)
+        lines[number - 1] = line
     if whole:
         return Sheet(lines, (), True)
     known = set(numbered.values())
     loose = [line for line in sheet.loose if line not in found and line.text not in known]
-    known.update(line.text or "" for line in (*lines, *loose))
-    still_whole = sheet.whole and all(_text_at(sheet, number) == text for number, text in numbered.items())
+    known.update(_texts([*lines, *loose]) if unplaced else ())
+    still_whole = sheet.whole and _is_known(sheet, numbered)
     extra = [] if still_whole else [Line(text) for text in unplaced if text not in known]
     return Sheet(lines, [*loose, *extra], still_whole)
 
@@ -93,14 +96,15 @@ def glimpsed(sheet: Sheet, numbered: dict[int, str], unplaced: list[str], whole:
 def _recognised(sheet: Sheet, numbered: dict[int, str]) -> list[Line]:
     """The lines that a read showed, with their origins: by place if none has moved, else by comparing."""
     numbers = sorted(numbered)
-    if all(_text_at(sheet, number) == numbered[number] for number in numbers):
+    if _is_known(sheet, numbered):
         return [sheet.lines[number - 1] for number in numbers]
-    known = [line for line in sheet.lines if line.text is not None]
-    return rewritten(known, [Line(numbered[number]) for number in numbers], None)[0]
+    known, shown = [line for line in sheet.lines if line.text is not None], [Line(numbered[at]) for at in numbers]
+    return rewritten(known, shown, None)[0] if any(line.origins for line in known) else shown
 
 
-def _text_at(sheet: Sheet, number: int) -> str | None:
-    return sheet.lines[number - 1].text if 0 < number <= len(sheet.lines) else None
+def _is_known(sheet: Sheet, numbered: dict[int, str]) -> bool:
+    lines, length = sheet.lines, len(sheet.lines)
+    return all(0 < number <= length and lines[number - 1].text == text for number, text in numbered.items())
 
 
 def _texts(lines: Sequence[Line]) -> list[str]:
