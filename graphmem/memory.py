@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO, Unpack, overload
 
@@ -77,6 +77,7 @@ class Memory:
 
     def close(self) -> None:
         self._journal.close()
+        vars(self).pop("_derived", None)
 
     def session(self, name: str, project: str | None = None, watch: StrPath | None = None) -> Session:
         """Open a session to record into. Using a name again continues that session.
@@ -111,7 +112,7 @@ class Memory:
             if session is not None or step is not None:
                 raise BadInput("name only one of a session, a step and a fact to forget")
             return self._book().forget(_id_of(fact))
-        with self._derived().erased():
+        with self._derived.erased():
             try:
                 return forget(self._journal, session=session, step=step)
             finally:  # also when an earlier attempt was interrupted between the two
@@ -360,13 +361,14 @@ class Memory:
 
         return Book(self._journal, self._project, self._embedder, self._llm)
 
+    @cached_property
     def _derived(self) -> "Derived":
         from graphmem.graph.derived import Derived
 
         return Derived(self._journal)
 
     def _graph(self, progress: Progress | None = None, read_only: bool = False) -> "AbstractContextManager[Graph]":
-        return self._derived().open(progress, read_only)
+        return self._derived.open(progress, read_only)
 
     @contextmanager
     def _catalog(self) -> "Iterator[Catalog]":

@@ -1,7 +1,4 @@
-// What are these resources, and what does each refer to?
-MATCH (resource:Resource)
+// What does each of these resources refer to, and how?
+MATCH (resource:Resource)-[reference:DEPENDS_ON]->(target:Resource)
 WHERE resource.key IN $resources
-OPTIONAL MATCH (resource)-[reference:DEPENDS_ON]->(target:Resource)
-RETURN resource.key AS key, resource.name AS name, resource.kind AS kind, resource.language AS language,
-       reference.via AS via, target.key AS target
-ORDER BY name, via, target.name
+RETURN resource.key AS key, reference.via AS via, collect(target.key) AS targets

@@ -1,11 +1,12 @@
 """Brings the index and the graph up to date with the journal, in transactions that an interruption cannot undo."""
 
 import uuid
+from contextlib import suppress
 
 from graphmem.effects.rules import Rules
 from graphmem.graph import checkpoints
 from graphmem.graph.checkpoints import Checkpoints, Order
-from graphmem.graph.database import Batch, Database
+from graphmem.graph.database import Batch, Database, GraphFailure
 from graphmem.graph.entry import Entry
 from graphmem.graph.extraction import extract
 from graphmem.graph.index import Index
@@ -25,6 +26,8 @@ def catch_up(journal: Journal, index: Index, database: Database, rules: Rules, p
     pace.expect(2 * news + _waiting(index))
     if not extract(journal, index, rules, pace, news):
         return False
+    if _unsettled(index) or not database.is_checked:
+        _reconcile(index, database)
     with index.db:
         for project in _unsettled(index):
             Checkpoints(index, project).rewind_if_needed()
@@ -36,23 +39,29 @@ def catch_up(journal: Journal, index: Index, database: Database, rules: Rules, p
     return not projects
 
 
-def agree(index: Index, database: Database) -> bool:
-    """Whether the graph is the index's. One that is a batch ahead, after a crash between their commits, will do."""
-    before, _, now = next((row["cursor"] for row in database.ask("cursor")), " ").partition(" ")
-    stamp = index.setting("stamp") or ""
-    if is_ahead := bool(stamp) and stamp == before:
-        with index.db:
-            index.db.execute("UPDATE projects SET cut = min(coalesce(cut, ?1), ?1)", [index.last_key])
-    return is_ahead or stamp == now
-
-
-def unlink_all(index: Index) -> None:
-    """For a graph that starts empty. Effects stay."""
+def _reconcile(index: Index, database: Database) -> None:
+    """A graph that is a batch ahead, after a crash between the two commits, is cut back. Any other that is not the
+    index's is emptied, and everything is linked again from the effects."""
+    stamp, stamps = index.setting("stamp") or "", _stamps(database)
     with index.db:
-        for (project,) in index.db.execute("SELECT name FROM projects").fetchall():
-            Checkpoints(index, project).rewind(0)
-        index.db.execute("UPDATE projects SET cut = NULL")
-        index.set("stamp", "")
+        if stamps and stamp and stamp == stamps[0]:
+            index.db.execute("UPDATE projects SET cut = min(coalesce(cut, ?1), ?1)", [index.last_key])
+        elif not stamps or stamp != stamps[1]:
+            database.start_empty()
+            for (project,) in index.db.execute("SELECT name FROM projects").fetchall():
+                Checkpoints(index, project).rewind(0)
+            index.db.execute("UPDATE projects SET cut = NULL")
+            index.set("stamp", "")
+    database.is_checked = True
+
+
+def _stamps(database: Database) -> tuple[str, str] | None:
+    """Those of the graph's last two batches, if it can be read."""
+    with suppress(GraphFailure):
+        if database.is_sound:
+            before, _, now = next((row["cursor"] for row in database.ask("cursor")), "").partition(" ")
+            return before, now
+    return None
 
 
 def _waiting(index: Index) -> int:

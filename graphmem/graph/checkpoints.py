@@ -15,9 +15,13 @@ _UNDO = [
     "DELETE FROM checkpoints WHERE project = :project AND key > :key",
     *(
         f"DELETE FROM {table} WHERE project = :project AND written > :key"
-        for table in ("members", "sheets", "referrers")
+        for table in ("members", "sheets", "referrers", "told")
     ),
-    *(f"DELETE FROM {table} WHERE +project = :project AND key > :key" for table in ("resources", "changes")),
+    *(
+        f"DELETE FROM {table} WHERE +project = :project AND key > :key"
+        for table in ("resources", "changes", "problems")
+    ),
+    "DELETE FROM showings WHERE +project = :project AND step > :key",
     """UPDATE steps SET key = NULL, request = NULL, command = NULL, commands = NULL
        WHERE project = :name AND key > :key""",
     "UPDATE projects SET disturbed = NULL, cut = min(coalesce(cut, :key), :key) WHERE number = :project",

@@ -17,6 +17,8 @@ from graphmem.graph.seal import Seal
 Row = dict[str, Any]
 # Nodes come first, since an edge cannot be copied before its ends.
 _TABLES = ("Step", "Resource", "State", "Problem", "PRODUCED", "USED", "OF", "DEPENDS_ON", "SHOWED", "FIXED", "CAUSED")
+# The defaults reserve 8 TB of address space, and take twice as long to open.
+_SIZES: dict[str, Any] = {"max_db_size": 1 << 35, "buffer_pool_size": 384 << 20, "max_num_threads": 2}
 
 
 class GraphFailure(GraphmemError):
@@ -24,24 +26,20 @@ class GraphFailure(GraphmemError):
 
 
 class Database:
-    """Hold the folder's lock for as long as this is open: Kuzu allows one process at a time.
-
-    A file that cannot be trusted is replaced by an empty one.
-    """
+    """It opens when it is first asked. Hold the folder's lock until it is closed: Kuzu allows one process at a time."""
 
     def __init__(self, file: Path, user_queries: Path | None = None) -> None:
         self._file, self._user_queries, self._seal, self._opened = file, user_queries, Seal(file), ExitStack()
-        try:
-            self._open() if self._seal.is_sound and file.exists() else self.start_empty()
-        except BaseException:
-            self.close()
-            raise
+        self._link: engine.Connection | None = None
+        self._is_read_only = False
+        self.is_sound = self._seal.is_sound and file.exists()
+        self.is_checked = self._seal.is_at_rest  # known to be the index's
 
     def close(self) -> None:
         try:
             self._shut()
         finally:
-            self._seal.close()
+            self._seal.close(self.is_checked)
 
     def start_empty(self) -> None:
         with suppress(GraphFailure):
@@ -49,12 +47,11 @@ class Database:
         for file in self._file.parent.glob(f"{self._file.name}*"):  # with its side files
             file.unlink()
         self._seal.clear()
-        self._open()
         self.ask("schema")
 
     def make_read_only(self) -> None:
         self._shut()
-        self._open(read_only=True)
+        self._is_read_only = True
 
     def ask(self, name: str, /, **parameters: Any) -> list[Row]:
         """Run one of the shipped queries.
@@ -97,16 +94,19 @@ class Database:
         finally:
             shutil.rmtree(folder)
 
-    def _open(self, read_only: bool = False) -> None:
-        # The defaults reserve 8 TB of address space, and take twice as long to open.
-        sizes: dict[str, Any] = {"max_db_size": 1 << 35, "buffer_pool_size": 384 << 20, "max_num_threads": 2}
-        with self._guarded():
-            database = self._opened.enter_context(engine.Database(self._file, read_only=read_only, **sizes))
-            self._connection = self._opened.enter_context(engine.Connection(database))
+    @property
+    def _connection(self) -> "engine.Connection":
+        if self._link is None:
+            with self._guarded():
+                database = engine.Database(self._file, read_only=self._is_read_only, **_SIZES)
+                self._link = self._opened.enter_context(engine.Connection(self._opened.enter_context(database)))
+        return self._link
 
     def _shut(self) -> None:
-        with self._guarded():
-            self._opened.close()
+        if self._link is not None:
+            self._link = None
+            with self._guarded():
+                self._opened.close()
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:

@@ -7,10 +7,11 @@ import time
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -19,8 +20,8 @@ from graphmem.effects.rules import Rules, load_rules
 from graphmem.effects.statements import has_trained_pipeline
 from graphmem.errors import GraphmemError
 from graphmem.graph import engine
-from graphmem.graph.catch_up import agree, catch_up, unlink_all
-from graphmem.graph.database import Database, GraphFailure
+from graphmem.graph.catch_up import catch_up
+from graphmem.graph.database import Database
 from graphmem.graph.extraction import Outdated
 from graphmem.graph.index import Index
 from graphmem.graph.pace import Pace, Progress
@@ -36,12 +37,14 @@ class Graph:
     index: Index
     database: Database
     rules: Rules
+    kept: dict[str, Any]  # what readers keep in memory from one read to the next
 
 
 class Derived:
     def __init__(self, journal: Journal) -> None:
         self._journal, self._user_packs = journal, journal.packs
         self._folder = journal.folder / "derived" / opaque_id(journal.scope)
+        self._kept: dict[str, Any] = {}
 
     @contextmanager
     def open(
@@ -74,28 +77,18 @@ class Derived:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         index = opened.enter_context(closing(Index(self._folder / "index.sqlite")))
         maker, cursor = self._maker(), index.setting("cursor")
+        graph_file = self._folder / "graph.kuzu"
         if index.is_new:
+            graph_file.unlink(missing_ok=True)
             with index.db:
                 index.set("maker", maker)
                 index.set("build", uuid.uuid4().hex)
         elif index.setting("maker") != maker or (cursor and self._journal.since(cursor, 0).start_over):
             raise Outdated
-        database = self._database_of(index, opened)
+        database = opened.enter_context(closing(Database(graph_file, self._user_packs)))
         if not catch_up(self._journal, index, database, rules, pace):
             raise TimeoutError("the graph has not caught up yet")
-        return Graph(self._journal, index, database, rules)
-
-    def _database_of(self, index: Index, opened: ExitStack) -> Database:
-        file = self._folder / "graph.kuzu"
-        with suppress(GraphFailure), ExitStack() as tried:
-            database = tried.enter_context(closing(Database(file, self._user_packs)))
-            if agree(index, database):
-                opened.push(tried.pop_all())
-                return database
-        file.unlink(missing_ok=True)
-        database = opened.enter_context(closing(Database(file, self._user_packs)))
-        unlink_all(index)
-        return database
+        return Graph(self._journal, index, database, rules, self._kept)
 
     def _remove_if_unsound(self, error: Exception, opened: ExitStack) -> None:
         """A full disk, say, is no fault of the files, and is raised again."""
@@ -122,6 +115,7 @@ class Derived:
 
     def _remove(self) -> None:
         """The index goes last: while it is there, the next reader can tell that the rest has to go."""
+        self._kept.clear()
         for path in sorted(self._folder.glob("*"), key=lambda path: path.name == "index.sqlite"):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 

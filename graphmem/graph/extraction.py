@@ -74,8 +74,18 @@ def _put(record: Record, index: Index, placing: Placing, rules: Rules, hurried: 
         moment, arrival = placing.arrive(record)
     error = "\n".join(problem.text for problem in effects.problems[:_MOST_ERRORS])
     where = entry.session, entry.given_project, *place, moment, arrival, "time" in record
-    what = skim, _kind(record, entry, rules), effects.outcome, effects.gist, effects.check, error
-    row = db.execute(f"REPLACE INTO steps VALUES (NULL{', ?' * 18})", (step, *where, *what, *links)).lastrowid
+    delegates = record.get("tool", "").lower() in rules.tools.names["delegate"]
+    what = (
+        skim,
+        entry.parent,
+        delegates,
+        _kind(record, entry, rules),
+        effects.outcome,
+        effects.gist,
+        effects.check,
+        error,
+    )
+    row = db.execute(f"REPLACE INTO steps VALUES (NULL{', ?' * 20})", (step, *where, *what, *links)).lastrowid
     db.execute("INSERT INTO entries VALUES (?, ?)", (row, stored))
     db.execute("INSERT INTO words (rowid, said, shown) VALUES (?, ?, ?)", (row, *_words(record, effects)))
     return not known

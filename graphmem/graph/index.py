@@ -83,6 +83,10 @@ class Index:
         version: int | None = self.db.execute(query, (resource, at)).fetchone()[0]
         return version
 
+    def has_text(self, resource: int, version: int) -> bool:
+        query = "SELECT has_text FROM sheets WHERE resource = ? AND step = ?"
+        return bool(self.db.execute(query, (resource, version)).fetchone()[0])
+
     def sheet_of(self, resource: int, version: int | None) -> Sheet:
         if version is None:
             return Sheet()

@@ -10,7 +10,7 @@ CREATE TABLE vectors (model TEXT, text TEXT, vector BLOB, PRIMARY KEY (model, te
 CREATE TABLE steps (
     row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, session TEXT, given_project TEXT, project TEXT, root TEXT,
     moment TEXT, arrival INTEGER, is_timed INTEGER, is_skimmed INTEGER,
-    kind TEXT, outcome TEXT, gist TEXT, checked TEXT, error TEXT,
+    parent TEXT, delegates INTEGER, kind TEXT, outcome TEXT, gist TEXT, checked TEXT, error TEXT,
     key INTEGER, request INTEGER, command TEXT, commands TEXT);  -- once it is linked
 CREATE INDEX steps_by_session ON steps (session, arrival);
 CREATE INDEX steps_by_moment ON steps (moment);
@@ -19,9 +19,13 @@ CREATE INDEX steps_waiting ON steps (project, moment, session, arrival) WHERE ke
 CREATE INDEX steps_by_key ON steps (key) WHERE key NOT NULL;
 CREATE INDEX steps_in_order ON steps (project, key) WHERE key NOT NULL;
 CREATE INDEX steps_by_request ON steps (request) WHERE request NOT NULL;
-CREATE INDEX steps_by_check ON steps (project, checked, outcome, key) WHERE key NOT NULL AND checked <> '';
+CREATE INDEX steps_by_check ON steps (project, checked, key, outcome) WHERE key NOT NULL;
 CREATE INDEX steps_failed ON steps (moment) WHERE outcome = 'failed';
-CREATE INDEX steps_run ON steps (project, key) WHERE command NOT NULL;
+CREATE INDEX steps_failed_in_order ON steps (project, key) WHERE outcome = 'failed';
+CREATE INDEX steps_run ON steps (project, key, id, command, outcome, commands) WHERE command NOT NULL;
+CREATE INDEX steps_acting ON steps (project, key) WHERE key NOT NULL AND kind IN ('run', 'change');
+CREATE INDEX steps_delegating ON steps (project, key) WHERE delegates;
+CREATE INDEX steps_by_parent ON steps (parent) WHERE parent NOT NULL;
 CREATE TABLE entries (row INTEGER PRIMARY KEY, entry BLOB);
 CREATE VIRTUAL TABLE words USING fts5 (said, shown, content = '', columnsize = 0, tokenize = 'porter unicode61');
 CREATE TABLE sessions (name TEXT PRIMARY KEY, steps INTEGER, time TEXT) WITHOUT ROWID;  -- of the last timed step
@@ -40,15 +44,22 @@ CREATE TABLE members (
     PRIMARY KEY (project, part, name, member)) WITHOUT ROWID;
 CREATE INDEX members_in_order ON members (project, written);
 CREATE TABLE sheets (
-    project INTEGER, resource INTEGER, step INTEGER, changed INTEGER, written INTEGER, sheet BLOB,
+    project INTEGER, resource INTEGER, step INTEGER, changed INTEGER, written INTEGER, has_text INTEGER, sheet BLOB,
     PRIMARY KEY (resource, step));
 CREATE INDEX sheets_changed ON sheets (resource, step) WHERE changed;
 CREATE INDEX sheets_in_order ON sheets (project, written, resource);
 CREATE TABLE resources (project INTEGER, key INTEGER PRIMARY KEY, name TEXT, kind TEXT, language TEXT);
 CREATE INDEX resources_by_name ON resources (project, kind, name);
-CREATE TABLE referrers (project INTEGER, written INTEGER, resource INTEGER, PRIMARY KEY (project, written, resource)) WITHOUT ROWID;
+CREATE INDEX resources_of_topics ON resources (project, name) WHERE kind = 'record' AND name NOT GLOB '*[0-9]*';
+CREATE TABLE referrers (  -- resources that gained a DEPENDS_ON edge
+    project INTEGER, written INTEGER, resource INTEGER, PRIMARY KEY (project, written, resource)) WITHOUT ROWID;
+CREATE TABLE told (project INTEGER, written INTEGER, step INTEGER, PRIMARY KEY (step, written)) WITHOUT ROWID;
+CREATE INDEX told_in_order ON told (project, written);
+CREATE TABLE problems (project INTEGER, key INTEGER PRIMARY KEY, text TEXT);
+CREATE TABLE showings (project INTEGER, step INTEGER, problem INTEGER, PRIMARY KEY (step, problem)) WITHOUT ROWID;
+CREATE INDEX showings_by_problem ON showings (problem, step);
 CREATE TABLE changes (
     project INTEGER, key INTEGER PRIMARY KEY, resource INTEGER, step INTEGER, since INTEGER, noticed INTEGER,
     how TEXT, note TEXT, undoes TEXT, carries TEXT, hunks TEXT);
 CREATE INDEX changes_by_resource ON changes (resource, since);
-CREATE INDEX changes_in_order ON changes (project, since);
+CREATE INDEX changes_in_order ON changes (project, since, resource);

@@ -52,7 +52,7 @@ class Ledger:
         """An edge from a step, if one is known, to the current step unless another is given."""
         target = target or self.step
         if source is not None and source != target:
-            self.store.add("CAUSED", source, target, kind, evidence)
+            self.store.add_cause(source, target, kind, evidence)
 
     def change(
         self, resource: Resource, state: int, sheet: Sheet, hunks: list[Hunk], how: How, note: str = "",

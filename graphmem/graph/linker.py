@@ -144,7 +144,7 @@ class Linker:
         step, world = self.ledger.step, self.world
         shown = [self._problem_key(problem) for problem in effects.problems]
         for problem in shown:
-            self.store.add("SHOWED", step, problem)
+            self.store.add_showing(step, problem)
         if check and shown:
             world.present.failing += check not in world.failing
             world.failing[check] = (step, shown)
@@ -159,7 +159,7 @@ class Linker:
         known, signature = self.world.problems, self._in_project(problem.signature)
         if signature not in known:
             known[signature] = self.store.new_key()
-            self.store.add("Problem", known[signature], shorten(problem.text, _LONGEST_PROBLEM), self.ledger.project)
+            self.store.add_problem(known[signature], shorten(problem.text, _LONGEST_PROBLEM))
         return known[signature]
 
     def _name(self, path: str) -> str:

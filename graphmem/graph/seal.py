@@ -21,7 +21,8 @@ class Seal:
         self._file = file.open("r+b", buffering=0)
         note = self._file.read(_WIDTH).decode(errors="replace").strip()
         self._strikes, self._has_failed = int(note) if note.isdecimal() else 0, False
-        self.is_sound = self._strikes < _STRIKES if note.isdecimal() else note == self._state()
+        self.is_at_rest = bool(note) and note == self._state()
+        self.is_sound = self.is_at_rest or (note.isdecimal() and self._strikes < _STRIKES)
 
     @contextmanager
     def at_risk(self) -> Iterator[None]:
@@ -37,9 +38,10 @@ class Seal:
     def clear(self) -> None:
         self._strikes, self._has_failed = 0, False
 
-    def close(self) -> None:
+    def close(self, is_checked: bool) -> None:
+        """A file that nobody has checked is left with the note that it had."""
         with self._file:
-            if not self._file.closed and not self._has_failed:
+            if is_checked and not (self._has_failed or self._file.closed):
                 self._write(self._state())
 
     def _write(self, note: object) -> None:

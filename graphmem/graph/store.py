@@ -51,12 +51,25 @@ class Store:
         self.shelves.now = self.last_key + 1
 
     def mark_linked(self, step: str, key: int, request: int | None, check: str, commands: Iterable[int]) -> None:
-        ran = (check, json.dumps(sorted(commands))) if check else (None, None)
+        ran = (check, " ".join(map(str, sorted(commands)))) if check else (None, None)
         query = "UPDATE steps SET key = ?, request = ?, command = ?, commands = ? WHERE id = ?"
         self._db.execute(query, (key, request, *ran, step))
 
     def add(self, table: str, *row: object) -> None:
         self._batch.add(table, *row, *([self.shelves.now] if table in _DATED else ()))
+
+    def add_cause(self, source: int, target: int, kind: str, evidence: str) -> None:
+        self.add("CAUSED", source, target, kind, evidence)
+        if kind not in ("data", "instruction"):
+            self._db.execute("INSERT OR IGNORE INTO told VALUES (?, ?, ?)", (self._number, self.shelves.now, target))
+
+    def add_problem(self, key: int, text: str) -> None:
+        self.add("Problem", key, text, self.project)
+        self._db.execute("INSERT INTO problems VALUES (?, ?, ?)", (self._number, key, text))
+
+    def add_showing(self, step: int, problem: int) -> None:
+        self.add("SHOWED", step, problem)
+        self._db.execute("INSERT OR IGNORE INTO showings VALUES (?, ?, ?)", (self._number, step, problem))
 
     def depend(self, source: int, target: int, via: str) -> None:
         self.add("DEPENDS_ON", source, target, via)
@@ -91,10 +104,11 @@ class Store:
 
     def keep_sheet(self, resource: int, step: int, sheet: Sheet, changed: bool) -> None:
         self._hold(resource, sheet)
+        has_text = bool(sheet.lines or sheet.loose or sheet.whole)
         self._db.execute(
-            """INSERT INTO sheets VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (resource, step)
-            DO UPDATE SET changed = max(changed, excluded.changed), sheet = excluded.sheet""",
-            (self._number, resource, step, changed, self.last_key, packed(sheet)),
+            """INSERT INTO sheets VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (resource, step) DO UPDATE
+            SET changed = max(changed, excluded.changed), has_text = excluded.has_text, sheet = excluded.sheet""",
+            (self._number, resource, step, changed, self.last_key, has_text, packed(sheet)),
         )
 
     def _hold(self, resource: int, sheet: Sheet) -> Sheet:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from graphmem.graph.index import Index
 
-_MOST_HITS = 5000  # the newest, for each word
+_MOST_HITS = 1000  # the newest, for each word
 _MOST_WORDS = 40
 
 
@@ -29,15 +29,22 @@ def telling_words(text: str, ignored: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(found))[:_MOST_WORDS]
 
 
-def word_hits(words: Iterable[str], index: Index) -> list[WordHits]:
-    [(total,)] = index.db.execute("SELECT count(*) FROM steps")
-    query = """SELECT steps.key FROM words JOIN steps ON steps.row = words.rowid
-               WHERE words MATCH ? ORDER BY words.rowid DESC LIMIT ?"""
-    hits = []
+def word_hits(
+    words: Iterable[str], index: Index, project: str | None = None, session: str | None = None
+) -> list[WordHits]:
+    """Naming a project or a session keeps newer steps elsewhere from crowding out its own."""
+    query = f"""SELECT steps.key, steps.row FROM words CROSS JOIN steps ON steps.row = words.rowid WHERE words MATCH ?1
+                AND (?2 IS NULL OR project = ?2) AND (?3 IS NULL OR session = ?3)
+                ORDER BY words.rowid DESC LIMIT {_MOST_HITS}"""
+    [(last_row,)], total, hits = index.db.execute("SELECT max(row) FROM steps"), index.size, []
     for word in words:
-        said, shown = (
-            {key for (key,) in index.db.execute(query, (f'{column}: "{word}"', _MOST_HITS))}
-            for column in ("said", "shown")
-        )
-        hits.append(WordHits(word, math.log(1 + total / (1 + len(said | shown))), said, shown))
+        matches = [f'{column}: "{word}"' for column in ("said", "shown")]
+        said, shown = (dict(index.db.execute(query, (match, None, None))) for match in matches)
+        having = len(said.keys() | shown.keys())
+        if cut_short := [min(found.values()) for found in (said, shown) if len(found) == _MOST_HITS]:
+            first_row = max(cut_short)  # the word is taken to be as common before this as after it
+            having = sum(row >= first_row for row in (said | shown).values()) * total // (last_row - first_row + 1)
+            if project or session:
+                said, shown = (dict(index.db.execute(query, (match, project, session))) for match in matches)
+        hits.append(WordHits(word, math.log(1 + total / (1 + having)), set(said), set(shown)))
     return hits

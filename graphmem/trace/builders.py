@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from graphmem.effects import paths
 from graphmem.effects.rules import Rules, first_match
@@ -41,22 +41,25 @@ class Check:
     def _inferred(self) -> set[str]:
         """Code seldom writes and names a file on one line. So where a path writes at all, what it names and no
         step has edited or read is taken to be its product."""
-        files = self.reach.files()
-        if len(files) > _MOST_FILES:  # a test suite or a linter, which gets everywhere and makes nothing
-            return set()
-        lines = [(document, line) for _, document, line in self.reach.lines()]
-        writers = {document.key for document, line in lines if _writes(document, line)}
+        writers, named = self.reach.kept(_writers_and_targets)
 
         def is_product(target: str, document: Document, line: int) -> bool:
-            known = [file for file in self.reach.documents.values() if paths.ends_with(file.name, target)]
+            known = self.reach.documents.files_ending(target)
             only_writes = _writes(document, line) and "read" not in document.lines[line].lower()
             if only_writes and not document.language.runs_commands:
                 return not any(file.sheet.origins() for file in known)
             is_near_a_write = document.key in writers or document.language.data or _is_database(target, self.rules)
             return is_near_a_write and not any(file.kind == "file" and (file.lines or file.is_code) for file in known)
 
-        named = ((target, document, line) for document, line in lines for target in _targets(document, line))
-        return {target for target, document, line in named if is_product(target, document, line)} if writers else set()
+        return {target for target, document, line in named if is_product(target, document, line)}
+
+
+def _writers_and_targets(reach: Reach) -> tuple[set[int], list[tuple[str, Document, int]]]:
+    if len(reach.files()) > _MOST_FILES:  # a test suite or a linter, which gets everywhere and makes nothing
+        return set(), []
+    lines = [(document, line) for _, document, line in reach.lines()]
+    writers = {document.key for document, line in lines if _writes(document, line)}
+    return writers, [(name, file, line) for file, line in lines if writers for name in _targets(file, line)]
 
 
 @dataclass
@@ -76,7 +79,7 @@ def find_builders(own: Reach, checks: list[Check], rules: Rules) -> list[Builder
     for consumer in consumers:
         reach = consumer.check.reach if consumer else own
         made_anew = destinations(reach)
-        needs = {need: node for need, node in _needs(reach).items() if not is_among(need, made_anew)}
+        needs = {need: node for need, node in reach.kept(_needs).items() if not is_among(need, made_anew)}
         for check in list(waiting):
             made = [need for need in needs if check.makes(need)]
             if used := next((need for need in made if not _is_shared_source(need, reach, check)), None):
@@ -97,11 +100,15 @@ def _is_shared_source(need: str, reach: Reach, check: Check) -> bool:
 
 def destinations(reach: Reach) -> set[str]:
     """The files that commands on a path redirect to, copy to or name as their output."""
+    return reach.kept(_destinations)
+
+
+def _destinations(reach: Reach) -> set[str]:
     return {
         mention.target
         for _, document, line in reach.lines()
         if document.language.runs_commands or (document.kind == "command" and line == 0)
-        for match in _each(document.graph.rules.builds.destinations, document.lines[line])
+        for match in _each(document.rules.builds.destinations, document.lines[line])
         for mention in document.mentions(line)
         if mention.form in ("path", "glob", "folder") and mention.target.strip("*") in match["path"]
     }
@@ -121,7 +128,7 @@ def _targets(document: Document, line: int) -> list[str]:
     if first_match(language.imports, text) or language.tags:
         return []
     strings = text if language.data or document.language_name in ("shell", "make") else " ".join(_STRING.findall(text))
-    built = document.graph.rules.builds.folders
+    built = document.rules.builds.folders
     return [
         target
         for form, target in document.mentions(line)
@@ -146,12 +153,14 @@ def _needs(reach: Reach) -> dict[str, Node]:
 
 
 def is_among(need: str, products: set[str]) -> bool:
-    def fits(product: str) -> bool:
-        if len(product.strip("*.")) < 3 or (paths.is_glob(product) and "/" not in product):
-            return False
-        spellings = (product, product.rpartition(".")[0] or product)  # an import leaves the ending out
-        return f"/{product.removesuffix('/*')}/" in f"/{need}/" or any(
-            paths.ends_with(need, made) or paths.ends_with(made, need) for made in spellings
-        )
+    return any(_is_or_lies_in(need, product) for product in products)
 
-    return any(map(fits, products))
+
+@lru_cache(maxsize=50_000)
+def _is_or_lies_in(need: str, product: str) -> bool:
+    if len(product.strip("*.")) < 3 or (paths.is_glob(product) and "/" not in product):
+        return False
+    spellings = (product, product.rpartition(".")[0] or product)  # an import leaves the ending out
+    return f"/{product.removesuffix('/*')}/" in f"/{need}/" or any(
+        paths.ends_with(need, made) or paths.ends_with(made, need) for made in spellings
+    )

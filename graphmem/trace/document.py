@@ -1,18 +1,20 @@
 """A resource as the walk reads it: its text at the time of the symptom, in blocks."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from graphmem.effects import paths
 from graphmem.effects.outline import Outline, names_used, outline
 from graphmem.effects.references import Mention, mentions
-from graphmem.effects.rules import Language, first_match
+from graphmem.effects.rules import Language, Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, tokens
 from graphmem.graph.dependencies import language_for, language_of_line
-from graphmem.graph.derived import Graph
+from graphmem.graph.index import Index
 from graphmem.graph.sheet import Line, Sheet
+
+if TYPE_CHECKING:
+    from graphmem.trace.hops import Exits
 
 _PLAIN = Language(data=True)  # records and the like
 
@@ -24,32 +26,35 @@ class Node(NamedTuple):
     block: int = 0  # the top level
 
 
-class Leads(NamedTuple):
-    """What a block refers to and which names it uses, each with the first line that does."""
+class References:
+    """Where a resource's `DEPENDS_ON` edges lead."""
 
-    mentions: dict[Mention, int]
-    names: dict[str, int]
+    def __init__(self, by_via: dict[str, list[int]]) -> None:
+        self.by_via, self.targets = by_via, frozenset(key for keys in by_via.values() for key in keys)
 
 
-@dataclass
+@dataclass(eq=False)
 class Document:
-    """Its text is fetched when it is first needed."""
+    """One version of a resource. Its text is fetched when it is first needed."""
 
     key: int
+    version: int | None
     name: str
     kind: str
     stored_language: str
-    graph: Graph
-    at: int
-    references: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    rules: Rules
+    index: Index  # that of the walk which has it now
     is_named_somewhere: bool = False  # some file refers to it by its own name
-    _leads: dict[int, Leads] = field(default_factory=dict)
+    exits: "Exits | None" = None
+    size: int = 5  # roughly what it holds in memory, in lines
+    _names: dict[int, dict[str, int]] = field(default_factory=dict)
+    _defined: dict[int, list[tuple[str, Node]]] = field(default_factory=dict)
 
     @cached_property
     def sheet(self) -> Sheet:
-        """With no text by then, the latest that was seen is better than none."""
-        then = self.graph.index.sheet(self.key, self.at)
-        return then if then.everything() or then.whole else self.graph.index.sheet(self.key)
+        sheet = self.index.sheet_of(self.key, self.version)
+        self.size += len(sheet.lines) + len(sheet.loose)
+        return sheet
 
     @cached_property
     def lines(self) -> list[str]:
@@ -57,11 +62,12 @@ class Document:
 
     @cached_property
     def language_name(self) -> str:
-        return language_for(self.name, self.kind, self.stored_language, self.lines, self.graph.rules)
+        texts = self.lines if self.stored_language == "any" else []  # most are known without reading them
+        return language_for(self.name, self.kind, self.stored_language, texts, self.rules)
 
     @cached_property
     def language(self) -> Language:
-        return self.graph.rules.languages.get(self.language_name, _PLAIN)
+        return self.rules.languages.get(self.language_name, _PLAIN)
 
     @cached_property
     def outline(self) -> Outline:
@@ -99,7 +105,7 @@ class Document:
     @property
     def shared_rules(self) -> Language:
         """Those that hold in every language."""
-        return self.graph.rules.languages["any"]
+        return self.rules.languages["any"]
 
     @property
     def is_index(self) -> bool:
@@ -117,7 +123,7 @@ class Document:
 
     def mentions(self, line: int) -> tuple[Mention, ...]:
         text = self.lines[line]
-        return mentions(text, language_of_line(text, self.kind, self.language_name, self.lines), self.graph.rules)
+        return mentions(text, language_of_line(text, self.kind, self.language_name, self.lines), self.rules)
 
     def node_at(self, line: int) -> Node:
         return Node(self.key, self.outline.block_of[line])
@@ -126,17 +132,23 @@ class Document:
         block = self.outline.blocks[self.outline.block_of[line]]
         return names_used(self.code(self.lines[line]), self.language, block.title if block.start == line else "")
 
-    def leads(self, block: int) -> Leads:
-        """The path of every command asks, so the answer is kept."""
-        if block not in self._leads:
-            leads = self._leads[block] = Leads({}, {})
+    def names_in(self, block: int) -> dict[str, int]:
+        """The names that a block uses, each with the first line that does."""
+        if block not in self._names:
+            found = self._names[block] = {}
             for line in self.outline.blocks[block].lines:
-                for mention in self.mentions(line):
-                    if str(mention) in self.references:
-                        leads.mentions.setdefault(mention, line)
                 for name in sorted(self.names_used(line)):
-                    leads.names.setdefault(name, line)
-        return self._leads[block]
+                    found.setdefault(name, line)
+        return self._names[block]
+
+    def defined_in(self, block: int) -> list[tuple[str, Node]]:
+        """The blocks inside a block, under each name by which they may be used."""
+        if block not in self._defined:
+            blocks, in_data = self.outline.blocks, self.language.data
+            children = (child for child in blocks[block].children if not blocks[child].branch)
+            named = ((name, child) for child in children for name in sorted(blocks[child].names(in_data)))
+            self._defined[block] = [(name, Node(self.key, child)) for name, child in named]
+        return self._defined[block]
 
     def place(self, line: int) -> str:
         """`file:12`, or the name alone where the line's number is not known."""

@@ -12,7 +12,6 @@ from graphmem.trace.changes import changes_from
 from graphmem.trace.document import Node
 from graphmem.trace.explain import links_along
 from graphmem.trace.rank import told_chain
-from graphmem.trace.reach import Reach
 from graphmem.trace.upstream import Upstream
 
 _Found = tuple[int, str, tuple[Link, ...]]  # a step's key and id, and the chain to it
@@ -56,19 +55,16 @@ def _runs_over(graph: Graph, project: str, made: dict[str, Any], step: str | Non
     upstream.walk([made["resource"], *(command for run in runs for command in run["commands"])])
     nodes, opening = [Node(made["resource"])], []
     if step:
-        changes = changes_from([made], upstream.documents, {made["resource"]})
+        changes = changes_from([made], upstream, {made["resource"]})
         nodes = [node for change in changes for node in change.nodes]
         opening = [Link(source=step, target=made["name"], kind="data", evidence=made["note"] or f"{made['how']} it")]
-    reaches: dict[int, Reach] = {}
     for run in runs:
         if step and made["how"] == "edited" and not _stands(graph, made, run["key"]):
             continue
         for command in run["commands"]:
-            reach = reaches[command] = reaches.get(command) or Reach(upstream.documents, [Node(command)])
+            reach = upstream.reach([Node(command)])
             if node := next((node for node in nodes if reach.doubt(node) in (0, 1)), None):
-                closing = Link(
-                    source=upstream.documents[command].name, target=run["id"], kind="dependency", evidence="ran it"
-                )
+                closing = Link(source=upstream[command].name, target=run["id"], kind="dependency", evidence="ran it")
                 yield run["key"], run["id"], (*opening, *links_along(reach.path_to(node), reach), closing)
                 break
 

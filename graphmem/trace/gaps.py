@@ -9,6 +9,11 @@ from graphmem.trace.rank import Suspect
 from graphmem.trace.scene import Scene
 from graphmem.trace.verdict import PLAUSIBLE
 
+# Sub-agents that were started since a pass, or with none in this session, and have no step on record.
+_UNRECORDED = """
+    SELECT id FROM steps start WHERE project = ?1 AND delegates AND key > ?2 AND key <= ?3
+    AND (?2 > 0 OR session = ?4) AND NOT EXISTS (SELECT 1 FROM steps WHERE parent = start.id) ORDER BY key DESC"""
+
 
 def blind_spots(graph: Graph, scene: Scene, suspects: list[Suspect]) -> Iterator[str]:
     symptom = scene.symptom
@@ -26,16 +31,11 @@ def blind_spots(graph: Graph, scene: Scene, suspects: list[Suspect]) -> Iterator
     if unshown:
         yield f"No read shows the result of {_some(unshown)}."
     since = symptom.last_pass.key if symptom.last_pass else 0
-    rows = graph.database.ask(
-        "unrecorded_work",
-        project=symptom.project,
-        session=symptom.session,
-        after=since,
-        until=symptom.at.key,
-        tools=list(graph.rules.tools.names["delegate"]),
-    )
-    if rows:
-        yield f"Sub-agents whose steps were not recorded may have changed things: {_some([row['id'] for row in rows])}"
+    starts = graph.index.db.execute(_UNRECORDED, (symptom.project, since, symptom.at.key, symptom.session))
+    if ids := [id for (id,) in starts]:
+        yield f"Sub-agents whose steps were not recorded may have changed things: {_some(ids)}"
+    if scene.passed_over:
+        yield "Of the files that change most often, only the later changes were weighed."
     if symptom.check and not symptom.last_pass:
         yield "This check has no recorded pass, so no change is cleared by one."
 

@@ -8,20 +8,25 @@ from graphmem.trace.document import Document
 _IMPORTED_BY_ANY_LANGUAGE = ("json", "template")
 
 
-def in_reference(source: Document, mention: Mention, target: Document, fitting: list[Document]) -> int:
-    """From a reference to one of the files that fit it."""
-    alike = [other for other in fitting if other.name.rpartition(".")[2] == target.name.rpartition(".")[2]]
-    is_nearest = _nearness(source, mention, target) == max(_nearness(source, mention, other) for other in alike)
-    crosses_languages = (
-        mention.form == "module"
-        and not source.language.runs_commands
-        and target.language_name not in (source.language_name, *_IMPORTED_BY_ANY_LANGUAGE)
-    )
-    may_be_chance = mention.form == "word" and target.language_name == "any" and "/" not in mention.target
-    return 2 * crosses_languages + (not is_nearest) + may_be_chance
+def in_reference(source: Document, mention: Mention, fitting: list[Document]) -> list[int]:
+    """From a reference to each of the files that fit it."""
+    nearness = {target.key: _nearness(source, mention, target) for target in fitting if fitting[1:]}
+    by_nearness = sorted(fitting, key=lambda target: nearness.get(target.key, ()))
+    nearest = {_ending(target): nearness.get(target.key) for target in by_nearness}
+
+    def guesses(target: Document) -> int:
+        crosses_languages = (
+            mention.form == "module"
+            and not source.language.runs_commands
+            and target.language_name not in (source.language_name, *_IMPORTED_BY_ANY_LANGUAGE)
+        )
+        may_be_chance = mention.form == "word" and target.language_name == "any" and "/" not in mention.target
+        return 2 * crosses_languages + (nearness.get(target.key) != nearest.get(_ending(target))) + may_be_chance
+
+    return list(map(guesses, fitting))
 
 
-def in_membership(files: Document, members: list[Document], typed: set[str]) -> list[int]:
+def in_membership(files: Document, members: list[Document], typed: frozenset[str]) -> list[int]:
     """From a folder or a glob to each of its files. `config/$1.ini` is the one that the command line names, if any."""
     chosen = {
         member.key for member in members if plain(paths.stem(member.name)) in typed and not member.language.siblings
@@ -50,3 +55,7 @@ def _nearness(source: Document, mention: Mention, target: Document) -> tuple[boo
     """The file that a reference spells out exactly is nearest; then the one in the nearest folder."""
     is_exact = target.name in (mention.target, paths.resolve(source.folder, mention.target))
     return is_exact, paths.shared_depth(source.folder, paths.parent(target.name))
+
+
+def _ending(file: Document) -> str:
+    return file.name.rpartition(".")[2]

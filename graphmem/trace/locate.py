@@ -1,7 +1,8 @@
 """Finds the step that a question is about."""
 
 import json
-from collections import Counter
+from bisect import bisect
+from collections import defaultdict
 from typing import NamedTuple
 
 from graphmem.effects.output import Output, signature
@@ -21,18 +22,22 @@ _SHARE, _RARITY, _MEANING = 2.5, 0.4, 2.0
 _OPEN_FAILURE, _NO_FAILURE, _NO_CHECK = 2.0, -1.5, -2.5
 _RECENCY, _JUST_FAILED, _DORMANT = 3.0, 1.0, 0.4  # the last scales the other two, in all but the latest project
 
-_CANDIDATES = """
-    WITH eligible AS NOT MATERIALIZED (
-        SELECT * FROM steps WHERE kind NOT IN ('message', 'none') AND outcome <> 'refused'
-        AND (:project IS NULL OR project = :project) AND (:session IS NULL OR session = :session))
+_BEST_BY_WORDS, _LATEST_FAILURES, _LATEST_ACTIONS = 400, 300, 50
+_COUNTED = 100  # actions since a step; more make no difference
+
+_ELIGIBLE = "kind NOT IN ('message', 'none') AND outcome <> 'refused' AND {within}"
+_CANDIDATES = f"""
     SELECT key, id, project, moment, kind, outcome = 'failed', gist, error, request, checked <> '' AND EXISTS (
-        SELECT 1 FROM steps later WHERE later.project = eligible.project AND later.checked = eligible.checked
-        AND later.key > eligible.key AND later.outcome = 'ok')
-    FROM eligible WHERE key IN (
-        SELECT value FROM json_each(:best)
+        SELECT 1 FROM steps later WHERE later.project = steps.project AND later.checked = steps.checked
+        AND later.key > steps.key AND later.outcome = 'ok')
+    FROM (
+        SELECT value AS wanted FROM json_each(:best)
         UNION SELECT key FROM steps WHERE request IN (SELECT value FROM json_each(:best)) AND kind = 'run'
-        UNION SELECT * FROM (SELECT key FROM eligible WHERE outcome = 'failed' ORDER BY moment DESC LIMIT 500)
-        UNION SELECT * FROM (SELECT key FROM eligible ORDER BY moment DESC LIMIT 50))
+        UNION SELECT * FROM (
+            SELECT key FROM steps WHERE outcome = 'failed' AND {_ELIGIBLE}
+            ORDER BY {{newest}} DESC LIMIT {_LATEST_FAILURES})
+        UNION SELECT * FROM (SELECT key FROM steps WHERE {_ELIGIBLE} ORDER BY {{newest}} DESC LIMIT {_LATEST_ACTIONS})
+    ) CROSS JOIN steps ON key = wanted WHERE {_ELIGIBLE}
 """
 
 
@@ -52,9 +57,10 @@ class Candidate(NamedTuple):
 class Wording:
     """A question's telling words, and the steps that have them."""
 
-    def __init__(self, graph: Graph, question: str) -> None:
+    def __init__(self, graph: Graph, question: str, project: str | None, session: str | None) -> None:
         english = graph.rules.english
-        self.hits = word_hits(telling_words(question, english.question_words | english.failure_words), graph.index)
+        telling = telling_words(question, english.question_words | english.failure_words)
+        self.hits = word_hits(telling, graph.index, project, session)
         self.says_failure = not english.failure_words.isdisjoint(telling_words(question, ()))
         self.says_trouble = self.says_failure or not english.trouble_words.isdisjoint(telling_words(question, ()))
         self.weight = sum(word.weight for word in self.hits)
@@ -90,7 +96,7 @@ def find_symptom(
     graph: Graph, question: str, project: str | None, session: str | None, embedder: str | None
 ) -> Candidate | None:
     """The best match among failures, other actions and people's reports. Open and recent problems are preferred."""
-    wording = Wording(graph, question)
+    wording = Wording(graph, question, project, session)
     if not (candidates := _candidates(graph, wording, project, session)):
         return None
     scores = {
@@ -111,7 +117,7 @@ def find_pasted(
 ) -> tuple[Moment, str, bool] | None:
     """The latest step that showed a pasted error; if none did, the last step of the likeliest project, and False."""
     problems = Output.of(error, graph.rules.outcomes).problems()
-    wording = Wording(graph, " ".join([*(problem.text for problem in problems), question, error]))
+    wording = Wording(graph, " ".join([*(problem.text for problem in problems), question, error]), project, session)
     if not (candidates := _candidates(graph, wording, project, session)):
         return None
     signatures = {problem.signature for problem in problems}
@@ -123,17 +129,27 @@ def find_pasted(
         latest = max(showed, key=lambda found: (found.moment, found.key))
         return Moment(latest.key, latest.id), latest.project, True
     likeliest = max(candidates, key=lambda found: (wording.found_in(found), found.moment)).project
-    query = "SELECT key, id FROM steps WHERE project = ?1 AND (?2 IS NULL OR session = ?2) ORDER BY key DESC LIMIT 1"
-    return Moment(*graph.index.db.execute(query, (likeliest, session)).fetchone()), likeliest, False
+    query = f"SELECT key, id FROM steps WHERE {_within(likeliest, session)} ORDER BY key DESC LIMIT 1"
+    last = graph.index.db.execute(query, {"project": likeliest, "session": session}).fetchone()
+    return Moment(*last), likeliest, False
+
+
+def _within(project: str | None, session: str | None) -> str:
+    """A condition that SQLite has an index for."""
+    if session is not None:
+        return "session = :session AND (:project IS NULL OR +project = :project)"
+    return "TRUE" if project is None else "project = :project AND key NOT NULL"
 
 
 def _candidates(graph: Graph, wording: Wording, project: str | None, session: str | None) -> list[Candidate]:
     """The steps with most of the words, those that their requests led to, and the latest failures and actions."""
-    weights: Counter[int] = Counter()
+    weights: dict[int, float] = defaultdict(float)
     for word in wording.hits:
-        weights.update(dict.fromkeys(word.said | word.shown, word.weight))
-    best = sorted(weights, key=lambda key: (weights[key], key))[-2000:]
-    rows = graph.index.db.execute(_CANDIDATES, {"best": json.dumps(best), "project": project, "session": session})
+        for key in word.said | word.shown:
+            weights[key] += word.weight
+    best = [key for _, key in sorted(zip(weights.values(), weights, strict=True))[-_BEST_BY_WORDS:]]
+    query = _CANDIDATES.format(within=_within(project, session), newest="key" if project else "moment")
+    rows = graph.index.db.execute(query, {"best": json.dumps(best), "project": project, "session": session})
     return [Candidate(*row) for row in rows]
 
 
@@ -141,14 +157,16 @@ def _standings(
     graph: Graph, candidates: list[Candidate], wording: Wording, session: str | None
 ) -> list[tuple[Candidate, float]]:
     """How likely each step is to be asked about at all, by its kind and by how much has happened since."""
-    query = """SELECT key FROM steps WHERE project = ?1 AND kind IN ('run', 'change') AND (?2 IS NULL OR session = ?2)
-               ORDER BY key DESC LIMIT 400"""
-    projects = {found.project for found in candidates}
-    actions = {project: [key for (key,) in graph.index.db.execute(query, (project, session))] for project in projects}
+    actions = {}
+    for project in {found.project for found in candidates}:
+        query = f"""SELECT key FROM steps WHERE {_within(project, session)} AND kind IN ('run', 'change')
+                    ORDER BY key DESC LIMIT {_COUNTED}"""
+        rows = graph.index.db.execute(query, {"project": project, "session": session})
+        actions[project] = sorted(key for (key,) in rows)
     current = max(candidates, key=lambda found: (found.moment, found.project)).project
     standings = []
     for found in candidates:
-        later = sum(key > found.key for key in actions[found.project])
+        later = len(actions[found.project]) - bisect(actions[found.project], found.key)
         recency = _RECENCY / (1 + later / 2) + _JUST_FAILED * (found.failed and not later)
         standings.append(
             (found, _by_kind(found, later, wording) + recency * (1 if found.project == current else _DORMANT))

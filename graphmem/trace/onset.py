@@ -8,6 +8,11 @@ from graphmem.record import Record
 from graphmem.trace.symptom import Moment, PastRun, Symptom
 
 _RUNS_COMPARED = 20
+_RUNS = """SELECT key, id, command, outcome, commands FROM steps
+           WHERE project = ? AND key <= ? AND command NOT NULL ORDER BY key DESC LIMIT 2000"""
+_PROBLEMS = "SELECT problem, text FROM showings JOIN problems ON key = problem WHERE step = ? ORDER BY problem"
+_SHOWINGS = """SELECT key, id, command FROM showings JOIN steps ON key = step
+               WHERE problem = ? AND step <= ? ORDER BY step DESC LIMIT 500"""
 
 
 def symptom_at(
@@ -18,11 +23,7 @@ def symptom_at(
     output = _output(graph, record) if is_step else Output.of("", graph.rules.outcomes)
     if pasted and pasted.strip() not in output.text:
         output = Output.of(f"{output.text}\n{pasted}".strip(), output.rules)
-    rows = graph.database.ask("runs", project=project, until=at.key)
-    runs = [
-        PastRun(row["key"], row["id"], row["check_name"], row["outcome"], tuple(sorted(row["commands"] or ())))
-        for row in rows
-    ]
+    runs = list(map(PastRun._make, graph.index.db.execute(_RUNS, (project, at.key))))
     own = runs[0] if is_step and runs and runs[0].key == at.key else None
     failed = own is None or own.outcome == "failed"
     sought = split_lines(str(graph.rules.argument(record.get("args", {}), "old") or "")) if is_step else []
@@ -46,9 +47,11 @@ def _date_failure(graph: Graph, symptom: Symptom, earlier: list[PastRun]) -> Non
         symptom.passing_output = _output(graph, *graph.journal.steps(ids=[passed.id])).text
     passes = {run.check: run.key for run in reversed(symptom.runs) if run.outcome == "ok"}
     showings: dict[str, list[Moment]] = {}
-    for row in graph.database.ask("same_problems", step=symptom.at.key):
-        if passes.get(row["check_name"], 0) < row["key"]:
-            showings.setdefault(signature(row["problem"]), []).append(Moment(row["key"], row["id"]))
+    for problem, text in graph.index.db.execute(_PROBLEMS, [symptom.at.key]).fetchall():
+        rows = graph.index.db.execute(_SHOWINGS, (problem, symptom.at.key))
+        if since_a_pass := [Moment(key, id) for key, id, check in rows if passes.get(check, 0) < key]:
+            showings.setdefault(signature(text), []).extend(since_a_pass)
+            symptom.showings.update(since_a_pass)
     newest = None
     for problem, shown in showings.items():
         keys = {moment.key for moment in shown}

@@ -22,8 +22,7 @@ def proof_for(graph: Graph, symptom: Symptom, is_step: bool, suspects: list[Susp
         return proofs[symptom.at.id]
     began = symptom.first_seen.key if symptom.first_seen else symptom.at.key
     if symptom.failed:
-        rows = graph.database.ask("same_problems", step=symptom.at.key)
-        showings = [row["id"] for row in rows if row["key"] >= began]
+        showings = [shown.id for shown in sorted(symptom.showings) if shown.key >= began]
     else:
         showings = [run.id for run in reversed(symptom.runs) if run.check == symptom.check and run.key >= began]
     undone = {suspect.step for suspect in suspects if suspect.change and suspect.change.undone}

@@ -13,6 +13,7 @@ from graphmem.trace.document import Document, Node
 from graphmem.trace.reach import Reach
 from graphmem.trace.sites import Sites, feeding_lines, nearness
 from graphmem.trace.symptom import PastRun, Symptom
+from graphmem.trace.upstream import Upstream
 from graphmem.trace.vocabulary import Vocabulary
 
 
@@ -33,13 +34,14 @@ class Position(NamedTuple):
 class Scene:
     symptom: Symptom
     rules: Rules
-    documents: dict[int, Document]
+    documents: Upstream
     sites: Sites
     reach: Reach
     checks: list[Check]
     builders: list[Builder]
     changes: list[Change]
     notes: list[Document]  # records that are text about a topic, such as policies
+    passed_over: int = 0  # older changes that were not weighed
     _positions: dict[Change, Position | None] = field(default_factory=dict)
 
     def position(self, change: Change) -> Position | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,15 +64,12 @@ def _called(form: str, target: str, upstream: Upstream) -> list[int]:
     if form == "path":
         return upstream.files_called(target)
     if form == "exact":
-        return [upstream.known[target]["key"]] if upstream.known.get(target, {}).get("kind") == "record" else []
+        return upstream.record_called(target)
     if form == "word" and "/" in target:  # a module without its ending, or a folder
-        files = [(name, row["key"]) for name, row in upstream.known.items() if row["kind"] == "file"]
+        files = sorted(file for file in upstream.atlas.files.items() if target in file[0] or paths.is_glob(target))
         found = [key for name, key in files if paths.ends_with(name.rpartition(".")[0], target)]
         found = found or [key for name, key in files if paths.ends_with(paths.parent(name), target)]
-        upstream.fetch(found)
-        return (
-            found if len(found) <= _SMALL_FOLDER else [key for key in found if upstream.documents[key].sheet.origins()]
-        )
+        return found if len(found) <= _SMALL_FOLDER else [key for key in found if upstream[key].sheet.origins()]
     return []
 
 
@@ -100,24 +98,30 @@ def nearness(symptom: Symptom, sites: Sites, reach: Reach) -> dict[Node, float]:
     """Hops from where the error arises: the blocks that it points at, tests that it names, code that prints it."""
     sources = set(sites.blocks(reach.documents))
     said = "\n".join(symptom.lines)
-    for node, document, line in reach.lines():
-        block = document.outline.blocks[node.block]
-        if document.kind == "file" and not document.language.opaque:
-            is_failing_test = line == block.start and block.entry and len(block.title) > 5 and block.title in said
-            if is_failing_test or any(phrase in said for phrase in _phrases(document.lines[line])):
-                sources.add(node)
+    sources.update(node for phrase, node in reach.kept(_telltales) if phrase in said)
 
     def hops(source: Node, target: Node, edge: dict[str, Any]) -> int | None:
         if edge["hop"].kind != "inside":
-            return int(edge["weight"])
+            return int(edge["hop"].cost)
         block = reach.documents[target.resource].outline.blocks[target.block]
         if block.parent != source.block:
             return _OUTWARDS
         # A file does not lead to the tests in it: only the failing one counts.
-        return None if block.entry and "test" in block.title.lower() else int(edge["weight"])
+        return None if block.entry and "test" in block.title.lower() else int(edge["hop"].cost)
 
-    sources &= set(reach.graph)
+    sources &= reach.cost.keys()
     return dict(nx.multi_source_dijkstra_path_length(reach.graph, sources, weight=hops)) if sources else {}
+
+
+def _telltales(reach: Reach) -> Iterable[tuple[str, Node]]:
+    """Texts which, in an error, show that it comes from a block: a test's name, or what the code would print."""
+    found = set[tuple[str, Node]]()
+    for node, document, line in reach.lines():
+        block = document.outline.blocks[node.block]
+        if document.kind == "file" and not document.language.opaque:
+            is_test = line == block.start and block.entry and len(block.title) > 5
+            found.update((phrase, node) for phrase in [block.title] * is_test + _phrases(document.lines[line]))
+    return found
 
 
 def _phrases(line: str) -> list[str]:

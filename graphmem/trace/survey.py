@@ -1,7 +1,7 @@
 """Gathers the scene of a symptom from the graph."""
 
-from graphmem.effects import paths
-from graphmem.effects.words import plain
+from itertools import chain, islice
+
 from graphmem.graph.derived import Graph
 from graphmem.graph.sheet import Hunk
 from graphmem.trace.builders import Builder, Check, find_builders
@@ -10,6 +10,7 @@ from graphmem.trace.changes import changes_from
 from graphmem.trace.document import Document, Node
 from graphmem.trace.reach import Reach
 from graphmem.trace.scene import Scene, is_blind
+from graphmem.trace.selection import changes_to_weigh
 from graphmem.trace.sites import Sites, sites_of
 from graphmem.trace.symptom import PastRun, Symptom
 from graphmem.trace.upstream import Upstream
@@ -18,7 +19,6 @@ _MOST_CHECKS = 40
 _LINES_OF_A_CHECK = 1500  # what a command writes is near its start
 _MOST_NOTES = 50
 _MOST_GUESSES = 20
-_RECENT_STEPS = 1000  # changes off the path are considered this far back
 
 
 def survey(graph: Graph, symptom: Symptom, is_step: bool) -> Scene:
@@ -31,20 +31,18 @@ def survey(graph: Graph, symptom: Symptom, is_step: bool) -> Scene:
         starts = tuple(row["key"] for row in graph.database.ask("touched", step=symptom.at.key))
 
     resources = upstream.walk([*starts, *sites.named, *(key for runs in other_runs for key in runs[-1].commands)])
-    reach = _own_reach(upstream.documents, starts, sites)
+    reach = _own_reach(upstream, starts, sites)
     if is_blind(reach, sites):
         reach = _bridged(reach, upstream)
-    checks = _checks(graph, upstream.documents, other_runs)
+    checks = _checks(graph, upstream, other_runs)
     builders = find_builders(reach, checks, graph.rules)
 
     reached = {node.resource for path in (reach, *(builder.check.reach for builder in builders)) for node in path.cost}
-    recent = graph.index.key_before(symptom.project, symptom.at.key, _RECENT_STEPS)
-    keys = sorted(resources | reached) or [0]  # Kuzu cannot type an empty list
-    rows = graph.database.ask("changes", project=symptom.project, until=symptom.at.key, upstream=keys, recent=recent)
-    upstream.fetch(row["resource"] for row in rows)
-    changes = _suspicious(changes_from(rows, upstream.documents, reached), symptom, checks)
-    changes += [_as_change(builder, upstream.documents) for builder in builders]
-    return Scene(symptom, graph.rules, upstream.documents, sites, reach, checks, builders, changes, _notes(upstream))
+    rows, passed_over = changes_to_weigh(graph, symptom, upstream, sites, reached, resources)
+    changes = _suspicious(changes_from(rows, upstream, reached), symptom, checks)
+    changes += [_as_change(builder, upstream) for builder in builders]
+    notes = _notes(graph, upstream)
+    return Scene(symptom, graph.rules, upstream, sites, reach, checks, builders, changes, notes, passed_over)
 
 
 def _runs_by_check(symptom: Symptom) -> tuple[list[PastRun], list[list[PastRun]]]:
@@ -57,34 +55,33 @@ def _runs_by_check(symptom: Symptom) -> tuple[list[PastRun], list[list[PastRun]]
     return own, others[:_MOST_CHECKS]
 
 
-def _own_reach(documents: dict[int, Document], starts: tuple[int, ...], sites: Sites) -> Reach:
+def _own_reach(documents: Upstream, starts: tuple[int, ...], sites: Sites) -> Reach:
     """From the command; and from the places in the error, where the command does not visibly lead to them."""
     commands = [Node(key) for key in sorted(starts, key=lambda key: documents[key].name)]
-    reach = Reach(documents, commands, most_lines=_LINES_OF_A_CHECK)
+    reach = documents.reach(commands, most_lines=_LINES_OF_A_CHECK)
     named = [*map(Node, sorted(sites.named, key=lambda key: documents[key].name)), *sites.blocks(documents)]
-    return Reach(documents, [*commands, *(node for node in dict.fromkeys(named) if reach.doubt(node) != 0)])
+    return documents.reach([*commands, *(node for node in dict.fromkeys(named) if reach.doubt(node) != 0)])
 
 
 def _bridged(reach: Reach, upstream: Upstream) -> Reach:
     """Across code that was never shown, guess that a name on the path means the file of that name."""
     for _ in range(2):
-        files = ((plain(paths.stem(name)), row["key"]) for name, row in upstream.known.items() if row["kind"] == "file")
-        named = [
-            key for stem, key in files if len(stem) > 2 and reach.users.get(stem) and reach.doubt(Node(key)) is None
-        ]
+        stems = (stem for stem in upstream.atlas.by_stem.keys() & reach.users.keys() if len(stem) > 2)
+        files = (upstream.atlas.files[name] for name in sorted(chain(*map(upstream.atlas.by_stem.__getitem__, stems))))
+        named = [key for key in files if reach.doubt(Node(key)) is None]
         upstream.walk(named[:_MOST_GUESSES])
-        if guessed := [Node(key) for key in named[:_MOST_GUESSES] if upstream.documents[key].may_be_code]:
-            reach = Reach(reach.documents, reach.starts, reach.guessed + guessed)
+        if guessed := [Node(key) for key in named[:_MOST_GUESSES] if upstream[key].may_be_code]:
+            reach = upstream.reach(reach.starts, reach.guessed + guessed)
     return reach
 
 
-def _checks(graph: Graph, documents: dict[int, Document], other_runs: list[list[PastRun]]) -> list[Check]:
+def _checks(graph: Graph, documents: Upstream, other_runs: list[list[PastRun]]) -> list[Check]:
     last_runs = graph.journal.steps(ids=[runs[-1].id for runs in other_runs])
     printed = {step["id"]: step.get("observation", "") for step in last_runs}
     checks = []
     for runs in other_runs:
         if documents[runs[-1].commands[0]].stored_language != "record":
-            reach = Reach(documents, map(Node, runs[-1].commands), most_lines=_LINES_OF_A_CHECK)
+            reach = documents.reach(map(Node, runs[-1].commands), most_lines=_LINES_OF_A_CHECK)
             checks.append(Check(runs, reach, printed[runs[-1].id], graph.rules))
     return checks
 
@@ -105,15 +102,16 @@ def _suspicious(changes: list[Change], symptom: Symptom, checks: list[Check]) ->
     return [change for change in changes if not is_accounted_for(change)]
 
 
-def _notes(upstream: Upstream) -> list[Document]:
+def _notes(graph: Graph, upstream: Upstream) -> list[Document]:
     """Records that are named by a topic rather than by an id."""
-    records = {name: row["key"] for name, row in upstream.known.items() if row["kind"] == "record"}
-    topics = [key for name, key in records.items() if name.replace("_", "").replace("-", "").isalpha()][:_MOST_NOTES]
-    upstream.fetch(topics)
-    return [upstream.documents[key] for key in topics]
+    query = """SELECT name, key FROM resources INDEXED BY resources_of_topics
+               WHERE project = ? AND kind = 'record' AND name NOT GLOB '*[0-9]*' ORDER BY name"""
+    records = graph.index.db.execute(query, [upstream.number])
+    topics = (key for name, key in records if name.replace("_", "").replace("-", "").isalpha())
+    return [upstream[key] for key in islice(topics, _MOST_NOTES)]
 
 
-def _as_change(builder: Builder, documents: dict[int, Document]) -> Change:
+def _as_change(builder: Builder, documents: Upstream) -> Change:
     """A builder's last run may be at fault itself, whatever became of its sources."""
     run = builder.check.runs[-1]
     note = f"may have rewritten {builder.product}"

@@ -30,7 +30,12 @@ class PastRun(NamedTuple):
     id: str
     check: str
     outcome: str
-    commands: tuple[int, ...]  # their keys as resources
+    stored_commands: str
+
+    @property
+    def commands(self) -> tuple[int, ...]:
+        """Their keys as resources."""
+        return tuple(map(int, self.stored_commands.split()))
 
 
 @dataclass
@@ -50,6 +55,7 @@ class Symptom:
     first_seen: Moment | None = None
     last_clear: Moment | None = None  # the last run that did not show the problem, whether or not it passed
     onsets: dict[str, int] = field(default_factory=dict)  # when each problem first showed, by its signature
+    showings: set[Moment] = field(default_factory=set)  # the steps that showed any of them since their last pass
     sought: list[str] = field(default_factory=list)  # the lines that a failed edit looked for
 
     def first_pointed_at(self, file: str, line: int) -> int:

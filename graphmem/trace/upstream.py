@@ -1,48 +1,97 @@
-"""Fetches the part of the graph that lies upstream of some resources."""
+"""The part of the graph that lies upstream of some resources, with their texts as they were at one step."""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
 from graphmem.effects import paths
 from graphmem.graph.derived import Graph
-from graphmem.trace.document import Document
+from graphmem.trace.atlas import atlas_of
+from graphmem.trace.document import Document, Node, References
+from graphmem.trace.reach import MOST_LINES, Reach, Setting
+
+_MOST_REACHES = 300
 
 
-class Upstream:
+class Upstream(dict[int, Document]):
+    """Documents by key. Each is fetched when it is first asked for."""
+
     def __init__(self, graph: Graph, project: str, at: int) -> None:
-        self._graph, self._at = graph, at
-        self.documents: dict[int, Document] = {}
-        self.known = {row["name"]: row for row in graph.database.ask("resources", project=project)}
-        self._named: set[int] = set()
-        self._by_basename = defaultdict(list)
-        for name, row in self.known.items():
-            if row["kind"] == "file":
-                self._by_basename[paths.basename(name)].append(name)
+        self._graph, self._at, self.atlas = graph, at, atlas_of(graph, project)
+        self.number = graph.index.number_of(project)
+
+    def __missing__(self, key: int) -> Document:
+        self[key] = document = self._text_of(key)
+        return document
 
     def walk(self, starts: Iterable[int]) -> set[int]:
         """Everything that the resources may depend on, themselves included."""
-        found = set(starts)
-        if found:
-            found.update(row["key"] for row in self._graph.database.ask("upstream", resources=sorted(found)))
-        self.fetch(found)
+        known, found, frontier = self.atlas.references, set[int](), set(starts)
+        while frontier:
+            if new := frontier - known.keys():
+                beyond = {row["key"] for row in self._graph.database.ask("upstream", resources=sorted(new))}
+                self._fetch((new | beyond) - known.keys())
+            found |= frontier
+            frontier = set[int]().union(*(known[key].targets for key in frontier)) - found
         return found
 
-    def fetch(self, resources: Iterable[int]) -> None:
-        if new := sorted(set(resources) - self.documents.keys()):
-            for row in self._graph.database.ask("dependencies", resources=new):
-                document = Document(row["key"], row["name"], row["kind"], row["language"], self._graph, self._at)
-                document = self.documents.setdefault(document.key, document)
-                if row["via"]:
-                    document.references[row["via"]].append(row["target"])
-                if row["kind"] == "file" and (row["via"] or "").startswith("path "):
-                    self._named.add(row["target"])
-            for key in self._named & self.documents.keys():
-                self.documents[key].is_named_somewhere = True
+    def references(self, key: int) -> References:
+        if key not in self.atlas.references:
+            self.walk([key])
+        return self.atlas.references[key]
+
+    def reach(self, starts: Iterable[Node], guessed: Iterable[Node] = (), most_lines: int = MOST_LINES) -> Reach:
+        """One that an earlier walk found is used again, unless anything that it read has changed."""
+        reaches, setting = self.atlas.reaches, Setting(tuple(starts), tuple(guessed), most_lines)
+        reach = reaches.pop(setting, None)
+        reaches[setting] = reach = reach if reach and reach.holds_in(self) else Reach(self, setting)
+        if len(reaches) > _MOST_REACHES:
+            del reaches[next(iter(reaches))]
+        return reach
+
+    @cached_property
+    def surroundings(self) -> int:
+        """Stands for all that the cost of a hop takes from the file at its far end, other than its name."""
+        scripts = ((key, self[key].language_name) for key in self.atlas.of_unknown_language)
+        return hash((self.atlas.named, frozenset(script for script in scripts if script[1] != "any")))
 
     def files_called(self, path: str) -> list[int]:
         """The files that a path in an error may mean. It may be absolute, or relative to any folder."""
         path = paths.resolve("", path).replace("../", "")
-        alike = self._by_basename.get(paths.basename(path), [])
+        alike = sorted(self.atlas.by_basename.get(paths.basename(path), ()))
         fitting = [name for name in alike if paths.ends_with(name, path) or paths.ends_with(path, name)]
         longest = max((min(len(name), len(path)) for name in fitting), default=0)
-        return [self.known[name]["key"] for name in fitting if min(len(name), len(path)) == longest]
+        return [self.atlas.files[name] for name in fitting if min(len(name), len(path)) == longest]
+
+    def files_ending(self, ending: str) -> list[Document]:
+        name = paths.basename(ending)
+        alike = self.atlas.files if paths.is_glob(name) else self.atlas.by_basename.get(name, ())
+        return [self[self.atlas.files[found]] for found in alike if paths.ends_with(found, ending)]
+
+    def record_called(self, name: str) -> list[int]:
+        query = "SELECT key FROM resources WHERE project = ? AND kind = 'record' AND name = ?"
+        return [key for (key,) in self._graph.index.db.execute(query, (self.number, name))]
+
+    def _text_of(self, key: int) -> Document:
+        """With no text by then, the latest that was seen is better than none."""
+        index = self._graph.index
+        version = index.version(key, self._at)
+        document = self._version(key, version)
+        if version is None or not index.has_text(key, version):
+            document = self._version(key, index.version(key))
+        document.index, document.is_named_somewhere = index, document.name in self.atlas.named
+        return document
+
+    def _version(self, key: int, version: int | None) -> Document:
+        if (key, version) not in self.atlas.texts:
+            graph = self._graph
+            [row] = graph.index.db.execute("SELECT name, kind, language FROM resources WHERE key = ?", [key])
+            name, kind, language = row
+            self.atlas.texts[key, version] = Document(key, version, name, kind, language, graph.rules, graph.index)
+        return self.atlas.texts[key, version]
+
+    def _fetch(self, resources: set[int]) -> None:
+        found: dict[int, dict[str, list[int]]] = defaultdict(dict)
+        for row in self._graph.database.ask("dependencies", resources=sorted(resources)):
+            found[row["key"]][row["via"]] = row["targets"]
+        self.atlas.references.update({key: References(found[key]) for key in resources})

@@ -40,7 +40,7 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
     at, project, is_step = found
     symptom = symptom_at(graph, at, project, question.text, question.error, is_step)
     scene = survey(graph, symptom, is_step)
-    suspects = rank(scene, graph.database.ask("told_causes", step=at.key) if is_step else [])
+    suspects = rank(scene, _told_causes(graph, at) if is_step else [])
     if proof := proof_for(graph, symptom, is_step, suspects):
         suspects = outranked(graph, suspects, proof)
     verdict, reason = verdict_of(suspects, scene)
@@ -72,6 +72,12 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
         next_checks=tuple(next_checks(verdict, causes, scene)),
     )
     return with_proof(trace, proof) if proof else trace
+
+
+def _told_causes(graph: Graph, at: Moment) -> list[dict[str, Any]]:
+    """Most steps have none, and the graph need not be opened to learn that."""
+    has_any = graph.index.db.execute("SELECT 1 FROM told WHERE step = ?", [at.key]).fetchone()
+    return graph.database.ask("told_causes", step=at.key) if has_any else []
 
 
 def _locate(graph: Graph, question: Question, embedder: str | None) -> tuple[Moment, str, bool] | None:

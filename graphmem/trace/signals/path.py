@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from graphmem.effects.words import plain
 from graphmem.trace.change import Change
-from graphmem.trace.reach import GUESS
+from graphmem.trace.hops import GUESS
 from graphmem.trace.scene import Scene
 from graphmem.trace.signals.evidence import Evidence
 

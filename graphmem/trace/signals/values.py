@@ -84,7 +84,7 @@ def asks_for_what_it_took(change: Change, scene: Scene) -> Evidence | None:
     """The failed call wants a value that this change gave to another record."""
     value = change.new_code[0].partition(" = ")[2] if change.setting and change.document.kind == "record" else ""
     is_asked_for = scene.symptom.failed and len(value) > 4 and value in scene.symptom.check.split()
-    if is_asked_for and all(document.name != value for document in scene.documents.values()):
+    if is_asked_for and not scene.documents.record_called(value):
         return Evidence(3, f"gave {change.document.name} the value {quoted([value])}, which the call asks for")
     return None
 
