@@ -107,7 +107,7 @@ def _edit(path: str, edit: dict[str, Any], rules: Rules) -> Operation:
     if old:
         return Replace(path, old, new, every=bool(rules.argument(edit, "every")))
     after_line = str(rules.argument(edit, "after_line"))
-    return Write(path, new, int(after_line) if after_line.isdigit() else None)
+    return Write(path, new, int(after_line) if after_line.isdecimal() and len(after_line) < 10 else None)
 
 
 def _activity(call: Call, operations: list[Operation]) -> Activity:

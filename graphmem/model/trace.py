@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from graphmem.model.experience import EarlierFix
 from graphmem.model.step import Displayed, Step, Summary
 
 if TYPE_CHECKING:
@@ -80,6 +81,8 @@ class Trace(Displayed):
     runners_up: tuple[Cause, ...] = ()
     """The rest of the top dozen."""
     set_aside: tuple[SetAside, ...] = ()
+    earlier_fixes: tuple[EarlierFix, ...] = ()
+    """How the same problem was mended before, newest first."""
     blind_spots: tuple[str, ...] = ()
     """What the walk could not see."""
     next_checks: tuple[str, ...] = ()

@@ -49,11 +49,11 @@ class Change:
     @cached_property
     def gained(self) -> set[str]:
         """Words, numbers and marks that it added, outside comments."""
-        return _surplus(self.new_code, self.old_code)
+        return set(self._tokens[1] - self._tokens[0])
 
     @cached_property
     def lost(self) -> set[str]:
-        return _surplus(self.old_code, self.new_code)
+        return set(self._tokens[0] - self._tokens[1])
 
     @property
     def is_plain(self) -> bool:
@@ -136,13 +136,12 @@ class Change:
             return True
         return all(first_match(self.document.shared_rules.logs, line) for line in old + new)
 
+    @cached_property
+    def _tokens(self) -> list[Counter[str]]:
+        return [Counter(tokens("\n".join(side))) for side in (self.old_code, self.new_code)]
+
     def _defined(self, lines: list[str]) -> set[str]:
         return {match[1] for line in lines if (match := first_match(self.document.language.defines, line))}
 
     def _code(self, lines: list[str]) -> list[str]:
         return list(filter(None, map(self.document.code, lines[:_MOST_LINES])))
-
-
-def _surplus(lines: list[str], others: list[str]) -> set[str]:
-    own, theirs = (Counter(token for line in side for token in tokens(line)) for side in (lines, others))
-    return set(own - theirs)

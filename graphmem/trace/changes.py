@@ -46,9 +46,8 @@ def changes_from(rows: list[dict[str, Any]], documents: dict[int, Document], on_
 def _lines_by_author(documents: list[Document]) -> dict[int, list[Spot]]:
     authored: dict[int, list[Spot]] = defaultdict(list)
     for document in sorted(documents, key=lambda document: document.name):
-        for index, line in enumerate(document.sheet_lines):
-            for origin in line.origins:
-                authored[origin].append((document, index))
+        for origin, index in document.authorship:
+            authored[origin].append((document, index))
     return authored
 
 
@@ -66,11 +65,11 @@ def _spots(change: Change, authored: list[Spot], whole_edit: set[str]) -> list[S
         nearest = min(above, key=lambda index: abs(index + 2 - (hunk.line or 0)), default=None)
         return [] if nearest is None or change.undefined else [(document, nearest)]
     added = set(hunk.added)
-    gained = {token for token in change.gained if token[0].isalnum()} or change.gained
 
     def shows(text: str) -> bool:
         if text in whole_edit:
             return text in added
+        gained = {token for token in change.gained if token[0].isalnum()} or change.gained
         present = set(tokens(text[:LONGEST_LINE]))  # the line was altered since
         if not hunk.removed and len(added) == 1:  # it was the whole line's author, unless another gave it a new value
             return len(gained - present) <= len(gained) // 3

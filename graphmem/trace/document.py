@@ -80,6 +80,11 @@ class Document:
         return self.sheet.everything()
 
     @cached_property
+    def authorship(self) -> list[tuple[int, int]]:
+        """Each state with each line that it had a hand in."""
+        return [(origin, index) for index, line in enumerate(self.sheet_lines) for origin in line.origins]
+
+    @cached_property
     def tokens(self) -> set[str]:
         return {token for line in self.lines for token in tokens(self.code(line))}
 

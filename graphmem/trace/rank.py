@@ -8,6 +8,7 @@ from graphmem.model.effect import BY_A_PROGRAM
 from graphmem.trace.change import Change
 from graphmem.trace.scene import Scene
 from graphmem.trace.signals import SIGNALS, Evidence
+from graphmem.trace.signals.timing import was_undone
 
 # What a stored cause is worth. One that the caller declared is knowledge; the others are hearsay and coincidence.
 _TOLD = {"declared": 12.0, "stated": 2.0, "value": 2.5}
@@ -44,11 +45,11 @@ def rank(scene: Scene, told_causes: list[dict[str, Any]]) -> list[Suspect]:
     best: dict[int | str, Suspect] = {}
     own_runs = {run.key for run in scene.symptom.runs if run.check == scene.symptom.check}
     for change in scene.changes:
-        if (
-            change.note == BY_A_PROGRAM and change.how == "edited" and change.made_at in own_runs
-        ):  # a check seldom edits what it checks
-            change.step = None
-        evidence = [found for signal in SIGNALS if (found := signal(change, scene))]
+        if change.note == BY_A_PROGRAM and change.how == "edited" and change.made_at in own_runs:
+            change.step = None  # a check seldom edits what it checks
+        # In a long history most changes are gone, and only the error itself could speak for one of those.
+        is_gone = change.undone and change.document.key not in scene.sites.named
+        evidence = [found for signal in ([was_undone] if is_gone else SIGNALS) if (found := signal(change, scene))]
         suspect, name = Suspect(change.step, change.made_at, evidence, change), change.step or change.state
         if name not in best or suspect.score > best[name].score:
             best[name] = suspect

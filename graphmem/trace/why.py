@@ -1,6 +1,9 @@
 """The walk, from end to end: symptom, upstream, rank, verdict, explanation."""
 
+import gc
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +11,7 @@ from graphmem.effects.steps import read_steps
 from graphmem.errors import NotFound
 from graphmem.graph.derived import Graph
 from graphmem.model import Cause, SetAside, Trace
+from graphmem.trace.earlier import earlier_fixes
 from graphmem.trace.explain import chain_of, diff_of, uses_of
 from graphmem.trace.gaps import blind_spots, next_checks
 from graphmem.trace.locate import find_pasted, find_symptom
@@ -33,6 +37,19 @@ class Question:
     project: str | None = None
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A walk makes a great many small objects and keeps them, and looking them over would take a third of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collecting()
 def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) -> Trace:
     if not (found := _locate(graph, question, embedder)):
         reason = "No recorded failure or report matches the question. Name the step, or paste the error."
@@ -68,6 +85,7 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
         causes=tuple(causes[:k]),
         runners_up=tuple(causes[k:]),
         set_aside=_set_aside({step: suspect for step, suspect in recorded.items() if step not in listed}),
+        earlier_fixes=earlier_fixes(graph, at.id) if is_step else (),
         blind_spots=tuple(blind_spots(graph, scene, suspects)),
         next_checks=tuple(next_checks(verdict, causes, scene)),
     )

@@ -2,7 +2,7 @@
 
 from graphmem.errors import BadInput
 from graphmem.formats.hosts import Hosts
-from graphmem.integrations.hooks import failures
+from graphmem.integrations.hooks import failures, watching
 from graphmem.integrations.hooks.accounts import records_of
 from graphmem.integrations.hooks.events import Event
 from graphmem.integrations.hooks.marks import BEHIND, COMPRESSED, PROMPT_DUE, Marks
@@ -16,6 +16,7 @@ _TO_BRIEF = 6.0  # the same for a working set, which may have a whole session to
 def handle(journal: Journal, event: Event) -> str | None:
     """Returns a note for the agent, if there is one."""
     steps, marks = _record(journal, event), Marks(journal)
+    watching.snapshot(journal, event, steps)
     if event.kind in ("reply", "pause", "start"):
         _read_transcripts(journal, event)
     if event.kind in ("start", "prompt", "compress"):
@@ -30,7 +31,7 @@ def handle(journal: Journal, event: Event) -> str | None:
     seems_failed = failures.may_have_failed(step, journal.packs)
     if not seems_failed and not (event.host == "codex" and failures.rollout_ends_in_failure(event.transcripts)):
         return None
-    # First, since steps that came later but belong earlier would have the whole project linked again.
+    # First, since steps that came later but belong earlier have those after them linked again.
     _read_transcripts(journal, event)
     symptom = step["id"] if seems_failed else failures.latest_by_exit_code(journal, event.session)
     if not symptom or marks.has("walked", symptom):
