@@ -10,27 +10,33 @@ if TYPE_CHECKING:
     from graphmem.errors import GraphmemError
     from graphmem.memory import Memory
     from graphmem.model import Cause, Fact, FactHistory, History, Impact, Link, Report, State, Step, Trace
+    from graphmem.model.experience import Episode, Lesson, Procedure, WorkingSet
     from graphmem.session import Session
     from graphmem.tools import Tools
 
 __all__ = [
     "Cause",
+    "Episode",
     "Fact",
     "FactHistory",
     "GraphmemError",
     "History",
     "Impact",
+    "Lesson",
     "Link",
     "Memory",
+    "Procedure",
     "Report",
     "Session",
     "State",
     "Step",
     "Tools",
     "Trace",
+    "WorkingSet",
 ]
 
 _HOMES = {"GraphmemError": "errors", "Memory": "memory", "Session": "session", "Tools": "tools"}
+_HOMES |= dict.fromkeys(("Episode", "Lesson", "Procedure", "WorkingSet"), "model.experience")
 
 
 def __getattr__(name: str) -> Any:

@@ -303,7 +303,7 @@ class Memory:
         from graphmem.context.procedures import procedures
 
         with self._graph() as graph:
-            return procedures(graph, self._project)
+            return procedures(graph, self._project, self._embedder)
 
     def cypher(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
         """Run Cypher, or the query of that name, on the scope's whole graph. It cannot change the graph."""
@@ -341,7 +341,9 @@ class Memory:
         return Tools._of(self, budget, partial(run_bounded, self._journal) if cypher else None, write)
 
     def page(self, messages: Iterable[Any], budget: int = 20_000, session: str | None = None) -> list[Any]:
-        """The same OpenAI or Anthropic conversation, with cold results stored and replaced by stubs.
+        """The same conversation, with cold results stored and replaced by stubs.
+
+        It may be in the form of OpenAI, Anthropic, LangChain or pydantic-ai.
 
         Args:
             budget: In tokens. If it cannot be met without losing what must stay, a warning says so.

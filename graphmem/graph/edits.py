@@ -12,6 +12,7 @@ from graphmem.model.effect import Fields, Replace, Sed, Write
 
 Edited = tuple[Sheet, list[Hunk]]
 _UNKNOWN = "\0"  # stands for a line that was never shown, while lines are joined
+_MOST_GROWTH = 1_000_000  # characters; replacements that feed each other double a text
 _FURTHEST_LINE = 100_000
 
 
@@ -40,9 +41,11 @@ def substitute(sheet: Sheet, edit: Replace, author: int) -> Edited:
         try:
             if edit.regex:
                 text = regex.sub(old, new, text, flags=regex.M, timeout=sed.PATIENCE)
-            else:
+            elif not edit.every or text.count(old) * len(new) < _MOST_GROWTH:
                 text = text.replace(old, new, -1 if edit.every else 1)
         except (regex.error, TimeoutError, IndexError):
+            return texts
+        if len(text) > _MOST_GROWTH + sum(len(line or "") + 1 for line in texts):
             return texts
         return [None if line == _UNKNOWN else line for line in split_lines(text)]
 

@@ -1,15 +1,13 @@
 """The walk, from end to end: symptom, upstream, rank, verdict, explanation."""
 
-import gc
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from graphmem.effects.steps import read_steps
 from graphmem.errors import NotFound
 from graphmem.graph.derived import Graph
+from graphmem.graph.garbage import without_collecting
 from graphmem.model import Cause, SetAside, Trace
 from graphmem.trace.earlier import earlier_fixes
 from graphmem.trace.explain import chain_of, diff_of, uses_of
@@ -37,19 +35,7 @@ class Question:
     project: str | None = None
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """A walk makes a great many small objects and keeps them, and looking them over would take a third of its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_without_collecting()
+@without_collecting()
 def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) -> Trace:
     if not (found := _locate(graph, question, embedder)):
         reason = "No recorded failure or report matches the question. Name the step, or paste the error."

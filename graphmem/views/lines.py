@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from graphmem.model import Cause, Diff, Step, Trace
+from graphmem.model.experience import EarlierFix
 
 Style = Literal["plain", "id", "name", "quiet", "bad", "good", "unsure"]
 IN_FULL = 3  # suspects
@@ -103,7 +104,14 @@ def undoing(trace: Trace, most: int = 60) -> Iterator[Line]:
         yield Line("   ", [Piece(f"… and {len(lines) - most} more lines", "quiet")])
 
 
+def in_words(fix: EarlierFix) -> str:
+    deeds = "; ".join(f"{clip(deed.steps[0], 80)} {clip(deed.text, 160)}" for deed in fix.fixed_by[:3])
+    when = f" on {fix.time:%Y-%m-%d}" if fix.time else ""
+    return f"{deeds or 'no recorded change'}, and it passed{when} at {clip(fix.passed, 80)}"
+
+
 def closing(trace: Trace) -> Iterator[Line]:
+    yield from (Line("Fixed before: ", [Piece(in_words(fix))]) for fix in trace.earlier_fixes)
     if trace.verdict != "proven" and (total := sum(len(group.steps) for group in trace.set_aside)):
         reasons = ", ".join(f"{len(group.steps)} {group.reason}" for group in trace.set_aside)
         yield Line("", [Piece(f"Set aside {total} change{'s' * (total > 1)}: {reasons}.", "quiet")])

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from graphmem.model import Trace
 from graphmem.views import canvas, picture, text
 from graphmem.views.cards import trace_board
+from graphmem.views.lines import in_words
 
 _CHARACTERS_IN_A_LIST = 400_000
 
@@ -35,7 +36,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (text.clock, text.counted, text.day, text.excerpt, text.fit, text.parted, text.place, _room, _data_url)
+    of_text = (text.clock, text.counted, text.day, text.excerpt, text.fit, text.parted, text.place)
+    filters = (*of_text, in_words, _room, _data_url)
     environment.filters |= {function.__name__.lstrip("_"): function for function in filters}
     environment.globals |= {"WIDTH": canvas.WIDTH, "LEFT": picture.LEFT, "RIGHT": picture.RIGHT}
     return environment

@@ -10,9 +10,8 @@ import pytest
 from watched import Agent
 
 from graphmem import Memory
-from graphmem.integrations.hooks import watching
 from graphmem.integrations.hooks.events import Event
-from graphmem.integrations.hooks.handling import _record
+from graphmem.integrations.hooks.handling import handle
 from graphmem.journal.folder import open_journal
 
 FILES = {"check.sh": "#!/bin/sh\ngrep -q =24 app.env || { echo 'error: bad pool'; exit 1; }\n", "app.env": "POOL=24\n"}
@@ -27,7 +26,7 @@ def broken(project):
 
 
 def hook(project, command, failure=None):
-    """Runs the command, and does with Claude Code's event what a hook does."""
+    """Runs the command, and hands Claude Code's event to the hook."""
     subprocess.run(command, shell=True, cwd=project, capture_output=True)
     result = {"error": f"Exit code 1\n{failure}"} if failure else {"tool_response": {"stdout": ""}}
     call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": f"call{time.time_ns()}", **result}
@@ -35,8 +34,8 @@ def hook(project, command, failure=None):
     given = json.dumps({"hook_event_name": name, "session_id": "s", "cwd": str(project), **call})
     event = Event.parse("claude-code", given.encode())
     with closing(open_journal(project / ".graphmem", "default")) as journal:
-        watching.snapshot(journal, event, steps := _record(journal, event))
-        return journal.steps(ids=[steps[0]["id"]])[0]
+        handle(journal, event)
+        return journal.steps()[-1]
 
 
 def test_why_shows_the_proof_with_its_patch_and_tells_of_each_run(broken, graphmem, project):

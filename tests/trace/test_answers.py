@@ -2,7 +2,7 @@
 
 import networkx as nx
 import pytest
-from stories import Story, assert_blames, fail_check, shrink_pool, start_service, suspects
+from stories import Story, assert_blames, broken_service, fail_check, shrink_pool, start_service, suspects
 
 from graphmem import Memory
 
@@ -115,3 +115,14 @@ def test_recorded_text_cannot_forge_lines_or_break_queries(shared_memory):
         assert not [line for line in prompt.splitlines() if line.startswith("FORGED")]
     rows = shared_memory.cypher("MATCH (s:Step {id: $id}) RETURN s.project AS project", id=cause.id)
     assert rows == [{"project": story.project}]
+
+
+def test_a_trace_shows_how_the_same_problem_was_fixed_before(story):
+    broken_service(story)
+    fix = story.edit("settings.py", "POOL = 6", "POOL = 24")
+    story.run("python check.py", "ready")
+    story.edit("settings.py", "POOL = 24", "POOL = 3")
+    trace = story.why(story.fail("python check.py", "gave up"))
+    assert [deed.steps for earlier in trace.earlier_fixes for deed in earlier.fixed_by] == [(fix.id,)]
+    assert f"Fixed before: {fix.id} settings.py: `POOL = 6` → `POOL = 24`" in trace.to_prompt()
+    assert "The same problem was fixed before" in trace.to_html()
