@@ -45,14 +45,13 @@ def tracing(folder: Path, asked: list[str]) -> Figures:
     """In a process that has loaded everything: each question is asked, and then asked again."""
     with Memory(folder) as memory:
         memory.trace_cause("why is the output slow and wrong?")
-        times = [[seconds(memory.trace_cause, question) for _ in range(3)] for question in asked]
-    again = [min(later) for _, *later in times]
-    first = [first for first, *_ in times]
+        times = [[seconds(memory.trace_cause, question) for _ in range(2)] for question in asked]
+    first, again = zip(*times, strict=True)
     return {
         "first": statistics.median(first),
         "again": statistics.median(again),
-        "least": min(again),
-        "most": max(first),
+        "quickest": min(again),
+        "slowest": max(first),
     }
 
 

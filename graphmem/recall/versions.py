@@ -1,7 +1,6 @@
 """Three ways to know a thing's versions: from the caller's `state`, from the graph, and from what steps say of it."""
 
 import json
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +10,7 @@ from typing import Any
 import regex
 
 from graphmem.errors import BadInput
-from graphmem.graph.sheet import Hunk
+from graphmem.graph.sheet import Hunk, Line
 from graphmem.model import Diff
 from graphmem.recall.catalog import Catalog
 from graphmem.recall.terms import phrase, said_by, spaced
@@ -134,13 +133,13 @@ def _diffs(name: str, state: dict[str, Any]) -> list[Diff]:
 
 
 def _sheet_before(catalog: Catalog, resource: int, until: int | None) -> tuple[str, bool]:
-    query = """SELECT sheet FROM sheets WHERE resource = :resource AND (:until IS NULL OR step < :until)
-               ORDER BY step DESC LIMIT 1"""
-    rows = catalog.rows(query, resource=resource, until=until)
-    placed, loose, whole = json.loads(zlib.decompress(rows[0][0])) if rows else ([], [], False)
-    texts: list[Any] = [line[0] for line in (*placed, *([[None]] if placed and loose else []), *loose)]
+    query = "SELECT max(step) FROM sheets WHERE resource = :resource AND step < coalesce(:until, 1e18)"
+    [(version,)] = catalog.rows(query, resource=resource, until=until)
+    sheet = catalog.graph.index.sheet_of(resource, version)
+    gap = [Line(None)] if sheet.lines and sheet.loose else []
+    texts: list[Any] = [line.text for line in (*sheet.lines, *gap, *sheet.loose)]
     runs = groupby(texts, key=lambda text: text is None)
-    return "\n".join("…" if unseen else "\n".join(run) for unseen, run in runs), whole
+    return "\n".join("…" if unseen else "\n".join(run) for unseen, run in runs), sheet.whole
 
 
 def _passage(text: str, naming: regex.Pattern[str]) -> str:

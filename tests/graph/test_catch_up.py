@@ -146,7 +146,7 @@ def test_a_graph_that_kills_two_readers_running_is_rebuilt_by_the_third(tmp_path
         from graphmem import Memory
         from graphmem.graph.database import Database
         Database._rows = lambda *_: os._exit(11)
-        Memory(sys.argv[1]).catch_up()
+        Memory(sys.argv[1]).trace_cause("why is the check failing?")
     """
     with Memory(tmp_path) as memory:
         broken_service(Story(memory, "shop"))

@@ -43,7 +43,8 @@ def test_a_process_that_has_walked_before_answers_as_a_new_one_does(tmp_path):
         assert "RUN_MODE" not in ask(second).model_dump_json()
 
 
-def test_a_word_on_more_steps_than_are_fetched_still_counts_as_common(story, monkeypatch):
+def test_a_word_on_more_steps_than_are_fetched_still_counts_as_common(memory, monkeypatch):
+    story = Story(memory, "shop")
     old = story.fail("make deploy", "no route to host")
     other = Story(story.memory, "blog")
     for number in range(40):
