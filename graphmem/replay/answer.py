@@ -2,10 +2,11 @@
 
 from graphmem.effects.rules import Rules
 from graphmem.effects.steps import read_steps
+from graphmem.effects.words import shorten
 from graphmem.journal import Journal
 from graphmem.model import Cause, Diff, Step, Trace
 from graphmem.replay.history import History
-from graphmem.replay.inquiry import Finding
+from graphmem.replay.inquiry import BUILD_FIRST, Finding
 from graphmem.replay.moves import Move
 from graphmem.trace.proven import APPLY_THE_PATCH, as_proven, put_first
 from graphmem.trace.why import PASTED
@@ -30,6 +31,8 @@ def answer(journal: Journal, rules: Rules, trace: Trace, finding: Finding, histo
     )
     patch = "".join(line for piece in pieces for line in piece).encode(errors="replace").decode()
     advice = [finding.advice] if finding.advice else [APPLY_THE_PATCH] if patch else trace.next_checks[1:]
+    if finding.advice == BUILD_FIRST:
+        advice = [BUILD_FIRST + _builder(trace)]
     update = {
         "verdict": finding.verdict,
         "reason": finding.reason,
@@ -51,6 +54,15 @@ def _as_cause(step: Step, move: Move) -> Cause:
     note = change.get("note") or change.get("mode") or change["how"].replace("edited", "")
     diff = Diff(resource=path, removed=removed, added=added, note=note)
     return Cause(step=step, score=0, chain=(), diff=diff, evidence=("replay found it, and the walk had not",))
+
+
+def _builder(trace: Trace) -> str:
+    """A command on a suspect's chain, before the symptom's own. It is only named: the caller decides what runs."""
+    for cause in trace.causes:
+        for link in cause.chain[:-1]:
+            if link.source.startswith("$ "):
+                return f" The walk suggests `{shorten(link.source[2:], 80)}`."
+    return ""
 
 
 def _left_out(history: History) -> list[str]:

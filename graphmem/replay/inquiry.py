@@ -18,6 +18,7 @@ _SUSPECTS_FIRST = 4  # then bisection is the shorter way
 _MOST_SOURCES = 4
 _MOST_FAULTS = 3
 _TIMES = {2: "twice"}
+BUILD_FIRST = "If the command uses something that is built or installed, verify again with the build first in it."
 _ELSEWHERE = "The cause may lie outside the folder, or in what snapshots leave out."
 
 
@@ -65,7 +66,9 @@ class Inquiry:
             return finding
         if move := next((move for move in self.suspects[_SUSPECTS_FIRST:] if cures(lab, move)), None):
             return self._weigh(move)
-        return Finding("uncertain", self._only_first_shows(turns[0]), (turns[0],)) if turns else None
+        if turns and search.outcome_after(lab, low or 0) == "passes":  # or else it only let the check get that far
+            return Finding("uncertain", self._only_first_shows(turns[0]), (turns[0],))
+        return None
 
     def _weigh(self, move: Move) -> Finding:
         """The check passes without this move. Is that because it is the cause?"""
@@ -226,8 +229,7 @@ class Inquiry:
                 f" It takes no notice of the copy's {_some(files)}. If it should, then it uses something built"
                 " from that, or the original through an editable install or an absolute path."
             )
-        advice = "If the command uses something that is built or installed, verify again with that step first in it."
-        return Finding("uncertain", f"{reason} {_ELSEWHERE}", advice=advice)
+        return Finding("uncertain", f"{reason} {_ELSEWHERE}", advice=BUILD_FIRST)
 
 
 def _some(names: list[str], most: int = 3) -> str:

@@ -45,12 +45,14 @@ def test_a_later_change_to_the_same_words(broken):
 def test_an_artefact_that_the_command_does_not_build_again(shop, ignored):
     files = {"build": "#!/bin/sh\nsed s/connections/POOL/ spec.txt > app.env\n", ".gitignore": ignored}
     dev = shop(files | {"spec.txt": "connections=24\nWORKERS=4\n"})
-    dev.run("./build && ./check.sh")
+    for command in ("cat build", "cat check.sh", "./build", "./check.sh"):
+        dev.run(command)
     dev.edit("spec.txt", "=24", "=2", id="source")
     dev.run("./build")
     trace = dev.verify()
     assert is_uncertain(trace, "something built" if ignored else "seems only to have built app.env")
-    assert "erify again" in trace.next_checks[0]
+    assert ("suggests `./build`" if ignored else "Verify again") in trace.next_checks[0]
+    assert answer(dev.verify_again("./build && ./check.sh")) == ("proven", "source")
 
 
 @pytest.mark.parametrize(
