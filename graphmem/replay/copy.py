@@ -51,15 +51,18 @@ class Copy:
         """The files whose version in this state is known only in part."""
         return [path for path, content in state.items() if content and not self._restorer.restored(content)[1]]
 
-    def drop_products(self) -> list[str]:
-        """From now on, leave out the ignored files that were written since watching began. Returns them."""
-        products = []
-        for path, source in list(self._sources.items()):
+    def products(self) -> list[str]:
+        """The ignored files that were written since watching began."""
+        found = []
+        for path, source in self._sources.items():
             with suppress(OSError):
-                if source and self._history.is_ignored(path) and source.lstat().st_mtime_ns > self._history.began:
-                    products.append(path)
-                    del self._sources[path]
-        return products
+                if source and source.lstat().st_mtime_ns > self._history.began and self._history.is_ignored(path):
+                    found.append(path)
+        return sorted(found)
+
+    def leave_out(self, paths: list[str]) -> None:
+        for path in paths:
+            del self._sources[path]
 
     def become(self, state: State, newest: Collection[str], oldest: Collection[str]) -> None:
         """Also takes back whatever the last run did to the copy."""

@@ -42,7 +42,8 @@ class Inquiry:
             return finding
         unexplained = self._always_fails()
         # A database or a build that is ignored keeps a fault in every state, unless the command makes it anew.
-        products = _some(sorted(self.lab.copy.drop_products()))
+        self.lab.copy.leave_out(written := self.lab.copy.products())
+        products = _some(written)
         with suppress(OutOfRuns):
             if products and (outcome := self.lab.start_clean()) != "fails":
                 hint = f"It does depend on ignored files that were written meanwhile: without {products}, it {outcome}."
@@ -110,6 +111,9 @@ class Inquiry:
             )
             advice = f"Verify again with the build first in the command, as {move.step} ran it."
             return Finding("uncertain", reason, (*feeders[:2], move), advice=advice)
+        if inputs := sources.unwatched_inputs(history, move, lab.copy.root, lab.copy.products()):
+            reason = f"{passes}, but that step may only have passed on a fault in {_some(inputs)}, which is ignored."
+            return Finding("uncertain", reason, (move,), cured)
         if sources.cannot_write(history, move, lab.copy.root, self.known):
             reason = (
                 f"{passes}, but nothing in what that step ran writes files, so {files} may have changed from outside."

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from graphmem.effects import paths
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.watched import Patterns
-from graphmem.model.effect import Run
+from graphmem.model.effect import Copy, Run
 from graphmem.replay.history import History
 from graphmem.replay.moves import Move
 from graphmem.workspace.diffs import lines_of
@@ -23,7 +23,7 @@ _FOLDER = r"([\w-]++)(?!/[\w.-]+(?:[\s\"'`;)]|$))"  # any word that does not jus
 
 def built_files(history: History, rules: Rules, known: Patterns) -> set[str]:
     """Those that only programs changed, and that look made from others."""
-    made = {path: move.files[path][1] for move in history.moves for path in move.derived - move.copies.keys()}
+    made = {path: move.files[path][1] for move in history.moves for path in _made(history, move)}
     return {
         path
         for path, content in made.items()
@@ -50,13 +50,13 @@ def writers(history: History, move: Move) -> list[Move]:
 
 def feeders(history: History, move: Move, built: set[str], root: Path) -> list[Move]:
     """The moves since the program last wrote these files, whose own files it may have read. The likeliest is first."""
-    made, place = move.derived - move.copies.keys(), history.moves.index(move)
-    by_hand = {path for other in history.moves if other.step for path in other.files.keys() - other.derived}
+    made, place = _made(history, move), history.moves.index(move)
     is_built = not built.isdisjoint(made)
-    if not made or (not is_built and (made <= by_hand or _is_spelt_out(move))):
+    if not made or (not is_built and _is_spelt_out(move)):
         return []
-    since = max((at + 1 for at, other in enumerate(history.moves[:place]) if other.derived >= made), default=0)
-    program, words = _program(history, move, root), _changed_words(move)
+    since = max((at + 1 for at, other in enumerate(history.moves[:place]) if _is_rerun(other, move)), default=0)
+    is_filter = move.call and not is_built and _only_filters(history, move)
+    program, words = move.call.line if move.call and is_filter else _program(history, move, root), _changed_words(move)
     mentioned, folders = _words_in(program), set(re.findall(_FOLDER, program))
     kinds = {(paths.parent(path), PurePosixPath(path).suffix) for path in made}
 
@@ -66,6 +66,8 @@ def feeders(history: History, move: Move, built: set[str], root: Path) -> list[M
             for path, (old, _) in other.files.items()
             if path not in made and not (old is None and path in _scripts(history, move))
         ]
+        if is_filter:
+            return any(paths.basename(path) in mentioned for path in files)
         if not is_built:  # a tool that rewrites many files of one kind reads each only to write it
             is_named = {path for path in files if paths.basename(path) in mentioned}
             files = [
@@ -82,11 +84,43 @@ def feeders(history: History, move: Move, built: set[str], root: Path) -> list[M
     return [other for score, other in sorted(scored, key=lambda pair: -pair[0]) if score]
 
 
+def unwatched_inputs(history: History, move: Move, root: Path, products: list[str]) -> list[str]:
+    """Of the ignored files that were written meanwhile, those that the move's program names, and so may have read."""
+    if not move.by_program or _is_spelt_out(move):
+        return []
+    mentioned = _words_in(_program(history, move, root))
+    return [path for path in products if paths.basename(path) in mentioned]
+
+
 def cannot_write(history: History, move: Move, root: Path, known: Patterns) -> bool:
     """It ran a script of the project's in which nothing could change a file."""
     if not (move.by_program and _scripts(history, move)):
         return False
     return not first_match(known["writes"] + known["mends"], _program(history, move, root))
+
+
+def _made(history: History, move: Move) -> set[str]:
+    """The files that it may have made from others. A link is not made, and nor is a copy of a watched file."""
+    made = {path for path in move.derived - move.copies.keys() if not (new := move.files[path][1]) or new.mode != LINK}
+    copied = [done.source for done in move.operations if isinstance(done, Copy)]
+    if not made or not copied or any(isinstance(done, Run) for done in move.operations):
+        return made
+    files = {*history.watched, *history.end}
+    are_watched = all(any(paths.ends_with(source, path) for path in files) for source in copied)
+    return set() if are_watched else made
+
+
+def _only_filters(history: History, move: Move) -> bool:
+    """It gave the files to a program that is all on the command line, and so reads nothing that is not named there."""
+    commands = move.call.commands if move.call else []
+    given = {paths.basename(word) for command in commands for word in command.operands}
+    unnamed = any((command.rule.reads and not command.has("-i")) or "-m" in command.words for command in commands)
+    runs_more = unnamed or _scripts(history, move)
+    return not runs_more and all(paths.basename(path) in given for path in move.derived)
+
+
+def _is_rerun(earlier: Move, move: Move) -> bool:
+    return bool(earlier.call and move.call and earlier.call.line == move.call.line and earlier.derived >= move.derived)
 
 
 def _scripts(history: History, move: Move) -> set[str]:

@@ -72,6 +72,15 @@ def test_a_build_that_names_what_it_writes(shop, build):
     assert trace.causes[0].step.id == "source"
 
 
+@pytest.mark.parametrize("ignored", ["", "wanted.txt\n"], ids=["watched", "ignored"])
+def test_a_script_that_adds_to_a_file_which_people_edit_too(shop, ignored):
+    dev = shop({"sync": "#!/bin/sh\ncat wanted.txt >> app.env\n", "wanted.txt": "A=1\n", ".gitignore": ignored})
+    dev.edit("app.env", "shop", "store")
+    dev.run("echo $((1 + 1)) | sed s/^/POOL=/ >> wanted.txt")
+    dev.run("./sync")
+    assert is_uncertain(dev.verify(), "passed on a fault in wanted.txt" if ignored else "only to have built app.env")
+
+
 def test_a_stale_build_is_not_cured_by_undoing_an_innocent_edit(shop):
     makefile = "app.env: source.env\n\tcp source.env app.env\n"
     dev = shop({"Makefile": makefile, "source.env": "POOL=24\nWORKERS=4\n", ".gitignore": "app.env\n"})

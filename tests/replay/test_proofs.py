@@ -93,6 +93,18 @@ def test_the_step_that_wrote_a_fault_is_blamed_and_not_one_that_carried_it(shop,
     assert answer(dev.verify_again()) == ("proven", "wrote")
 
 
+@pytest.mark.parametrize(
+    "change",
+    ["cp presets/small.env app.env", "ln -sf presets/small.env app.env", "tr -d 4 < app.env > t && mv t app.env"],
+    ids=["copy", "link", "filter"],
+)
+def test_a_step_that_builds_nothing_is_proven_despite_edits_nearby(shop, change):
+    dev = shop({"presets/small.env": "NAME=small\nPOOL=1\nWORKERS=1\n"})
+    dev.edit("presets/small.env", "small", "tiny")
+    dev.run(change, id="change")
+    assert answer(dev.verify()) == ("proven", "change")
+
+
 def test_a_change_is_followed_through_a_rename(shop):
     dev = shop()
     dev.edit("app.env", "POOL=24", "POOL=2", id="pool")
