@@ -8,6 +8,7 @@ import typer
 
 from graphmem.cli._options import START
 from graphmem.errors import BadInput
+from graphmem.journal.server import shown
 from graphmem.packs import shipped
 
 app = typer.Typer()
@@ -32,7 +33,7 @@ def demo(
         progress_bar("Tracing (the first run downloads a 90 MB model)"),
     ):
         if any(session.project != _PROJECT for session in memory.sessions()):
-            raise BadInput(f"{folder} holds another memory, which the demo would mix with. Name a new folder")
+            raise BadInput(f"{shown(folder)} holds another memory, which the demo would mix with. Name a new folder")
         memory.ingest(shipped("data") / "demo.jsonl")
-        view = demo_view(memory.steps(), memory.trace_cause(_QUESTION), load_embedder(None), db)
+        view = demo_view(memory.steps(), memory.trace_cause(_QUESTION), load_embedder(None), db and shown(db))
     show(view)

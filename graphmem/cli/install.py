@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from graphmem.cli._options import CONNECT, Db, Scope, folder_of
+from graphmem.errors import BadInput
 from graphmem.journal.default_folder import project_root
+from graphmem.journal.server import server_of
 
 if TYPE_CHECKING:
     from graphmem.integrations.install.settings import Settings
@@ -28,7 +30,10 @@ def install(host: Host, dry_run: DryRun = False, db: Db = None, scope: Scope = "
     from graphmem.journal.folder import open_journal
     from graphmem.views.report import report_summary, skipped_lines
 
-    root, folder = project_root(), Path(folder_of(db)).expanduser().absolute()
+    root, server = project_root(), server_of(folder_of(db))
+    if server and server.has_password:
+        raise BadInput("the URL goes into settings that git may see: keep its password in ~/.pgpass or PGPASSWORD")
+    folder = server.url if server else str(Path(folder_of(db)).expanduser().absolute())
     files, past = installed(host, root, folder, scope), [found for found in discover(root) if found.host == host]
     if dry_run:
         _change(files, "The settings are up to date.", save=False)
@@ -39,7 +44,7 @@ def install(host: Host, dry_run: DryRun = False, db: Db = None, scope: Scope = "
         report = read_sources(journal, past)
     for line in skipped_lines(report):
         warn(line)
-    link_news(report, str(folder), scope)
+    link_news(report, folder, scope)
     show(report_summary(report) if past else "Found no past transcripts of this project.")
     show(f"The memory is in {folder}\n{LAYOUTS[host].last_step}")
 

@@ -32,8 +32,9 @@ class Database:
         self._file, self._user_queries, self._seal, self._opened = file, user_queries, Seal(file), ExitStack()
         self._link: engine.Connection | None = None
         self._is_read_only = False
-        self.is_sound = self._seal.is_sound and file.exists()
-        self.is_checked = self._seal.is_at_rest  # known to be the index's
+        # Kuzu's log leaves out what COPY wrote, so a commit that was cut short cannot be played again.
+        self.is_sound = self._seal.is_sound and file.exists() and not file.with_name(f"{file.name}.wal").exists()
+        self.is_checked = self.is_sound and self._seal.is_at_rest  # known to be the index's
 
     def close(self) -> None:
         try:

@@ -27,6 +27,7 @@ from graphmem.graph.index import Index
 from graphmem.graph.pace import Pace, Progress
 from graphmem.journal import Journal
 from graphmem.record import opaque_id
+from graphmem.workspace.forgetting import prune
 
 
 @dataclass
@@ -80,8 +81,10 @@ class Derived:
         graph_file = self._folder / "graph.kuzu"
         if index.is_new:
             graph_file.unlink(missing_ok=True)
+            prune(self._journal)  # a forget may have been cut short, or run on another machine
             with index.db:
                 index.set("maker", maker)
+                index.set("cursor", self._journal.since(None, 0).cursor)  # so that an erasure shows, even with no steps
                 index.set("build", uuid.uuid4().hex)
         elif index.setting("maker") != maker or (cursor and self._journal.since(cursor, 0).start_over):
             raise Outdated

@@ -61,7 +61,7 @@ def _spots(change: Change, authored: list[Spot], whole_edit: set[str]) -> list[S
         )
         return [(document, block.start) for block in named if not block.children]
     if not hunk.added:
-        above = [index for index, line in enumerate(document.lines) if line == hunk.above and hunk.line]
+        above = document.numbers_of.get(hunk.above, []) if hunk.line else []
         nearest = min(above, key=lambda index: abs(index + 2 - (hunk.line or 0)), default=None)
         return [] if nearest is None or change.undefined else [(document, nearest)]
     added = set(hunk.added)
@@ -87,11 +87,11 @@ def _is_gone(change: Change) -> bool:
         return False
     if not hunk.added:
         span = [hunk.above, *hunk.removed] if hunk.above else hunk.removed
-        return any(hunk.removed) and any(lines[start : start + len(span)] == span for start in range(len(lines)))
+        starts = change.document.numbers_of.get(span[0], ())
+        return any(hunk.removed) and any(lines[start : start + len(span)] == span for start in starts)
     # A line can lose its author when a read shows it somewhere unexpected, so look for its text too.
     telling = [line.strip() for line in hunk.added if len(line.strip()) > 8]
-    unowned = (line.text or "" for line in change.document.sheet_lines if not line.origins)
-    return not any(added in text for text in unowned for added in telling[:5])
+    return not any(added in change.document.unowned_text for added in telling[:5])
 
 
 def _only_carries(change: Change, carried: set[int]) -> bool:

@@ -47,6 +47,7 @@ class Document:
     is_named_somewhere: bool = False  # some file refers to it by its own name
     exits: "Exits | None" = None
     size: int = 5  # roughly what it holds in memory, in lines
+    _code: dict[str, str] = field(default_factory=dict)
     _names: dict[int, dict[str, int]] = field(default_factory=dict)
     _defined: dict[int, list[tuple[str, Node]]] = field(default_factory=dict)
 
@@ -85,6 +86,19 @@ class Document:
         return [(origin, index) for index, line in enumerate(self.sheet_lines) for origin in line.origins]
 
     @cached_property
+    def unowned_text(self) -> str:
+        """The lines that no recorded step wrote."""
+        return "\n".join(line.text for line in self.sheet_lines if line.text and not line.origins)
+
+    @cached_property
+    def numbers_of(self) -> dict[str, list[int]]:
+        """Where each line's text stands."""
+        found: dict[str, list[int]] = {}
+        for index, line in enumerate(self.lines):
+            found.setdefault(line, []).append(index)
+        return found
+
+    @cached_property
     def tokens(self) -> set[str]:
         return {token for line in self.lines for token in tokens(self.code(line))}
 
@@ -119,7 +133,11 @@ class Document:
 
     def code(self, line: str) -> str:
         """A line without its comment; nothing, if that is all it is."""
-        line = line[:LONGEST_LINE].rstrip()
+        if line not in self._code:
+            self._code[line] = self._without_comment(line[:LONGEST_LINE].rstrip())
+        return self._code[line]
+
+    def _without_comment(self, line: str) -> str:
         if first_match(self.language.comment, line):
             return ""
         for remark in self.shared_rules.remarks if self.language.comment else ():

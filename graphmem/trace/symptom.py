@@ -149,11 +149,11 @@ class Symptom:
     def as_written(self, stems: Iterable[str]) -> set[str]:
         """The symptom's own spelling of some of its `words`."""
         wanted = set(stems)
-        return {
-            word
-            for word in re.findall(r"\w+", " ".join([self.question, self.text, *self.lines]))
-            if words(word) & wanted
-        }
+        return {word for word, its_stems in self._stems.items() if not wanted.isdisjoint(its_stems)}
+
+    @cached_property
+    def _stems(self) -> dict[str, set[str]]:
+        return {word: words(word) for word in re.findall(r"\w+", " ".join([self.question, self.text, *self.lines]))}
 
     @property
     def blames_environment(self) -> bool:

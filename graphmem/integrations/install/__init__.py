@@ -50,7 +50,7 @@ class Connection(NamedTuple):
     server: list[str]  # its command line, if there is one
 
 
-def installed(host: str, root: Path, memory: Path, scope: str) -> list[Settings]:
+def installed(host: str, root: Path, memory: Path | str, scope: str) -> list[Settings]:
     """The host's files with graphmem in them, not yet saved."""
     # -P keeps the project's own modules, such as a json.py, off the path.
     python, *module = sys.executable, "-P", "-m", "graphmem"

@@ -12,7 +12,8 @@ from graphmem.errors import GraphmemError
 from graphmem.integrations.hooks import last_error
 from graphmem.integrations.hooks.events import HOSTS
 from graphmem.integrations.install import Connection, connection
-from graphmem.journal.folder import open_journal
+from graphmem.journal.folder import has_memory, local_folder, open_journal
+from graphmem.journal.server import shown
 
 
 class Finding(NamedTuple):
@@ -36,7 +37,7 @@ def findings(root: Path, memory: Path | None, fallback: Path, scope: str) -> Ite
         yield _host(host, found, [words[0] for words in commands])
     for folder in [memory] if memory else dict.fromkeys(in_use or [fallback]):
         yield from _memory(folder, scope)
-        yield Finding("Last hook error", last_error.read(folder) or "none")
+        yield Finding("Last hook error", last_error.read(local_folder(folder)) or "none")
 
 
 def _words(command: str) -> list[str]:
@@ -57,12 +58,12 @@ def _host(host: str, found: Connection, programs: list[str]) -> Finding:
 
 
 def _memory(folder: Path, scope: str) -> Iterator[Finding]:
-    if not (folder / "journal.sqlite").is_file():
-        yield Finding("Memory", f"none yet in {folder}")
-        return
-    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-    yield Finding("Memory", f"{folder} ({size / 1e6:.1f} MB)")
     try:
+        if not has_memory(folder):
+            yield Finding("Memory", f"none yet in {shown(folder)}")
+            return
+        size = sum(file.stat().st_size for file in local_folder(folder).rglob("*") if file.is_file())
+        yield Finding("Memory", f"{shown(folder)} ({size / 1e6:.1f} MB)")
         with closing(open_journal(folder, scope)) as journal:
             steps, sessions, last_hook = journal.census()
     except GraphmemError as error:

@@ -1,0 +1,64 @@
+"""A process that dies while it derives or forgets."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from stories import Story, assert_blames, broken_service
+
+from graphmem.journal.calls import unsay
+from graphmem.journal.forget import forget
+
+KILLS = Path(__file__).parents[2] / "benchmarks" / "kills.py"
+KILLED_BETWEEN_COMMITS = """
+import os, sys
+from contextlib import contextmanager
+from graphmem import Memory
+from graphmem.graph.database import Database
+
+@contextmanager
+def loading(database, real=Database.loading):
+    with real(database) as batch:
+        yield batch
+    os.kill(os.getpid(), 9)
+
+Database.loading = loading
+Memory(sys.argv[1]).catch_up()
+"""
+
+
+def test_kills_at_random_moments_lose_nothing():
+    done = subprocess.run([sys.executable, KILLS, "--kills", "4"], capture_output=True, text=True)
+    assert done.stdout == "4 kills (record 1, import 1, catch up 1, forget 1): 0 faults\n", done.stderr
+
+
+def test_a_kill_after_the_graph_s_commit_and_before_the_index_s(memory, tmp_path):
+    story = Story(memory, "shop")
+    story.run("ls")
+    memory.catch_up()
+    cause, symptom = broken_service(story)
+    assert subprocess.run([sys.executable, "-c", KILLED_BETWEEN_COMMITS, tmp_path / "memory"]).returncode == -9
+    assert_blames(story.why(symptom), cause)
+
+
+# Below, only the journal is erased from, as when the process died just then or ran on another machine.
+
+
+def test_the_next_reader_erases_a_fact_from_a_memory_that_has_no_steps(memory, tmp_path):
+    fact = memory.remember("We feed the zebra on Mondays")
+    assert memory.facts() != []
+    unsay(memory._journal, {fact.id: [fact.text]})
+    memory.catch_up()
+    assert not any(b"zebra" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+
+
+def test_the_next_reader_erases_a_session_s_snapshots(memory, tmp_path):
+    (watched := tmp_path / "watched").mkdir()
+    session = memory.session("s", watch=watched)
+    (watched / "notes.txt").write_text("zebra")
+    session.record("bash", "echo zebra > notes.txt")
+    memory.catch_up()
+    assert list((tmp_path / "memory" / "snapshots").rglob("objects"))
+    forget(memory._journal, session="s")
+    memory.catch_up()
+    assert not list((tmp_path / "memory" / "snapshots").rglob("objects"))
