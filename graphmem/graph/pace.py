@@ -12,8 +12,8 @@ _SILENCE = 5.0  # seconds between lines in the log
 class Pace:
     """Some work is always done, however late it is. With no `progress` to tell, a long wait is told to the log."""
 
-    def __init__(self, progress: Progress | None, deadline: float | None) -> None:
-        self._progress, self._deadline = progress or self._log, deadline
+    def __init__(self, progress: Progress | None, deadline: float | None, work: str = "deriving its graph") -> None:
+        self._progress, self._deadline, self._work = progress or self._log, deadline, work
         self._done = self._total = 0
         self._last_said = time.monotonic()
         self.is_hurried, self.is_over = deadline is not None, False
@@ -29,4 +29,4 @@ class Pace:
     def _log(self, done: int, total: int) -> None:
         if time.monotonic() > self._last_said + _SILENCE and done < total:
             self._last_said = time.monotonic()
-            logging.getLogger("graphmem").warning("graphmem is deriving its graph: %d%% done.", 100 * done // total)
+            logging.getLogger("graphmem").warning("graphmem is %s: %d%% done.", self._work, 100 * done // total)

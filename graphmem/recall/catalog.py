@@ -9,6 +9,7 @@ from typing import Any, Literal
 from graphmem.effects.steps import origin_of, read_steps
 from graphmem.errors import NotFound
 from graphmem.graph.derived import Graph
+from graphmem.graph.pace import Pace
 from graphmem.model import Step
 from graphmem.recall import terms
 from graphmem.record import Record
@@ -69,19 +70,20 @@ class Catalog:
 
     def _catch_up(self) -> None:
         index, journal = self.graph.index, self.graph.journal
-        is_current = index.setting("catalog maker") == _maker()
-        news = journal.since(index.setting("catalog cursor") if is_current else None)
-        if news.start_over:
-            index.db.executescript(f"BEGIN; {_SCHEMA}")  # left open, to commit with the cursor
-        elif not news.steps:
-            return
-        with index.db:
-            ids = sorted(news.steps)
-            for start in range(0, len(ids), _PAGE):
-                for record in journal.steps(ids=ids[start : start + _PAGE]):
+        if index.setting("catalog maker") != _maker():
+            with index.db:
+                index.db.executescript(f"BEGIN; {_SCHEMA}")  # left open, to commit with the maker
+                index.set("catalog maker", _maker())
+                index.set("catalog cursor", "")
+        pace, waiting = Pace(None, None, "indexing its text"), journal.count_since(index.setting("catalog cursor"))
+        pace.expect(waiting)
+        for _ in range(0, waiting, _PAGE):
+            news = journal.since(index.setting("catalog cursor"), _PAGE)
+            with index.db:
+                for record in journal.steps(ids=news.steps):
                     self._put(record)
-            index.set("catalog maker", _maker())
-            index.set("catalog cursor", news.cursor)
+                index.set("catalog cursor", news.cursor)
+            pace.advance(_PAGE)
 
     def _put(self, record: Record) -> None:
         db, said, shown = self.graph.index.db, terms.said_by(record), terms.shown_to(record)

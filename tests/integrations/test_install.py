@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from urllib.parse import urlsplit
 
 import pytest
 from formats import builders as b
@@ -184,3 +185,15 @@ def test_gemini_tells_of_compressions_that_the_user_asks_for_and_doctor_misses_t
 
 def test_an_unknown_host_is_told_the_known_ones(run):
     assert "claude-code, codex, gemini-cli" in run("install", "cursor", status=1)
+
+
+def test_a_server_goes_into_the_settings_but_its_password_goes_nowhere(project, run, new_url, monkeypatch):
+    url = new_url()
+    password = urlsplit(url).password
+    said = run("install", "claude-code", "--db", url, status=1)
+    assert "PGPASSWORD" in said and not files_in(project)
+    said += run("demo", "--db", url) + run("doctor", "--db", url, status=1)
+    monkeypatch.setenv("PGPASSWORD", password)
+    said += run("install", "claude-code", "--db", url.replace(f":{password}@", "@"))
+    settings = "".join(files_in(project).values())
+    assert "postgresql://" in settings and password not in said + settings
