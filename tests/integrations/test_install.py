@@ -192,7 +192,7 @@ def test_a_server_goes_into_the_settings_but_its_password_goes_nowhere(project, 
     password = urlsplit(url).password
     said = run("install", "claude-code", "--db", url, status=1)
     assert "PGPASSWORD" in said and not files_in(project)
-    said += run("demo", "--db", url) + run("doctor", "--db", url, status=1)
+    said += run("demo", "--db", url) + run("doctor", "--db", url)
     monkeypatch.setenv("PGPASSWORD", password)
     said += run("install", "claude-code", "--db", url.replace(f":{password}@", "@"))
     settings = "".join(files_in(project).values())
