@@ -13,6 +13,7 @@ from graphmem.facts.doings import doings
 from graphmem.facts.ledger import SHARED, Event
 from graphmem.facts.lore import Lore
 from graphmem.graph.derived import Graph
+from graphmem.graph.pace import Pace
 from graphmem.model.fact import Room
 from graphmem.record import Record, opaque_id
 
@@ -63,9 +64,12 @@ def _read_new_messages(graph: Graph, lore: Lore, deadline: float | None) -> None
     index, done = graph.index, int(graph.index.setting("facts row") or 0)
     [(last,)] = index.db.execute("SELECT coalesce(max(row), 0) FROM steps")
     query = "SELECT row, id FROM steps WHERE row > ? AND +key = +request ORDER BY row LIMIT ?"  # people's messages
+    pace = Pace(None, None, "reading messages for facts")
+    pace.expect(last - done)
     while done < last:
         rows = index.db.execute(query, (done, _PAGE)).fetchall()
-        done = rows[-1][0] if len(rows) == _PAGE else last
+        before, done = done, rows[-1][0] if len(rows) == _PAGE else last
+        pace.advance(done - before)
         with index.db:
             for record in graph.journal.steps(ids=[id for _, id in rows]):
                 reading = reading_of(record, lore) if "text" in record else None
