@@ -24,6 +24,18 @@ def test_only_a_person_states_facts_and_few_outlast_a_task(memory):
     assert {fact.text for fact in memory.facts()} == {"We use Bazel.", "Never push to main."}
 
 
+def test_always_and_never_open_a_rule_only_before_a_plain_verb(memory):
+    rules = ["Always pass --frozen.", "Never embed tokens in URLs.", "Never exceed 80 columns.", "Always use uv."]
+    chat = ["Never mind then.", "Never heard of that flag.", "Always a pleasure.", "Never again!"]
+    session = memory.session("work")
+    session.record("bash", {"command": "ls"}, "")
+    for text in [*rules, *chat, "Always crashes on Windows.", "Never worked for me.", "Never mind, we use Bazel."]:
+        session.say("user", text)
+    for text in chat:
+        memory.session("talk").say("user", text)
+    assert {fact.text for fact in memory.facts(k=None)} == {*rules, "we use Bazel."}
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
