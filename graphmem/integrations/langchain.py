@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from itertools import takewhile
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypeGuard
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
 from langchain.agents.middleware.types import PrivateStateAttr
@@ -19,6 +19,7 @@ from graphmem.context.paging import paged
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.integrations.hooks.advice import advise
 from graphmem.journal.echoes import as_note
+from graphmem.journal.stubs import FETCH
 from graphmem.memory import Memory
 from graphmem.record import opaque_id
 from graphmem.session import Session
@@ -44,8 +45,8 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
         session: By default the run's `thread_id`, or else a new session for each conversation.
         budget: The most tokens in one answer of a tool.
         advise: When a step fails and the history has a good suspect, add a short trace to its result.
-        prefetch: The most tokens of earlier experience that are added to the system prompt. None adds nothing.
-        page: The tokens of messages past which cold results are sent as stubs. None sends them all.
+        prefetch: The most tokens of earlier experience that are added to the system prompt. By default, none.
+        page: The tokens of messages past which cold results are sent as stubs. By default all are sent.
     """
 
     state_schema = _State
@@ -57,8 +58,8 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
         *,
         budget: int = 2000,
         advise: bool = True,
-        prefetch: int | None = 1000,
-        page: int | None = 100_000,
+        prefetch: int | None = None,
+        page: int | None = None,
     ) -> None:
         for name, tokens in (("prefetch", prefetch), ("page", page)):
             if tokens is True or (tokens or 0) < 0:
@@ -122,7 +123,9 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
             own = request.system_message
             system = own.model_copy(update={"content": _with_note(own.content, str(note))}) if own else None
             request = request.override(system_message=system or SystemMessage(str(note)))
-        if self._page:
+        if self._page and not any(self._is_own(tool) and tool.name == FETCH for tool in request.tools):
+            _log.warning("Nothing was paged out: the model is not offered graphmem's %s, to get it back", FETCH)
+        elif self._page:
             with _only_logged("Nothing was paged out"):
                 place = self._session(request.state).name, self._memory._project
                 done = paged(self._memory._journal, request.messages, self._page, *place, record=False)
@@ -140,12 +143,12 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
 
     def _record_crash(self, request: ToolCallRequest, error: Exception) -> None:
         call = request.tool_call
-        if not isinstance(error, GraphBubbleUp) and not self._is_own(request):  # an interrupt is no failure
+        if not isinstance(error, GraphBubbleUp) and not self._is_own(request.tool):  # an interrupt is no failure
             with _only_logged():
                 self._session(request.state).record(call["name"], call["args"], error=error)
 
     def _recorded(self, request: ToolCallRequest, result: _Result) -> _Result:
-        if self._is_own(request):
+        if self._is_own(request.tool):
             return result
         call, reply = request.tool_call, _reply_in(result)
         with _only_logged():
@@ -155,8 +158,8 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
                 reply.content = _with_note(reply.content, note)
         return result
 
-    def _is_own(self, request: ToolCallRequest) -> bool:
-        return any(request.tool is tool for tool in self.tools)
+    def _is_own(self, tool: object) -> TypeGuard[StructuredTool]:
+        return any(tool is own for own in self.tools)
 
     def _session(self, state: Any) -> Session:
         thread = get_config().get("configurable", {}).get("thread_id")

@@ -6,7 +6,7 @@ pytest.importorskip("langchain", reason="needs the langchain extra")
 
 from langchain.agents import create_agent
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -152,14 +152,14 @@ def read_file(path: str):
     return filler(path), object()
 
 
-def reading(count, middleware):
+def reading(count, middleware, *tools):
     calls = [{"name": "read_file", "args": {"path": f"f{n}"}, "id": f"c{n}"} for n in range(count)]
     model = Scripted(messages=iter([*(AIMessage("", tool_calls=[call]) for call in calls), "Done."]))
-    return model, create_agent(model, [read_file], middleware=[middleware])
+    return model, create_agent(model, [read_file, *tools], middleware=[middleware])
 
 
 def test_requests_are_paged_while_the_thread_and_the_memory_keep_everything(memory, invoke):
-    model, agent = reading(9, GraphmemMiddleware(memory, page=3000, prefetch=None))
+    model, agent = reading(9, GraphmemMiddleware(memory, page=3000))
     texts = [message.text for message in invoke(agent, "read on", THREAD) if message.type == "tool"]
     assert texts == [filler(f"f{n}") for n in range(9)] == [s.observation for s in memory.steps("friday")[1:-1]]
     stub = model.requests[-1][2]
@@ -168,7 +168,26 @@ def test_requests_are_paged_while_the_thread_and_the_memory_keep_everything(memo
 
 
 def test_an_unmet_budget_is_logged(memory, invoke, caplog):
-    invoke(reading(1, GraphmemMiddleware(memory, page=100, prefetch=None))[1], "read on")
+    invoke(reading(1, GraphmemMiddleware(memory, page=100))[1], "read on")
     assert "over its budget of 100" in caplog.text
     with pytest.raises(BadInput, match="page must be a number"):
         GraphmemMiddleware(memory, page=True)
+
+
+def test_by_default_the_model_is_sent_the_thread_as_it_is(memory, invoke):
+    break_the_port(memory)
+    fail_the_check(memory)
+    long = [calling("read_file", path="f"), ToolMessage(filler("f", 8000), tool_call_id="same-id"), AIMessage("Read.")]
+    model = Scripted(messages=iter(["Done."]))
+    agent = create_agent(model, middleware=[GraphmemMiddleware(memory)])
+    assert [invoke(agent, {"messages": [*long, ("user", "make sh check.sh pass")]})[:-1]] == model.requests
+
+
+def test_nothing_is_paged_out_that_the_model_cannot_get_back(memory, invoke, caplog):
+    @tool
+    def read_result(job: str):
+        """The program's own tool of that name."""
+
+    model, agent = reading(9, GraphmemMiddleware(memory, page=3000), read_result)
+    invoke(agent, "read on")
+    assert not any(is_stub(message.content) for message in model.requests[-1]) and "not offered" in caplog.text
