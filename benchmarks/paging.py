@@ -176,6 +176,8 @@ def main(folder: Path, half: str | None, budget: int) -> None:
         rows["graphmem"].update(ours)
         rows["last N, same mean"].update(replay.keep_last_at("context", ours["context"]))
         rows["last N, same peak"].update(replay.keep_last_at("peak", ours["peak"]))
+        for turn in replay.turns:
+            rows["graphmem"]["hopeless"] += sum(size(m) for m in replay.messages[:turn] if m["role"] != "tool") > budget
         cheaper.append(ours["cost"] / whole["cost"])
     turns = rows["graphmem"]["turns"]
     print(f"{len(chosen)} transcripts, {turns} turns, a budget of {budget:,} tokens")
@@ -186,6 +188,7 @@ def main(folder: Path, half: str | None, budget: int) -> None:
         print(f"{name:18} {sizes} {row['cost'] / rows['no paging']['cost']:7.2f}", *counts)
     print(f"cost of the median transcript: {statistics.median(cheaper):.2f}")
     print(f"turns over budget: {rows['graphmem']['over'] / turns:.0%}")
+    print(f"turns whose messages and calls alone are over it: {rows['graphmem']['hopeless'] / turns:.0%}")
     print(f"CPU for a turn: median {statistics.median(seconds) * 1e3:.0f} ms, most {max(seconds) * 1e3:.0f} ms")
 
 

@@ -19,6 +19,7 @@ _FADES = 0.85  # with each later session
 _NAMED, _BY_NAME, _BY_WORK, _BY_COMPANY, _BY_HABIT = 3.0, 1.0, 1.0, 0.5, 0.6
 _FOR_TASK, _LEAST = 0.5, 0.1
 _LARGE, _MOST_FOLDERS = 20, 4
+_ID = re.compile(r"[^\W\d]-?\d\d|\d{4}")
 
 
 class Likely(NamedTuple):
@@ -45,13 +46,15 @@ def likely_files(history: History, task: Task) -> list[Likely]:
         for name, weight in worked.items():
             matched[name] = max(matched[name], weight * task.matches.get(key, 0))
     has_files = any(touch.kind == "file" for touch in touches)
+    # A task that gives an id is about that record, however like the work on others it is.
+    gives_id = bool(_ID.search(task.text))
     built, found = {*history.graph.rules.builds.folders, ".git"}, []
     for name, touch in telling.items():
         is_file = touch.kind == "file"  # one order says nothing of the next, whatever their names share
         for_task = (
             _NAMED * (name in named)
             + _BY_NAME * alike[name] * is_file
-            + _BY_WORK * (matched[name] + asked[name] * best_request)
+            + _BY_WORK * (matched[name] + asked[name] * best_request) * (is_file or not gives_id)
             + _BY_COMPANY * company.get(name, 0)
         )
         score = for_task + _BY_HABIT * habit[name] * is_file

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from graphmem.graph.derived import Graph
-from graphmem.trace.past import RUNS, Past, select, with_keys
+from graphmem.trace.past import RUNS, Past, made_by, select, with_keys
 from graphmem.trace.repairs import Bout, bouts_in
 from graphmem.trace.routines import Routine, load_routines
 
@@ -96,6 +96,23 @@ class History:
         """The resources that were last seen being deleted or moved away."""
         latest = {touch.name: touch.how for touch in self.touches if touch.how or touch.step.outcome == "ok"}
         return {name for name, how in latest.items() if how == "deleted"}
+
+    @cached_property
+    def lost_targets(self) -> dict[tuple[str, str], int]:
+        """For a task runner and a target that its files no longer define, the key of the step that took it out."""
+        lost = dict[tuple[str, str], int]()
+        changed = {touch.name for touch in self.touches if touch.how and touch.kind == "file"}
+        for runner in self.routines.runners.values():
+            files = set(filter(runner.reads, changed))
+            steps = [touch.step for touch in self.touches if touch.how and touch.name in files]
+            made = sorted(made_by(self.graph, steps).items())
+            edits = [(key, edit) for key, changes in made for edit in changes if edit.resource in files]
+            sheets = map(self.graph.index.sheet, {edit.key for _, edit in edits})
+            left = runner.targets_in(line for sheet in sheets for line in sheet.texts())
+            for key, edit in edits:
+                gone = runner.targets_in(line for hunk in edit.hunks for line in hunk.removed) - left
+                lost |= {(program, target): key for program in runner.programs for target in gone}
+        return lost
 
 
 def projects_in(graph: Graph, project: str | None) -> list[str]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import filterfalse
 from typing import get_args
 
+from graphmem.context.budget import BYTES_PER_TOKEN, check_budget
 from graphmem.context.history import History, projects_in
 from graphmem.context.sections import Sections
 from graphmem.context.task import Task
@@ -16,7 +17,6 @@ from graphmem.facts.standing import Standing
 from graphmem.graph.derived import Graph
 from graphmem.model.experience import Item, Section, WorkingSet
 
-_BYTES_PER_TOKEN = 4
 _MISSES = 3  # lines that do not fit, after which a section is closed
 _CLEARLY = 1.5  # times better, for a task to belong to another project than the latest
 
@@ -29,8 +29,9 @@ def prefetch(
 
     Past the deadline, by `time.monotonic`, it goes without walks and without facts that are not yet read.
     """
-    if budget < 1:
-        raise BadInput(f"budget must be at least 1 token, not {budget}")
+    if not isinstance(task, str):
+        raise BadInput(f"give the task as text, not as a {type(task).__name__}")
+    check_budget(budget)
     about = Task(graph, task)
     home = project or home or _project_for(graph, about)
     history = History.of(graph, home or SHARED, list(about.matches)[:300])
@@ -40,7 +41,7 @@ def prefetch(
         standing = Standing(ledger_of(graph, embedder, deadline=deadline), home, project or SHARED)
     sections = Sections(history, about, standing, deadline)
     offers: dict[Section, Iterator[Item]] = {name: filterfalse(is_known, sections.lines(name)) for name in weights}
-    return _packed(WorkingSet(task=about.text, project=home), offers, weights, budget * _BYTES_PER_TOKEN)
+    return _packed(WorkingSet(task=about.text, project=home), offers, weights, budget * BYTES_PER_TOKEN)
 
 
 def _project_for(graph: Graph, task: Task) -> str | None:

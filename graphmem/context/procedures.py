@@ -52,8 +52,7 @@ def habits_in(history: History) -> list[Habit]:
     habits: dict[str, Habit] = {}
     for step in history.steps:
         for routine in history.routines.run_by(step) if step.outcome == "ok" else ():
-            is_scratch = any(word.startswith(history.routines.scratch) for word in routine.family.split())
-            if not routine.is_chore and not is_scratch and (routine.purpose or step.checked) and step.kind != "look":
+            if _is_worth_repeating(history, routine) and (routine.purpose or step.checked) and step.kind != "look":
                 habit = habits.setdefault(routine.family, Habit(routine.purpose or "run", routine.family))
                 habit.forms[routine].append(step)
     for habit in habits.values():
@@ -67,13 +66,18 @@ def habits_in(history: History) -> list[Habit]:
     return sorted(kept, key=use, reverse=True)[:_MOST]
 
 
+def _is_worth_repeating(history: History, routine: Routine) -> bool:
+    is_scratch = any(word.startswith(history.routines.scratch) for word in routine.family.split())
+    return not (routine.is_chore or is_scratch or first_match(history.routines.teardowns, routine.family))
+
+
 def procedure_of(history: History, habit: Habit, standing: Standing | None) -> Procedure | None:
     """In its broadest form, in the shortest of the ways in which that was last typed."""
     if standing and standing.has_left(habit.family.split()[0], since=habit.passes[-1].time):
         return None
     forms = sorted(habit.forms.items(), key=lambda form: (len(form[0].operands), -len(form[1]), -form[1][-1].key))
     for _, passes in forms[:_TRIED]:
-        found = [(typed, step) for step in passes[-_TRIED:] if (typed := as_typed(history.graph, step, habit.family))]
+        found = [(typed, step) for step in passes[-_TRIED:] if (typed := as_typed(history, step, habit.family))]
         if found:
             typed, last = min(reversed(found), key=lambda pair: len(pair[0].text))
             needs = [*(Cited(text=text, steps=(last.id,)) for text in typed.after), *_needs(history, habit)]
@@ -90,13 +94,15 @@ def procedure_of(history: History, habit: Habit, standing: Standing | None) -> P
 
 
 def _works(history: History, form: Routine, last_pass: Past) -> bool:
-    """It has not failed since, and neither the command nor a file that it names is gone."""
+    """It has not failed since, and neither the command nor a target or file that it names is gone."""
     for bout in history.bouts:
         last = bout.failures[-1]
         is_since = not bout.passed and bout.routine.family == form.family and last.key > last_pass.key
         if is_since and (bout.routine == form or first_match(history.routines.gone, last.error)):
             return False
-    return history.deleted.isdisjoint(word.removeprefix("./") for word in (*form.family.split(), *form.operands))
+    words = [word.removeprefix("./") for word in (*form.family.split(), *form.operands)]
+    has_lost_target = any(history.lost_targets.get((words[0], word), 0) > last_pass.key for word in words[1:])
+    return not has_lost_target and history.deleted.isdisjoint(words)
 
 
 def _needs(history: History, habit: Habit) -> Iterator[Cited]:
@@ -147,7 +153,7 @@ def _earlier_in_line(history: History, step: Past, habit: Habit) -> list[Routine
 
 
 def _need(history: History, routine: Routine, step: Past, evidence: tuple[str, ...]) -> Iterator[Cited]:
-    if _still_works(history, routine) and (typed := as_typed(history.graph, step, routine.family)):
+    if _still_works(history, routine) and (typed := as_typed(history, step, routine.family)):
         yield Cited(text=typed.text, steps=evidence)
 
 

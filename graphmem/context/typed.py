@@ -7,6 +7,7 @@ from typing import NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from graphmem.context.history import History
 from graphmem.effects import paths, shell
 from graphmem.effects.calls import call_of
 from graphmem.effects.rules import first_match
@@ -23,8 +24,9 @@ class Typed(NamedTuple):
     after: list[str]  # what the same line sourced, exported or installed first
 
 
-def as_typed(graph: Graph, step: Past, family: str) -> Typed | None:
+def as_typed(history: History, step: Past, family: str) -> Typed | None:
     """The step's command of that family. None if it is too long to repeat, or leans on the rest of its line."""
+    graph = history.graph
     [record] = graph.journal.steps(ids=[step.id])
     call = call_of(record, graph.rules)
     if call.kind != "shell":
@@ -32,6 +34,8 @@ def as_typed(graph: Graph, step: Past, family: str) -> Typed | None:
     [(root,)] = graph.index.db.execute("SELECT root FROM steps WHERE id = ?", [step.id])
     folders, after = {tuple(command.words): command.folder for command in call.commands}, list[str]()
     for text in _commands_in(Parser(Language(tree_sitter_bash.language())).parse(call.line.encode()).root_node):
+        if first_match(history.routines.trials, text):
+            continue
         for command in shell.parse(text, "", graph.rules)[0][-1:]:
             if _spelt(command)[: len(family.split())] == family.split() and tuple(command.words) in folders:
                 if inline_script(command) or len(text) > _LONGEST or "\n" in text:

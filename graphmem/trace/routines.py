@@ -1,18 +1,22 @@
 """The pack `prefetch`, and what it tells of a check: what it is for, and which other checks it stands for."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from graphmem import packs
 from graphmem.effects.paths import basename
-from graphmem.effects.rules import Patterns, first_match
+from graphmem.effects.rules import Pattern, Patterns, first_match
 from graphmem.errors import BadInput
 from graphmem.model.experience import Section
-from graphmem.trace.past import Past
+
+if TYPE_CHECKING:  # paging must not load the graph
+    from graphmem.trace.past import Past
 
 _LEADING = 4  # words of a command that may say what it is for
 
@@ -29,11 +33,28 @@ class Routine(NamedTuple):
         return self.family == other.family and self.operands <= other.operands
 
 
+class Runner(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    programs: frozenset[str]
+    files: tuple[str, ...]
+    target: Pattern
+
+    def reads(self, path: str) -> bool:
+        return any(fnmatchcase(basename(path), pattern) for pattern in self.files)
+
+    def targets_in(self, lines: Iterable[str]) -> set[str]:
+        matches = (match for line in lines for match in self.target.finditer(line))
+        return {name for match in matches for name in match[match.lastindex or 0].split()}
+
+
 class Routines(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     domain: str
     chores: Patterns
+    teardowns: Patterns
+    trials: Patterns
     filing: Patterns
     scratch: tuple[str, ...]
     installs: Patterns
@@ -44,6 +65,7 @@ class Routines(BaseModel):
     todo_fields: tuple[str, ...]
     request_words: frozenset[str]
     purposes: dict[str, Patterns]
+    runners: dict[str, Runner]
     domains: dict[str, dict[Section, Annotated[float, Field(ge=0, allow_inf_nan=False)]]]
     projects: dict[str, str]
 
@@ -60,16 +82,31 @@ class Routines(BaseModel):
         """
         return [_routine(self, command) for command in check.split(" && ")]
 
-    def run_by(self, step: Past) -> list[Routine]:
+    def run_by(self, step: "Past") -> list[Routine]:
         """An install that passed has no check, though one that failed does."""
-        if step.checked or step.outcome != "ok" or step.kind not in ("run", "change"):
+        if step.outcome != "ok":
             return self.of(step.checked) if step.checked else []
-        installs = [part.partition("|")[0] for part in step.gist.split(" && ") if first_match(self.installs, part)]
+        if step.checked:
+            return self.passed(step.checked, step.gist)
+        typed = _commands_in(step.gist) if step.kind in ("run", "change") else []
+        installs = [part for part in typed if first_match(self.installs, part)]
         spelt = (" ".join(word for word in part.split() if word[0] != "-" and ">" not in word) for part in installs)
         return [_routine(self, command) for command in spelt]
 
+    def passed(self, check: str, gist: str) -> list[Routine]:
+        """Those of a check that passed which did their job. Only the gist has their flags."""
+        return [routine for routine in self.of(check) if not self._was_only_tried(routine, gist)]
+
+    def _was_only_tried(self, routine: Routine, gist: str) -> bool:
+        own = [part for part in _commands_in(gist) if all(word in part for word in routine.family.split())]
+        return bool(own) and all(first_match(self.trials, part) for part in own)
+
     def __hash__(self) -> int:
         return id(self)
+
+
+def _commands_in(gist: str) -> list[str]:
+    return [part.partition("|")[0].strip() for part in re.split("&&|;", gist)]
 
 
 @lru_cache(maxsize=10_000)
@@ -78,9 +115,9 @@ def _routine(pack: Routines, command: str) -> Routine:
     if first_match(pack.chores, leading := " ".join(_leading(words, pack))):
         return Routine(None, command, frozenset(), is_chore=True)
     matches = ((one.search(leading), purpose) for purpose, patterns in pack.purposes.items() for one in patterns)
-    if not (ends := [(match.end(), purpose) for match, purpose in matches if match]):
+    end, purpose = min(((match.end(), purpose) for match, purpose in matches if match), default=(0, None))
+    if not purpose or first_match(pack.teardowns, leading[:end]):
         return Routine(None, " ".join(words), frozenset())
-    end, purpose = min(ends)
     count = len(leading[:end].split())
     return Routine(purpose, " ".join(words[:count]), frozenset(words[count:]) - pack.everything)
 

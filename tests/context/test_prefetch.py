@@ -74,6 +74,10 @@ def test_it_says_little_when_little_is_relevant(shop, memory):
     assert str(memory.prefetch(TASK)) == ""
     with pytest.raises(BadInput, match="budget must be at least 1"):
         memory.prefetch(TASK, 0)
+    with pytest.raises(BadInput, match="token, not '100'"):
+        memory.prefetch(TASK, "100")
+    with pytest.raises(BadInput, match="task as text, not as a list"):
+        memory.prefetch([{"role": "user", "content": TASK}])
 
 
 @pytest.mark.parametrize("task", ["", "Please carry on."])
@@ -194,6 +198,11 @@ def test_other_customers_records_stay_out(memory):
         story.user(f"Please hold {order}.")
         story.call("update_order", {"order_id": order, "status": "held"}, '{"status": "held"}')
     assert [text[:8] for text in section(memory.prefetch("Where is ord_1001?"), "files")] == ["ord_1001"]
+    for order in ("A17", "B22"):
+        story.user(f"Please refund order {order}, it arrived broken")
+        story.call("refund_order", {"order_id": order}, '{"status": "refunded"}')
+    assert section(memory.prefetch("refund order Z99"), "files") == []
+    assert section(memory.prefetch("refund the order that arrived broken"), "files")
 
 
 def test_a_failure_that_was_a_one_off_is_not_news_for_long(memory):

@@ -94,3 +94,37 @@ def test_an_install_is_a_procedure_and_a_file_that_is_only_named_gives_no_purpos
         "node --test format.test.js": "test",
     }
     assert story.memory.episodes()[0].open == ()
+
+
+@pytest.mark.parametrize("was_read", [True, False])
+def test_a_procedure_is_retired_when_its_target_is_edited_away(story, was_read):
+    lint, deploy, e2e = "lint:\n\truff .\n", "deploy:\n\tfly deploy\n", '  "e2e": "playwright test",\n'
+    if was_read:
+        story.show({"Makefile": f"{lint}{deploy}test:\n\tpytest\n", "package.json": f'{{\n{e2e}  "lint": "x"\n}}\n'})
+    for command in ("make lint", "make deploy", "make test", "npm run e2e", "npm run lint"):
+        story.run(command, "ok")
+    story.edit("Makefile", lint, "")
+    story.edit("Makefile", "test:", "test: build")
+    story.edit("Makefile", deploy, "include ops.mk\n")
+    story.write("ops.mk", deploy)
+    story.edit("package.json", e2e, "")
+    assert commands(story).keys() == {"make deploy", "make test", "npm run lint"}
+    story.run("npm run e2e", "ok")
+    story.edit("Makefile", "test: build", f"{lint}test: build")
+    assert len(commands(story)) == 5
+
+
+def test_what_takes_something_down_is_no_procedure(story):
+    for _ in range(2):
+        story.next_day()
+        for command in ("kubectl delete ns test", "dropdb test", "helm uninstall release", "cargo test delete"):
+            story.run(command, "ok")
+    assert commands(story).keys() == {"cargo test delete"}
+
+
+def test_asking_a_command_for_help_is_no_pass(story):
+    story.fail("dotnet test", "error CS0103: The name 'x' does not exist")
+    for command in ("dotnet test --help", "./deploy.sh --dry-run", "tox --version && tox -q", "pytest --co | tail"):
+        story.run(command, "ok")
+    assert commands(story).keys() == {"tox -q"}
+    assert story.memory.lessons() == [] and "CS0103" in story.memory.episodes()[0].open[0].text

@@ -73,9 +73,37 @@ def test_an_open_error_stays_with_what_it_depends_on_until_it_is_fixed(memory):
     assert out(memory.page(chat(fixed), 7000)) >= set(range(5))
 
 
+@pytest.mark.parametrize(
+    ("later", "is_open"), [("pytest", False), ("pytest tests/b.py", True), ("pytest tests/a.py --collect-only", True)]
+)
+def test_only_a_pass_that_covers_an_error_ends_it(memory, later, is_open):
+    calls = [bash("pytest tests/a.py", filler("log") + "\n" + FAILURE), bash(later, "done"), *noise(15)]
+    assert (0 not in out(memory.page(chat(calls), 5000))) == is_open
+
+
 def test_the_latest_read_of_an_edited_file_stays(memory):
     calls = [read("app.py", "old "), edit("app.py"), read("app.py", "new "), edit("app.py"), *noise(20)]
     assert out(memory.page(chat(calls), 5000)) & {0, 2} == {0}
+
+
+@pytest.mark.parametrize(
+    ("seen", "changed", "stays"),
+    [("src/a.py", "/srv/shop/src/a.py", True), ("/srv/shop/a.py", "a.py", True), ("tests/a.py", "a.py", False)],
+)
+def test_a_file_is_the_same_in_full_and_from_the_projects_root(memory, seen, changed, stays):
+    assert (0 not in out(memory.page(chat([read(seen), edit(changed), *noise(15)]), 5000))) == stays
+
+
+def test_a_glance_at_an_edited_file_does_not_stand_for_its_read(memory):
+    calls = [read("app.py"), edit("app.py"), bash("sed -n 3,4p app.py", "x = 1\ny = 2"), *noise(15)]
+    assert out(memory.page(chat(calls), 5000)) & {0, 3} == {3}
+
+
+@pytest.mark.parametrize("size", [1, 12])
+def test_mistyped_paths_push_out_no_failing_check(memory, size):
+    slips = [("read_file", {"path": f"no{n}.py"}, "Error: no such file\n" + filler("hint", size)) for n in range(6)]
+    calls = [read("shop/app.py"), bash("python shop/app.py", filler("log") + "\n" + FAILURE), *slips, *noise(15)]
+    assert out(memory.page(chat(calls), 6000)) & {0, 1, 8} == {8}
 
 
 def test_only_the_last_few_edited_files_stay(memory):

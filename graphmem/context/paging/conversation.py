@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
+from graphmem.context.budget import BYTES_PER_TOKEN
 from graphmem.formats.content import Json, arguments, dig, text_of
 from graphmem.journal.echoes import without_notes
 from graphmem.journal.stubs import FETCH, Stub, stub_in
@@ -14,7 +15,6 @@ from graphmem.record import Record, as_text, usual_role
 
 Path = tuple[str | int, ...]
 
-BYTES_PER_TOKEN = 4
 _MEDIA_TOKENS = 1000  # a provider bills a picture by its area, which its bytes do not tell
 _TEXT = ("text", "input_text", "output_text")
 _MEDIA = ("image", "image_url", "input_image", "computer_screenshot", "audio", "input_audio", "file", "input_file")

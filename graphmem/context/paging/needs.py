@@ -1,13 +1,15 @@
 """Follows a conversation's results, to say which must stay and what the others are worth."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
 from graphmem.context.paging.conversation import Result
 from graphmem.context.paging.traits import Traits
-from graphmem.effects.paths import basename, stem
+from graphmem.effects.paths import basename, ends_with, is_absolute, stem
 
+SMALLEST = 125  # tokens; a stub for less would save too little
 MOST_KEPT = 5  # of each kind. An error that nobody returns to, or a file edited long ago, must leave in the end
 _DEPTH = 3  # references that are followed from an error
 _Value = TypeVar("_Value")
@@ -25,6 +27,10 @@ class Page:
     step: str | None  # that holds it whole. Without one it cannot leave
     is_persons: bool
     turn: int  # of the model's
+
+    @property
+    def is_large(self) -> bool:
+        return self.result.tokens >= SMALLEST
 
 
 class Needs:
@@ -48,7 +54,7 @@ class Needs:
         if traits.effects.outcome == "failed":
             _renew(self._failures, traits.subject, page)
         elif traits.effects.outcome == "ok":
-            self._failures.pop(traits.subject, None)
+            self._failures = {key: error for key, error in self._failures.items() if not traits.settles(error.traits)}
         for path in traits.edits:
             _renew(self._edited, path, page.turn)
         for path in traits.shows:
@@ -65,8 +71,8 @@ class Needs:
 
     def kept(self) -> dict[Page, str]:
         """The results that must stay, each with the reason."""
-        errors = [self._failures[subject] for subject in _last(self._failures)]
-        edited = [self._reads[path][-1] for path in _last(self._edited) if path in self._reads]
+        errors = self._open_errors()
+        edited = [page for path in _last(self._edited) for page in self._view_of(path)]
         pinned = [page for key in _last(self._pins) for page in self._pins[key].values()]
         return (
             dict.fromkeys(self._upstream(errors), "files that open errors depend on")
@@ -87,6 +93,19 @@ class Needs:
         if touched < self._requested:
             weight *= _BEFORE_THE_REQUEST
         return weight / (1 + turn - touched) / page.result.tokens
+
+    def _open_errors(self) -> list[Page]:
+        """The latest few of each sort, runs first, so that mistyped paths push out no failing test."""
+        sorts = defaultdict[tuple[bool, bool], list[Page]](list)
+        for page in reversed(self._failures.values()):
+            sorts[page.traits.activity == "run", page.is_large].append(page)
+        return [page for sort in sorted(sorts, reverse=True) for page in sorts[sort][:MOST_KEPT]]
+
+    def _view_of(self, path: str) -> list[Page]:
+        """The latest read of a file and, if that was only a glance, the latest that was more."""
+        spellings = (known for known in sorted(self._called.get(basename(path), ())) if _is_same_file(known, path))
+        reads = sorted((page for known in spellings for page in self._reads[known]), key=lambda page: page.turn)
+        return reads[-1:] + [page for page in reads if page.is_large and not reads[-1].traits.is_whole][-1:]
 
     def _upstream(self, errors: list[Page]) -> list[Page]:
         """The latest reads of the files that they name, and of those that these refer to. Nearest first."""
@@ -109,6 +128,12 @@ class Needs:
             for known in (f"/{path}", f"/{path.rpartition('.')[0]}")
             if known.endswith(wanted) or wanted.endswith(known)
         ]
+
+
+def _is_same_file(one: str, other: str) -> bool:
+    """A command gives a path from where it runs, and an editing tool gives it in full."""
+    short, full = sorted((one, other), key=len)
+    return one == other or (is_absolute(full) and not is_absolute(short) and ends_with(full, short))
 
 
 def _renew(latest_last: dict[str, _Value], key: str, value: _Value) -> None:

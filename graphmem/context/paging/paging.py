@@ -9,9 +9,10 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from graphmem import packs
+from graphmem.context.budget import check_budget
 from graphmem.context.paging.conversation import Result, Turn, tokens_in, turns_of, with_stub
-from graphmem.context.paging.needs import Page
-from graphmem.context.paging.policy import SMALLEST, Pager
+from graphmem.context.paging.needs import SMALLEST, Page
+from graphmem.context.paging.policy import Pager
 from graphmem.context.paging.storage import Shelf, session_of, text_in
 from graphmem.context.paging.traits import traits_of
 from graphmem.effects.rules import load_rules
@@ -20,6 +21,7 @@ from graphmem.formats.hosts import Hosts
 from graphmem.journal import Journal
 from graphmem.journal.extend import listed, plain, steps_in
 from graphmem.record import Record, opaque_id
+from graphmem.trace.routines import load_routines
 
 _OF_A_CALL = ("tool", "args", "exit_code", "error")
 
@@ -48,8 +50,7 @@ def paged(
     record: bool = True,
 ) -> Paged:
     """`record=False` is for a caller that names a session, and records it itself."""
-    if isinstance(budget, bool) or not isinstance(budget, int | float) or not budget >= 1:
-        raise BadInput(f"budget must be at least 1 token, not {budget!r}")
+    check_budget(budget)
     if session == "":
         raise BadInput("a session needs a name")
     given, hosts = listed(messages), Hosts(journal.packs)
@@ -85,7 +86,7 @@ class _Pages:
 
     def __init__(self, journal: Journal, hosts: Hosts, homes: dict[Result, Record]) -> None:
         self._journal, self._hosts, self._homes, self._rules = journal, hosts, homes, load_rules(journal.packs)
-        self._kept_tools = _kept_tools(journal)
+        self._kept_tools, self._routines = _kept_tools(journal), load_routines(journal.packs)
 
     def of(self, result: Result, turn: int) -> Page:
         home, tool = self._homes.get(result, Record()), result.call["tool"]
@@ -93,7 +94,7 @@ class _Pages:
         call = home if result.is_fetch and "tool" in home else result.call
         facts = home | call if home.get("tool") == call["tool"] else call  # a caller may have recorded how it ended
         known = {name: value for name, value in facts.items() if name in _OF_A_CALL}
-        traits = traits_of(json.dumps(known, default=str), text, self._rules)
+        traits = traits_of(json.dumps(known, default=str), text, self._rules, self._routines)
         is_persons = tool.lower().rpartition("__")[2] in self._kept_tools or self._hosts.is_refusal(text)
         step = result.stub.step if result.stub else home.get("id")
         return Page(result, traits, opaque_id(tool, result.call["args"]), step, is_persons, turn)

@@ -10,7 +10,6 @@ from graphmem.context.paging.conversation import Result, Turn
 from graphmem.context.paging.needs import Needs, Page
 from graphmem.context.paging.wording import Wording, most_saving, saving
 
-SMALLEST = 125  # tokens; a stub for less would save too little
 # Shares of the budget. Any change costs the cache from there on, so it had better be a large one.
 _AFTER_A_BATCH = 0.6
 _LEAST_BATCH = 0.15  # where the budget is lost anyway, this much must go at once, and as much is left to work with
@@ -58,7 +57,7 @@ class Pager:
         for page in pages:
             earlier = self._needs.latest_of(page.call)
             self._needs.add(page, is_repeat=earlier is not None and earlier.result in self.stubs)
-            if page.result.tokens >= SMALLEST:
+            if page.is_large:
                 self._resident.append(page)
 
     def _make_room(self) -> None:

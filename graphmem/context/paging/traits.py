@@ -15,6 +15,7 @@ from graphmem.effects.words import shorten, split_lines
 from graphmem.errors import tolerated
 from graphmem.model.effect import Activity, Alter, Effects, Replace, Run, Saw, Sed, Write
 from graphmem.record import Record
+from graphmem.trace.routines import Routine, Routines
 
 _WORD = re.compile(r"(?:(?<=/)|^)[\w-]{1,60}(?:\.\w{1,10}){1,3}\b|[\w-]{6,}", re.MULTILINE)  # a file's name, or a word
 _NOT_PLAIN = re.compile(r"[a-z][A-Z]|[^\W_][_-]+[^\W_]|\d[a-z]|[a-z]\d|\.[a-z]")
@@ -30,7 +31,14 @@ class Traits:
     shows: list[str] = field(default_factory=list)  # the files that it is a read of
     is_whole: bool = False  # whether it shows all of them
     edits: list[str] = field(default_factory=list)
-    subject: str = ""  # a later call with the same one settles its failure
+    subject: str = ""  # what it tried to do
+    runs: list[Routine] = field(default_factory=list)  # the commands that passed, or the one that failed
+
+    def settles(self, failure: "Traits") -> bool:
+        """Of a success. As in an episode, a pass of all the tests ends a failure of some."""
+        if failure.runs:
+            return any(run.covers(failure.runs[0]) for run in self.runs)
+        return self.subject == failure.subject
 
     @property
     def activity(self) -> Activity:
@@ -63,7 +71,7 @@ class Traits:
 
 
 @lru_cache(maxsize=4096)  # each turn asks again about all the results before it
-def traits_of(call_json: str, observation: str, rules: Rules) -> Traits:
+def traits_of(call_json: str, observation: str, rules: Rules, routines: Routines) -> Traits:
     step: Record = json.loads(call_json) | {"observation": observation}
     traits = Traits(step["observation"], rules, Effects(gist=step["tool"]))
     with tolerated(step["tool"]):
@@ -77,6 +85,9 @@ def traits_of(call_json: str, observation: str, rules: Rules) -> Traits:
         traits.edits = [edit.path for edit in effects.operations if isinstance(edit, Write | Replace | Sed | Alter)]
         on_a_file = call.kind in ("read", "write", "edit")
         traits.subject = effects.gist if on_a_file else effects.check or effects.gist
+        if effects.activity == "run" and effects.check:
+            is_pass = effects.outcome == "ok"
+            traits.runs = routines.passed(effects.check, effects.gist) if is_pass else routines.of(effects.check)[-1:]
     return traits
 
 

@@ -2,7 +2,8 @@
 
 from functools import lru_cache
 
-from graphmem.context.paging.conversation import BYTES_PER_TOKEN, tokens_in
+from graphmem.context.budget import BYTES_PER_TOKEN
+from graphmem.context.paging.conversation import tokens_in
 from graphmem.context.paging.needs import Page
 from graphmem.context.paging.traits import names_in
 from graphmem.journal.stubs import Stub
