@@ -113,10 +113,12 @@ def _made(history: History, move: Move) -> set[str]:
 def _only_filters(history: History, move: Move) -> bool:
     """It gave the files to a program that is all on the command line, and so reads nothing that is not named there."""
     commands = move.call.commands if move.call else []
-    given = {paths.basename(word) for command in commands for word in command.operands}
+    given = {word.removeprefix("./") for command in commands for word in command.operands}
     unnamed = any(command.rule.reads or "-m" in command.words for command in commands)
     runs_more = unnamed or _scripts(history, move)
-    return not runs_more and all(any(paths.ends_with(path, name) for name in given) for path in move.derived)
+    return not runs_more and all(
+        any(paths.ends_with(path, name) or name.endswith(f"/{path}") for name in given) for path in move.derived
+    )
 
 
 def _is_rerun(earlier: Move, move: Move) -> bool:
