@@ -8,13 +8,13 @@ from graphmem.effects.calls import Call, call_of
 from graphmem.effects.commands import LONGEST_SCRIPT, Shell
 from graphmem.effects.outcome import outcome_of
 from graphmem.effects.paths import resolve
-from graphmem.effects.rules import Rules
+from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.scripts import script_edits
 from graphmem.effects.simple_command import unversioned
 from graphmem.effects.statements import statements_in
 from graphmem.effects.steps import origin_of
 from graphmem.effects.watched import found_by
-from graphmem.effects.words import shorten, split_lines
+from graphmem.effects.words import LONGEST_LINE, shorten, split_lines
 from graphmem.model.effect import Activity, Delete, Effects, Fields, Git, Operation, Replace, Run, Saw, Write
 from graphmem.record import Record, opaque_id
 
@@ -129,11 +129,12 @@ def _check(call: Call, operations: list[Operation]) -> str:
     if runs and call.kind == "record":
         named = records.named_by(call.args, call.rules.records)
         return " ".join([call.record["tool"], *named]) if call.args else runs[0].lines[0]
-    return shorten(" && ".join(dict.fromkeys(map(_spelling, runs))), _LONGEST_CHECK)
+    return shorten(" && ".join(dict.fromkeys(_spelling(run, call.rules) for run in runs)), _LONGEST_CHECK)
 
 
-def _spelling(run: Run) -> str:
+def _spelling(run: Run, rules: Rules) -> str:
     program, *words = run.lines[0].split() or [""]
     kept = [word for word in words if not word.startswith("-") or "=" in word]
     script = [opaque_id(run.lines[1:])] if run.lines[1:] else []
-    return " ".join([unversioned(program.removeprefix("./")), *kept, *script])
+    trial = first_match(rules.outcomes.trials, run.lines[0][:LONGEST_LINE])
+    return " ".join([unversioned(program.removeprefix("./")), *kept, *script, *(trial[0].split() if trial else ())])

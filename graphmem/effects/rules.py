@@ -69,6 +69,7 @@ class Records(_Table):
 
 
 class Outcomes(_Table):
+    trials: Patterns
     wrappers: TextPatterns
     truncated: Patterns
     refused: TextPatterns

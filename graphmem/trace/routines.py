@@ -54,7 +54,7 @@ class Routines(BaseModel):
     domain: str
     chores: Patterns
     teardowns: Patterns
-    trials: Patterns
+    trials: Patterns  # from the pack `outcomes`
     filing: Patterns
     scratch: tuple[str, ...]
     installs: Patterns
@@ -87,19 +87,15 @@ class Routines(BaseModel):
         if step.outcome != "ok":
             return self.of(step.checked) if step.checked else []
         if step.checked:
-            return self.passed(step.checked, step.gist)
+            return self.passed(step.checked)
         typed = _commands_in(step.gist) if step.kind in ("run", "change") else []
         installs = [part for part in typed if first_match(self.installs, part)]
         spelt = (" ".join(word for word in part.split() if word[0] != "-" and ">" not in word) for part in installs)
         return [_routine(self, command) for command in spelt]
 
-    def passed(self, check: str, gist: str) -> list[Routine]:
-        """Those of a check that passed which did their job. Only the gist has their flags."""
-        return [routine for routine in self.of(check) if not self._was_only_tried(routine, gist)]
-
-    def _was_only_tried(self, routine: Routine, gist: str) -> bool:
-        own = [part for part in _commands_in(gist) if all(word in part for word in routine.family.split())]
-        return bool(own) and all(first_match(self.trials, part) for part in own)
+    def passed(self, check: str) -> list[Routine]:
+        """Those of a check that passed which did their job."""
+        return [_routine(self, command) for command in check.split(" && ") if not first_match(self.trials, command)]
 
     def __hash__(self) -> int:
         return id(self)
@@ -140,7 +136,8 @@ def load_routines(user_folder: Path | None) -> Routines:
 @lru_cache(maxsize=8)
 def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> Routines:
     try:
-        return Routines.model_validate(packs.section("prefetch", user_folder))
+        trials = packs.section("outcomes", user_folder)["trials"]
+        return Routines.model_validate(packs.section("prefetch", user_folder) | {"trials": trials})
     except ValidationError as invalid:
         error = invalid.errors()[0]
         blamed = ", ".join(str(file) for file, _ in files if "prefetch" in packs.read(file))

@@ -126,3 +126,13 @@ def test_a_trace_shows_how_the_same_problem_was_fixed_before(story):
     assert [deed.steps for earlier in trace.earlier_fixes for deed in earlier.fixed_by] == [(fix.id,)]
     assert f"Fixed before: {fix.id} settings.py: `POOL = 6` → `POOL = 24`" in trace.to_prompt()
     assert "The same problem was fixed before" in trace.to_html()
+
+
+def test_a_run_that_only_printed_its_version_is_no_pass(story):
+    passed = start_service(story)
+    cause = shrink_pool(story)
+    story.run("python check.py --version", "1.0")
+    story.decoy()
+    trace = story.why(fail_check(story))
+    assert trace.last_pass == passed
+    assert_blames(trace, cause)

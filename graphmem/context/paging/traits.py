@@ -87,7 +87,7 @@ def traits_of(call_json: str, observation: str, rules: Rules, routines: Routines
         traits.subject = effects.gist if on_a_file else effects.check or effects.gist
         if effects.activity == "run" and effects.check:
             is_pass = effects.outcome == "ok"
-            traits.runs = routines.passed(effects.check, effects.gist) if is_pass else routines.of(effects.check)[-1:]
+            traits.runs = routines.passed(effects.check) if is_pass else routines.of(effects.check)[-1:]
     return traits
 
 
