@@ -11,7 +11,7 @@ from graphmem.effects.projects import Places
 from graphmem.effects.rules import Rules
 from graphmem.effects.words import shorten
 from graphmem.journal import Journal
-from graphmem.model import SessionSummary, Step
+from graphmem.model import Step
 from graphmem.model.step import judged_later
 from graphmem.record import Origin, Record
 
@@ -43,18 +43,6 @@ def as_steps(records: list[Record], journal: Journal, rules: Rules) -> list[Step
 
 def read_steps(journal: Journal, rules: Rules, ids: Iterable[str]) -> dict[str, Step]:
     return {step.id: step for step in as_steps(journal.steps(ids=set(ids)), journal, rules)}
-
-
-def summary_of(steps: list[Step]) -> SessionSummary:
-    """Of one session's steps, in order."""
-    return SessionSummary(
-        name=steps[0].session,
-        project=steps[0].project,
-        started=next((step.time for step in steps if step.time), None),
-        steps=len(steps),
-        failed=sum(step.outcome == "failed" for step in steps),
-        request=next((step.gist for step in steps if step.role and step.origin == "person"), None),
-    )
 
 
 def _as_step(record: Record, project: str, rules: Rules) -> Step:

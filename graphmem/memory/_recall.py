@@ -1,10 +1,9 @@
 """What happened: steps, counts, search, states and Cypher."""
 
-from collections import defaultdict
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from graphmem.effects.rules import load_rules
-from graphmem.effects.steps import as_steps, summary_of
+from graphmem.effects.steps import as_steps
 from graphmem.errors import NotFound
 from graphmem.journal.folding import in_order
 from graphmem.memory._base import Base, at_least_one
@@ -63,10 +62,10 @@ class Recall(Base):
 
     def sessions(self) -> list[SessionSummary]:
         """Oldest first."""
-        grouped = defaultdict(list)
-        for step in self.steps():
-            grouped[step.session, step.project].append(step)
-        return list(map(summary_of, grouped.values()))
+        from graphmem.recall.sessions import sessions
+
+        with self._graph() as graph:
+            return sessions(graph.index, self._project)
 
     def state(self, resource: str, at: str | None = None) -> State:
         """What a thing was like just after the step `at`, or now.

@@ -8,9 +8,7 @@ from typing import NamedTuple
 from graphmem.effects.output import Output, signature
 from graphmem.effects.words import shorten
 from graphmem.graph.derived import Graph
-from graphmem.recall.embedders import load_embedder
 from graphmem.recall.lexical import WordHits, telling_words, word_hits
-from graphmem.recall.meaning import similarities
 from graphmem.trace.symptom import Moment
 
 _FINALISTS = 12  # compared by meaning as well
@@ -106,6 +104,10 @@ def find_symptom(
     finalists = [found for found in leading if scores[found] >= scores[leading[-1]] - _MEANING / 2]
     if not wording.hits or (len(finalists) == 1 and wording.is_about(finalists[0])):  # so no model has to load
         return finalists[-1] if wording.is_about(finalists[-1]) else None
+
+    from graphmem.recall.embedders import load_embedder
+    from graphmem.recall.meaning import similarities
+
     texts = [f"{found.gist} {shorten(found.error)}" for found in finalists]
     alike = dict(zip(finalists, similarities(question, texts, load_embedder(embedder), graph.index), strict=True))
     best = max(finalists, key=lambda found: (scores[found] + _MEANING * alike[found], found.moment))
