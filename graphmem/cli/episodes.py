@@ -11,7 +11,7 @@ app = typer.Typer()
 
 @app.command(rich_help_panel=READ)
 def episodes(
-    session: Annotated[str | None, typer.Argument(metavar="SESSION", help="Without one, the latest.")] = None,
+    session: Annotated[str | None, typer.Argument(metavar="SESSION", help="Without one, the latest sessions.")] = None,
     k: Annotated[int, typer.Option("-k", metavar="N", help="How many.")] = 5,
     as_json: Json = False,
     db: Db = None,

@@ -28,7 +28,10 @@ def page(
     db: Db = None,
     scope: Scope = "default",
 ) -> None:
-    """Print a conversation with its cold results stored and replaced by stubs. Exits 3 if it is still over budget."""
+    """Fit a conversation into a budget, by storing its cold results.
+
+    Prints it with stubs in their place. Exits 3 if it is still over budget.
+    """
     from contextlib import closing
 
     from graphmem.cli._output import warn

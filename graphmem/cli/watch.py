@@ -15,7 +15,7 @@ _MOST_NAMED = 20
 
 @app.command(rich_help_panel=CONNECT)
 def watch(
-    folder: Annotated[Path | None, typer.Argument(help="By default, the project's root.")] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="FOLDER", help="By default, the project's root.")] = None,
     off: Annotated[
         bool, typer.Option("--off", help="Stop. The snapshots stay until their steps are forgotten.")
     ] = False,
