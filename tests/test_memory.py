@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from hypothesis import Phase, given, settings
@@ -262,10 +261,3 @@ def test_an_export_named_gz_is_compressed(memory, tmp_path):
     for name in "all.jsonl", "all.jsonl.gz":
         memory.export(tmp_path / name)
     assert gzip.decompress((tmp_path / "all.jsonl.gz").read_bytes()) == (tmp_path / "all.jsonl").read_bytes()
-
-
-def test_the_example_of_the_library_page_finds_its_cause(tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[1] / "docs/library.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    exec(page.split("```")[1].removeprefix("python"), {})
-    assert "  app.env:1\n   - PORT=8080\n   + PORT=9417" in capsys.readouterr().out.partition("\n1  ")[2]

@@ -1,29 +1,17 @@
 import re
-import shutil
-from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
-README = (ROOT / "README.md").read_text(encoding="utf-8")
+from manual.pages import ROOT, text_of
 
-
-def test_the_example_runs_and_prints_the_answer_that_the_readme_shows(tmp_path, monkeypatch, capsys):
-    (tmp_path / "data").mkdir()
-    shutil.copy(ROOT / "data" / "demo.jsonl", tmp_path / "data")
-    monkeypatch.chdir(tmp_path)
-
-    exec(re.search(r"```python\n(.*?)```", README, re.DOTALL)[1], {})
-
-    printed = capsys.readouterr().out.splitlines()
-    assert printed[0] == "uncertain s4:3"
-    shown = re.search(r"```\n(✗.*?)```", README, re.DOTALL)[1].splitlines()
-    assert [line for line in shown if line not in printed] == []
+README = text_of("README.md")
 
 
-def test_every_link_in_the_docs_leads_to_a_file():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([\w./-]+)", page.read_text("utf-8"))]
-    assert links
-    assert [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []
+def test_each_headline_figure_is_on_the_page_that_it_links_to():
+    section = README.partition("## How well it works")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| \[[^\]]*\]\(docs/([\w.]+)[^)]*\)(.*)", section, re.MULTILINE)
+    assert rows
+    number = re.compile(r"\d+(?:[.,]\d+)*")
+    for page, row in rows:
+        assert set(number.findall(row)) <= set(number.findall(text_of(page))), row
 
 
 def test_the_demos_chain_runs_through_the_function_that_failed(memory):

@@ -62,6 +62,7 @@ class Memory(Causes, Recall, Facts, Context):
         return self.timeline()._repr_mimebundle_()
 
     def close(self) -> None:
+        """Let go of the memory's files. The end of a `with` block does this too."""
         self._journal.close()
         vars(self).pop("_derived", None)
 

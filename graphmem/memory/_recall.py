@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 class Recall(Base):
     def step(self, id: str) -> Step:
+        """The step with this id."""
         if found := self._visible(self._journal.steps(ids=[id])):
             return found[0]
         raise NotFound(f"no step has the id {id!r}")
@@ -61,7 +62,7 @@ class Recall(Base):
             return search(catalog, question, at_least_one(k), session, self._embedder)
 
     def sessions(self) -> list[SessionSummary]:
-        """Oldest first."""
+        """A summary of each session, oldest first."""
         from graphmem.recall.sessions import sessions
 
         with self._graph() as graph:

@@ -1,0 +1,120 @@
+"""What each page takes its reader to have already: transcripts, a model, an agent at work."""
+
+import gzip
+import json
+import re
+import shutil
+import subprocess
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from formats.builders import assistant, claude, lines, result, use, user
+from manual.pages import ROOT, text_of
+
+from graphmem import Memory
+from graphmem.formats.detection import entries
+from graphmem.formats.hosts import Hosts
+from graphmem.formats.source import Value
+from graphmem.integrations.hooks.advice import advise
+from graphmem.integrations.hooks.events import Event
+from graphmem.integrations.hooks.handling import handle
+from graphmem.journal.folder import open_journal
+
+DEMO = ROOT / "data/demo.jsonl"
+
+
+def transcript(reader, project=None):
+    """Of a Claude Code session in the project, where the host keeps it."""
+    cwd = str(project or reader.project)
+    folder = reader.scratch / "hosts/projects" / "".join(letter if letter.isalnum() else "-" for letter in cwd)
+    folder.mkdir(parents=True)
+    failure = user([result("c", "Exit code 2\nerror: the build is broken", is_error=True)])
+    session = claude(user("Build and deploy it"), assistant(use("c", command="make deploy")), failure, cwd=cwd)
+    (folder / "s.jsonl").write_text(lines(session))
+
+
+def your_project(reader):
+    subprocess.run(["git", "init", "--quiet", "your-project"], check=True)
+    transcript(reader, reader.project / "your-project")
+
+
+def runs(reader):
+    Path("runs").mkdir()
+    shutil.copy(DEMO, "runs")
+    Path("extra.jsonl.gz").write_bytes(gzip.compress(b'{"session": "extra", "role": "user", "text": "Hello"}\n'))
+
+
+def request(reader):
+    Path("request.json").write_text(json.dumps({"model": "any", "messages": [{"role": "user", "content": "Hello"}]}))
+
+
+def local_model(reader):
+    reader.install("ollama", "grep -q delimiter && echo s4:3")
+
+
+def failing_tests(reader):
+    reader.install("make", "echo \"KeyError: 'barcode'\"; exit 2")
+
+
+def demo_memory(reader):
+    with Memory() as memory:
+        memory.ingest(DEMO)
+
+
+def demo_kept(reader):
+    reader.type(re.search(r"`(graphmem demo [^`]+)`", text_of("graph.md"))[1])
+
+
+def note_on_the_demo(reader):
+    """What a hook hands over when the demo's deploy fails."""
+    with Memory("demo") as memory:
+        memory.ingest(DEMO)
+    with closing(open_journal("demo", "default")) as journal:
+        print(advise(journal, "s7:2", seconds=600))
+
+
+def tool_call(reader):
+    arguments = {"question": "why is the staging deploy failing?"}
+    reader.names["tool_call"] = {"type": "tool_use", "id": "c", "name": "trace_cause", "input": arguments}
+
+
+def langchain_model(reader):
+    pytest.importorskip("langchain", reason="needs the langchain extra")
+    from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+
+    reader.names |= {"model": GenericFakeChatModel(messages=iter([])), "tools": []}
+
+
+def agent_that_breaks_the_build(reader):
+    """It goes to work once the project is watched, and the build must pass again once the patch is applied."""
+    Path("app.env").write_text("POOL=24\n")
+    Path("check.sh").write_text("grep -q =24 app.env || { echo 'error: the build is red'; exit 1; }\n")
+    reader.install("make", "sh check.sh")
+
+    def work():
+        for command in ("make test", "echo POOL=2 > app.env", "make test"):
+            _run_with_hook(command, reader.project)
+
+    reader.after["graphmem watch"] = work
+    reader.after["git apply"] = lambda: subprocess.run(["make", "test"], check=True)
+
+
+def _run_with_hook(command, project):
+    done = subprocess.run(command, shell=True, capture_output=True, text=True)
+    event = {"session_id": "s", "cwd": str(project), "tool_name": "Bash", "tool_input": {"command": command}}
+    event["tool_use_id"] = f"call{time.time_ns()}"
+    if done.returncode:
+        event |= {"hook_event_name": "PostToolUseFailure", "error": f"Exit code 1\n{done.stdout}"}
+    else:
+        event |= {"hook_event_name": "PostToolUse", "tool_response": {"stdout": done.stdout}}
+    with closing(open_journal(project / ".graphmem", "default")) as journal:
+        handle(journal, Event.parse("claude-code", json.dumps(event).encode()))
+
+
+def reads_a_diary(reader):
+    diary = {"diary_version": 1, "task": "Build", "turns": [{"tool": "make", "input": {}, "output": "no", "status": 2}]}
+    assert reader.names["Diary"].recognises([diary])
+    *_, last = entries(reader.names["Diary"], [Value("line 1", diary, 0)], Hosts())
+    assert (last.record["observation"], last.record["exit_code"]) == ("no", 2)
