@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,22 @@ def sections() -> set[str]:
 def user_files(folder: Path | None) -> list[Path]:
     """Asked at every write, and there is seldom such a folder."""
     return sorted(folder.glob("*.toml")) if folder and os.access(folder, os.F_OK) else []
+
+
+def stamped(folder: Path | None) -> tuple[tuple[Path, int], ...]:
+    """The user's files with their times: a key under which to keep what was loaded from them."""
+    return tuple((file, file.stat().st_mtime_ns) for file in user_files(folder))
+
+
+def invalid(folder: Path | None, key: Sequence[object], cause: str) -> BadInput:
+    """The error for a bad value at a dotted key. It names the user's file that holds most of that key."""
+    parts = [str(part) for part in key if part != "[key]"]
+    blamed = max(user_files(folder), key=lambda file: _depth(read(file), parts), default="extractors")
+    return BadInput(f"{blamed}: {'.'.join(parts)}: {cause.removeprefix('Value error, ')}")
+
+
+def _depth(table: Any, key: list[str]) -> int:
+    return 1 + _depth(table[key[0]], key[1:]) if key and isinstance(table, dict) and key[0] in table else 0
 
 
 def read(file: Path) -> dict[str, Any]:

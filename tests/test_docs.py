@@ -40,12 +40,6 @@ DESCRIBED = {
     "puts POOL back to 24, and keeps DEBUG=1": "+POOL=24\n DEBUG=1\n",
     "trace_cause, as a model sees it": "1  s4:3",
 }
-# Examples that lack lines: what must come before them.
-LACKING = {
-    "secrets.md": "from graphmem import Memory; memory = Memory()",
-    "frameworks.md": "from langgraph.prebuilt import ToolNode",
-}
-BROKEN_LINKS = ["frameworks.md: agents.md#when-it-speaks"]
 _SERVER = re.compile(r"postgresql://[^\s\"']+")
 
 
@@ -57,7 +51,6 @@ def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypa
         blocks = [block._replace(text=_SERVER.sub(url, block.text)) for block in blocks]
     for prepare in BEFORE.get(page, []):
         prepare(reader)
-    exec(LACKING.get(page, ""), reader.names)
 
     printed = capfd.readouterr().out
     for block in blocks:
@@ -105,7 +98,6 @@ def test_every_exception_is_still_needed():
     assert [start for start in NOT_RUN if not any(command.startswith(start) for command in commands)] == []
     assert DESCRIBED.keys() - {comment for block in blocks for comment in block.shown} == set()
     assert (BEFORE | AFTER).keys() <= PAGES.keys()
-    assert [page for page, lines in LACKING.items() if lines.partition(";")[0] in text_of(page)] == []
 
 
 def test_what_is_not_run_names_files_flags_and_extras_that_exist():
@@ -128,7 +120,7 @@ def test_every_link_leads_to_a_file_and_to_a_heading_in_it():
         target = PAGES[page].parent / path if path else PAGES[page]
         if not target.exists() or (anchor and anchor not in _anchors(target.name)):
             broken.append(f"{page}: {path}#{anchor}")
-    assert broken == BROKEN_LINKS
+    assert broken == []
 
 
 def _anchors(page):

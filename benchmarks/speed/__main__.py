@@ -127,7 +127,9 @@ def main(sizes: list[int], work: Path, python: str | None, scratch: Path) -> Non
     whole = starting(folder, asked, [*script, "ask", scratch], scratch)
     at_most("A hook that only records", whole["hook"], "`python -c pass`", whole["python"], 10)
     at_most("`graphmem why`, cold", whole["why"], "Chroma, cold", whole["chroma"], 1)
-    at_most(f"Import {large:,}", imports[large]["wall"], f"{small:,}", imports[small]["wall"], 1.2 * large / small)
+    for clock in ("wall", "cpu"):
+        own, other = imports[large][clock], imports[small][clock]
+        at_most(f"Import {large:,}, {clock} time", own, f"{small:,}", other, 1.2 * large / small)
     peak = imports[large]["peak"]
     row("Its peak memory", f"{peak:.0f} MB", "1 GB", peak / 1000, "under 1", peak < 1000)
     print(f"\nTraces: {traces}\nEmbedding every gist: {ours.embedding(folder):.0f} steps a second")

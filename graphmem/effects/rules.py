@@ -273,7 +273,7 @@ def matches_whole(patterns: Patterns, text: str) -> bool:
 
 def load_rules(user_folder: Path | None = None) -> Rules:
     """The shipped packs, merged with those in the user's folder."""
-    files = tuple((file, file.stat().st_mtime_ns) for file in packs.user_files(user_folder))
+    files = packs.stamped(user_folder)
     return _load(user_folder if files else None, files)
 
 
@@ -288,9 +288,7 @@ def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> Rule
         return _with_inheritance(Rules.model_validate(tables))
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        key = [str(part) for part in error["loc"]]
-        blamed = max((file for file, _ in files), key=lambda file: _depth(packs.read(file), key), default="extractors")
-        raise BadInput(f"{blamed}: {'.'.join(key)}: {error['msg']}") from None
+        raise packs.invalid(user_folder, error["loc"], error["msg"]) from None
 
 
 def _with_inheritance(rules: Rules) -> Rules:
@@ -304,8 +302,3 @@ def _with_inheritance(rules: Rules) -> Rules:
         if usual and usual.flags:
             commands[name] = command.model_copy(update={"flags": usual.flags | command.flags})
     return rules.model_copy(update={"languages": languages, "commands": commands})
-
-
-def _depth(table: Any, key: list[str]) -> int:
-    """How much of a dotted key a pack file holds."""
-    return 1 + _depth(table[key[0]], key[1:]) if key and isinstance(table, dict) and key[0] in table else 0

@@ -3,13 +3,12 @@
 from functools import cache, cached_property, lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import regex
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from graphmem import packs
-from graphmem.errors import BadInput
 from graphmem.model.fact import Room
 
 ENGLISH = "en"
@@ -135,7 +134,7 @@ def _stop_words(code: str) -> set[str]:
 
 
 def load_lore(user_folder: Path | None) -> Lore:
-    return _load(user_folder, tuple((file, file.stat().st_mtime_ns) for file in packs.user_files(user_folder)))
+    return _load(user_folder, packs.stamped(user_folder))
 
 
 @lru_cache(maxsize=8)
@@ -145,11 +144,6 @@ def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> Lore
         lore = Lore.model_validate(table)
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        blamed = max((file for file, _ in files), key=lambda file: _depth(packs.read(file), ["facts", *error["loc"]]))
-        raise BadInput(f"{blamed}: facts.{'.'.join(map(str, error['loc']))}: {error['msg']}") from None
+        raise packs.invalid(user_folder, ("facts", *error["loc"]), error["msg"]) from None
     own_first = sorted(lore.attributes.items(), key=lambda named: named[0] in shipped)
     return lore.model_copy(update={"attributes": dict(own_first)})
-
-
-def _depth(table: Any, key: list[str | int]) -> int:
-    return 1 + _depth(table[key[0]], key[1:]) if key and isinstance(table, dict) and key[0] in table else 0

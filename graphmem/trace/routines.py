@@ -12,7 +12,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from graphmem import packs
 from graphmem.effects.paths import basename
 from graphmem.effects.rules import Pattern, Patterns, first_match
-from graphmem.errors import BadInput
 from graphmem.model.experience import Section
 
 if TYPE_CHECKING:  # paging must not load the graph
@@ -129,7 +128,7 @@ def _leading(words: list[str], pack: Routines) -> Iterator[str]:
 
 
 def load_routines(user_folder: Path | None) -> Routines:
-    files = tuple((file, file.stat().st_mtime_ns) for file in packs.user_files(user_folder))
+    files = packs.stamped(user_folder)
     return _load(user_folder if files else None, files)
 
 
@@ -140,6 +139,4 @@ def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> Rout
         return Routines.model_validate(packs.section("prefetch", user_folder) | {"trials": trials})
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        blamed = ", ".join(str(file) for file, _ in files if "prefetch" in packs.read(file))
-        key = ".".join(str(part) for part in ("prefetch", *error["loc"]) if part != "[key]")
-        raise BadInput(f"{blamed}: {key}: {error['msg'].removeprefix('Value error, ')}") from None
+        raise packs.invalid(user_folder, ("prefetch", *error["loc"]), error["msg"]) from None
