@@ -1,2 +1,2 @@
 // After cut_states, all other later nodes.
-MATCH (node:Step:Resource:Problem) WHERE node.key > $key AND node.project = $project DETACH DELETE node
+MATCH (node:Step:Resource:Problem) WHERE node.key > $key AND node.project IN $projects DETACH DELETE node

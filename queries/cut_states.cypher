@@ -1,2 +1,3 @@
 // After cut_edges, the later states.
-MATCH (state:State)-[:OF]->(:Resource {project: $project}) WHERE state.key > $key DETACH DELETE state
+MATCH (state:State)-[:OF]->(resource:Resource) WHERE state.key > $key AND resource.project IN $projects
+DETACH DELETE state

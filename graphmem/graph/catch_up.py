@@ -1,5 +1,6 @@
 """Brings the index and the graph up to date with the journal, in transactions that an interruption cannot undo."""
 
+import json
 import uuid
 from contextlib import suppress
 
@@ -78,9 +79,10 @@ def _unsettled(index: Index) -> list[str]:
 def _link_batch(projects: list[str], index: Index, database: Database, rules: Rules, pace: Pace) -> None:
     """The graph commits first, with the index's stamp and the next one."""
     with index.db, database.loading() as batch:
-        for project, key in index.db.execute("SELECT name, cut FROM projects WHERE cut NOT NULL").fetchall():
+        cuts = "SELECT cut, json_group_array(name) FROM projects WHERE cut NOT NULL GROUP BY cut"
+        for key, names in index.db.execute(cuts).fetchall():  # each query scans the graph, so as few as will do
             for query in ("cut_edges", "cut_states", "cut_nodes"):
-                database.ask(query, project=project, key=key)
+                database.ask(query, projects=json.loads(names), key=key)
         index.db.execute("UPDATE projects SET cut = NULL WHERE cut NOT NULL")
         room = _BATCH
         for project in projects:

@@ -1,7 +1,5 @@
 """The `CAUSED` edges that need no file: instructions, declared causes, ids passed along, and causes put in words."""
 
-from collections.abc import Callable
-
 from graphmem.effects import paths
 from graphmem.effects.words import LONGEST_LINE, names, plain, quoted, shorten, words
 from graphmem.graph.entry import Entry
@@ -14,13 +12,13 @@ _LONGEST_QUOTE = 200
 _LINES_OF_A_HUNK, _LINES_OF_A_STEP = 20, 100  # in which names are looked for
 
 
-def link(ledger: Ledger, thread: Thread, entry: Entry, key_of: Callable[[str], int | None]) -> None:
-    for cause in entry.caused_by:
-        ledger.caused(key_of(cause), "declared", "declared as its cause when it was recorded")
+def link(ledger: Ledger, thread: Thread, entry: Entry) -> None:
+    for cause in dict.fromkeys(entry.caused_by):
+        ledger.store.add_named_cause(cause, ledger.step, "declared", "declared as its cause when it was recorded")
     if entry.is_request:
         thread.request = ledger.step
     elif entry.tool and entry.parent:
-        ledger.caused(key_of(entry.parent), "instruction", "started the sub-agent that did this")
+        ledger.store.add_named_cause(entry.parent, ledger.step, "instruction", "started the sub-agent that did this")
     elif entry.tool:
         ledger.caused(thread.request, "instruction", "asked for the work that this is part of")
     _link_values(ledger, entry.effects)

@@ -17,14 +17,12 @@ _UNDO = [
         f"DELETE FROM {table} WHERE project = :project AND written > :key"
         for table in ("members", "sheets", "referrers", "told")
     ),
-    *(
-        f"DELETE FROM {table} WHERE +project = :project AND key > :key"
-        for table in ("resources", "changes", "problems")
-    ),
-    "DELETE FROM showings WHERE +project = :project AND step > :key",
+    *(f"DELETE FROM {table} WHERE project = :project AND key > :key" for table in ("resources", "changes", "problems")),
+    *(f"DELETE FROM {table} WHERE project = :project AND step > :key" for table in ("showings", "awaited")),
     """UPDATE steps SET key = NULL, request = NULL, command = NULL, commands = NULL
        WHERE project = :name AND key > :key""",
-    "UPDATE projects SET disturbed = NULL, cut = min(coalesce(cut, :key), :key) WHERE number = :project",
+    """UPDATE projects SET disturbed = NULL, cut = min(coalesce(cut, :key), :key), rewinds = rewinds + 1
+       WHERE number = :project""",
 ]
 
 
@@ -76,7 +74,6 @@ class Checkpoints:
         """To a checkpoint, or to 0. Effects stay, and the graph is cut when it is next written."""
         for statement in _UNDO:
             self._db.execute(statement, {"project": self._number, "name": self._name, "key": key})
-        self._index.set("rewinds", int(self._index.setting("rewinds") or 0) + 1)
 
     def _first(self, query: str) -> list[int]:
         return list(self._db.execute(query, [self._number]).fetchone() or ())

@@ -1,7 +1,8 @@
 """Carries out an edit on a sheet, however little of the file is known."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, zip_longest
 
 import regex
 
@@ -86,12 +87,17 @@ def redo(sheet: Sheet, hunks: Sequence[Hunk], author: int, first_author: int | N
     """Apply hunks again where they fit, as git does. The lines that they add count as `first_author`'s too."""
     done: list[Hunk] = []
     origins = () if first_author is None else (first_author,)
+    sheet = Sheet(list(sheet.lines), list(sheet.loose), sheet.whole)
+    parts = [(lines, [line.text or "" for line in lines]) for lines in (sheet.lines, sheet.loose)]
     for hunk in hunks:
-        for lines, apply in ((sheet.lines, _placed), (sheet.loose, _loose)):
-            if not hunk.guessed and (start := _find(lines, hunk)) is not None:
-                added = [Line(text, origins) for text in hunk.added]
-                sheet, made = apply(sheet, [*lines[:start], *added, *lines[start + len(hunk.removed) :]], author)
-                done += made
+        for lines, texts in parts:
+            if not hunk.guessed and (start := _find(texts, hunk)) is not None:
+                span = slice(start, start + len(hunk.removed))
+                lines[span], made = rewritten(lines[span], [Line(text, origins) for text in hunk.added], author)
+                texts[span] = hunk.added
+                for part in made:
+                    at = start + (part.line or 1) - 1
+                    done.append(part._replace(line=at + 1 if lines is sheet.lines else None, above=_above(texts, at)))
                 break
     return sheet, done
 
@@ -100,13 +106,34 @@ def inverse(hunks: Sequence[Hunk]) -> list[Hunk]:
     return [hunk._replace(removed=hunk.added, added=hunk.removed) for hunk in reversed(hunks)]
 
 
-def _find(lines: Sequence[Line], hunk: Hunk) -> int | None:
+def _find(texts: list[str], hunk: Hunk) -> int | None:
     """Where the hunk fits best: below the line that it was below, and then nearest to where it was."""
-    texts = [line.text or "" for line in lines]
-    fits = [at for at in range(len(texts) + 1) if texts[at : at + len(hunk.removed)] == hunk.removed]
     if not hunk.removed and hunk.line is None:
         return len(texts)
-    return min(fits, key=lambda at: (texts[at - 1 : at] != [hunk.above], abs(at + 1 - (hunk.line or 1))), default=None)
+    if hunk.removed and hunk.removed[0] not in texts:
+        return None
+    expected, nearest = max(min((hunk.line or 1) - 1, len(texts)), 0), None
+    has_anchor = not hunk.above or hunk.above in texts
+    for at in _outwards(expected, len(texts)):
+        is_anchored = _above(texts, at) == hunk.above
+        if (is_anchored or nearest is None) and texts[at : at + len(hunk.removed)] == hunk.removed:
+            if is_anchored or not has_anchor:
+                return at
+            nearest = at
+    return nearest
+
+
+def _outwards(start: int, last: int) -> Iterator[int]:
+    """
+    >>> list(_outwards(1, 4))
+    [1, 0, 2, 3, 4]
+    """
+    pairs = zip_longest(range(start, last + 1), range(start - 1, -1, -1))
+    return (at for at in chain.from_iterable(pairs) if at is not None)
+
+
+def _above(texts: list[str], at: int) -> str:
+    return texts[at - 1] if at else ""
 
 
 def _wherever_known(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.steps import origin_of, places_of
 from graphmem.graph.entry import Entry
-from graphmem.graph.index import Index
+from graphmem.graph.index import Index, place_tokens
 from graphmem.graph.pace import Pace
 from graphmem.graph.placing import Placing
 from graphmem.journal import Journal
@@ -21,7 +21,8 @@ _MOST_ERRORS = 5
 def extract(journal: Journal, index: Index, rules: Rules, pace: Pace, expected: int) -> bool:
     """Returns whether the records that were `expected` are done. Those written meanwhile cannot keep it going.
 
-    In a hurry a step is *skimmed*, without its stated causes, and waits for a reader who has time for those.
+    In a hurry a step is *skimmed*, without its stated causes, and waits for a reader who has time for those. So does
+    one that has moved to another project, whose words are filed under the old one.
     """
     while expected > 0 and not pace.is_over:
         size = min(expected, _HURRIED_PAGE if pace.is_hurried else _PAGE)
@@ -60,12 +61,12 @@ def _put(record: Record, index: Index, placing: Placing, rules: Rules, hurried: 
     skim = hurried and _may_state_a_cause(record, rules)
     entry = _skimmed(record, rules) if skim else Entry.of(record, rules)
     stored, effects, links = entry.packed(), entry.effects, [None] * 4
-    query = "SELECT row, moment, arrival, entry FROM steps JOIN entries USING (row) WHERE id = ?"
+    query = "SELECT row, moment, arrival, is_timed, entry FROM steps JOIN entries USING (row) WHERE id = ?"
     if known := db.execute(query, [step]).fetchone():
-        row, moment, arrival, stored_before = known
+        row, moment, arrival, was_timed, stored_before = known
         if stored != stored_before:
             placing.unlink("id = ?", step)
-        if "time" in record:
+        if "time" in record and not (was_timed and moment == record["time"]):
             moment = record["time"]
             placing.retime(record["session"])
         links = db.execute("SELECT key, request, command, commands FROM steps WHERE row = ?", [row]).fetchone()
@@ -87,7 +88,8 @@ def _put(record: Record, index: Index, placing: Placing, rules: Rules, hurried: 
     )
     row = db.execute(f"REPLACE INTO steps VALUES (NULL{', ?' * 20})", (step, *where, *what, *links)).lastrowid
     db.execute("INSERT INTO entries VALUES (?, ?)", (row, stored))
-    db.execute("INSERT INTO words (rowid, said, shown) VALUES (?, ?, ?)", (row, *_words(record, effects)))
+    words = *_words(record, effects), place_tokens(place.project, entry.session)
+    db.execute("INSERT INTO words (rowid, said, shown, place) VALUES (?, ?, ?, ?)", (row, *words))
     return not known
 
 

@@ -126,7 +126,7 @@ def _copy_file(ledger: Ledger, source: Resource, target: Resource, verb: str) ->
         target.unshown = None
     else:
         ledger.dependencies.edge(target, source, COPY_OF)
-        ledger.change(target, state, replace(before, loose=()), [], "edited", note, carries=carries)
+        ledger.change(target, state, replace(before, loose=[]), [], "edited", note, carries=carries)
         target.unshown = Unshown(ledger.step, state, "edited")
 
 

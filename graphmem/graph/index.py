@@ -98,6 +98,12 @@ class Index:
         return Sheet(lines[:placed], lines[placed:], whole)
 
 
+def place_tokens(project: str | None, session: str | None) -> str:
+    """What stands for them in the text index, so that a search within one passes over the rest. Two may share one."""
+    named = (("p", project), ("s", session))
+    return " ".join(f"{kind}{zlib.crc32(name.encode(errors='replace'))}" for kind, name in named if name is not None)
+
+
 def packed(sheet: Sheet) -> bytes:
     lines = sheet.everything()
     origins = [(index, line.origins) for index, line in enumerate(lines) if line.origins]

@@ -18,22 +18,27 @@ CREATE INDEX steps_skimmed ON steps (id) WHERE is_skimmed;
 CREATE INDEX steps_waiting ON steps (project, moment, session, arrival) WHERE key IS NULL;
 CREATE INDEX steps_by_key ON steps (key) WHERE key NOT NULL;
 CREATE INDEX steps_in_order ON steps (project, key) WHERE key NOT NULL;
-CREATE INDEX steps_by_request ON steps (request) WHERE request NOT NULL;
+CREATE INDEX steps_in_session ON steps (session, key) WHERE key NOT NULL;
+CREATE INDEX steps_by_request ON steps (request, key) WHERE kind = 'run';
 CREATE INDEX steps_by_check ON steps (project, checked, key, outcome) WHERE key NOT NULL;
-CREATE INDEX steps_failed ON steps (moment) WHERE outcome = 'failed';
+CREATE INDEX steps_askable ON steps (moment, id) WHERE kind NOT IN ('message', 'none');
+CREATE INDEX steps_failed ON steps (moment, id) WHERE outcome = 'failed';
 CREATE INDEX steps_failed_in_order ON steps (project, key) WHERE outcome = 'failed';
 CREATE INDEX steps_run ON steps (project, key, id, command, outcome, commands) WHERE command NOT NULL;
 CREATE INDEX steps_acting ON steps (project, key) WHERE key NOT NULL AND kind IN ('run', 'change');
 CREATE INDEX steps_delegating ON steps (project, key) WHERE delegates;
 CREATE INDEX steps_by_parent ON steps (parent) WHERE parent NOT NULL;
 CREATE TABLE entries (row INTEGER PRIMARY KEY, entry BLOB);
-CREATE VIRTUAL TABLE words USING fts5 (said, shown, content = '', columnsize = 0, tokenize = 'porter unicode61');
+CREATE VIRTUAL TABLE words USING fts5 (  -- `place` has a token for the project, and one for the session
+    said, shown, place, content = '', columnsize = 0, tokenize = 'porter unicode61');
 CREATE TABLE sessions (name TEXT PRIMARY KEY, steps INTEGER, time TEXT) WITHOUT ROWID;  -- of the last timed step
 CREATE TABLE places (
     session TEXT, given_project TEXT, project TEXT, root TEXT, PRIMARY KEY (session, given_project)) WITHOUT ROWID;
 
 -- Linking fills these. The graph still has nodes after the key `cut` that the index has let go of.
-CREATE TABLE projects (number INTEGER PRIMARY KEY, name TEXT UNIQUE, disturbed INTEGER, cut INTEGER);
+CREATE TABLE projects (
+    number INTEGER PRIMARY KEY, name TEXT UNIQUE, disturbed INTEGER, cut INTEGER, rewinds INTEGER DEFAULT 0);
+CREATE INDEX projects_unsettled ON projects (name) WHERE disturbed NOT NULL OR cut NOT NULL;
 CREATE TABLE checkpoints (
     project INTEGER, key INTEGER, moment TEXT, session TEXT, arrival INTEGER, PRIMARY KEY (project, key)) WITHOUT ROWID;
 CREATE TABLE shelved (project INTEGER, part TEXT, name TEXT, value BLOB, PRIMARY KEY (project, part, name));
@@ -49,17 +54,24 @@ CREATE TABLE sheets (
 CREATE INDEX sheets_changed ON sheets (resource, step) WHERE changed;
 CREATE INDEX sheets_in_order ON sheets (project, written, resource);
 CREATE TABLE resources (project INTEGER, key INTEGER PRIMARY KEY, name TEXT, kind TEXT, language TEXT);
+CREATE INDEX resources_in_order ON resources (project, key);
 CREATE INDEX resources_by_name ON resources (project, kind, name);
 CREATE INDEX resources_of_topics ON resources (project, name) WHERE kind = 'record' AND name NOT GLOB '*[0-9]*';
 CREATE TABLE referrers (  -- resources that gained a DEPENDS_ON edge
     project INTEGER, written INTEGER, resource INTEGER, PRIMARY KEY (project, written, resource)) WITHOUT ROWID;
 CREATE TABLE told (project INTEGER, written INTEGER, step INTEGER, PRIMARY KEY (step, written)) WITHOUT ROWID;
 CREATE INDEX told_in_order ON told (project, written);
+CREATE TABLE awaited (project INTEGER, step INTEGER, cause TEXT, kind TEXT, evidence TEXT);  -- not in the project then
+CREATE INDEX awaited_by_cause ON awaited (cause);
+CREATE INDEX awaited_in_order ON awaited (project, step);
 CREATE TABLE problems (project INTEGER, key INTEGER PRIMARY KEY, text TEXT);
+CREATE INDEX problems_in_order ON problems (project, key);
 CREATE TABLE showings (project INTEGER, step INTEGER, problem INTEGER, PRIMARY KEY (step, problem)) WITHOUT ROWID;
 CREATE INDEX showings_by_problem ON showings (problem, step);
+CREATE INDEX showings_in_order ON showings (project, step);
 CREATE TABLE changes (
     project INTEGER, key INTEGER PRIMARY KEY, resource INTEGER, step INTEGER, since INTEGER, noticed INTEGER,
     how TEXT, note TEXT, undoes TEXT, carries TEXT, hunks TEXT);
 CREATE INDEX changes_by_resource ON changes (resource, since);
+CREATE INDEX changes_by_key ON changes (project, key);
 CREATE INDEX changes_in_order ON changes (project, since, resource);

@@ -52,6 +52,8 @@ class Linker:
         self.root = root
         self.store.begin_step()
         self._follow_cd(thread, entry)
+        if effects.found:  # what changed outside is dated to the key before the step's, which must be no other step's
+            self.store.new_key()
         ledger.step, ledger.changed, self.commands = self.store.new_key(), [], set()
         check = self._in_project(effects.check) or (thread.running if effects.activity == "run" else "")
         if check and effects.outcome == "unknown":
@@ -65,7 +67,7 @@ class Linker:
                 with tolerated(entry.id):
                     self._apply(operation)
         self._follow_problems(check, effects)
-        causes.link(ledger, thread, entry, self.store.key_of)
+        causes.link(ledger, thread, entry)
         if effects.moved_to:
             thread.cd = (ledger.step, effects.moved_to)
         self.store.mark_linked(entry.id, ledger.step, thread.request, check, self.commands)
@@ -137,7 +139,8 @@ class Linker:
         """A `cd` is a change only where the shell persists, which a later step's folder shows."""
         if thread.cd and paths.resolve("", entry.cwd) == thread.cd[1]:
             self.ledger.step, folder = thread.cd[0], self._name(thread.cd[1])
-            self._set(Fields("directory", f"directory:{entry.session}", {"folder": folder or "."}))
+            shell = f"{entry.session}/{entry.parent}" if entry.parent else entry.session  # a sub-agent has its own
+            self._set(Fields("directory", f"directory:{shell}", {"folder": folder or "."}))
             thread.cd = None
 
     def _follow_problems(self, check: str, effects: Effects) -> None:

@@ -79,7 +79,8 @@ class Placing:
         if place != known:
             condition = "session = ? AND given_project = ?"
             self.unlink(condition, session, given)
-            self._db.execute(f"UPDATE steps SET project = ?, root = ? WHERE {condition}", (*place, session, given))
+            moved = "is_skimmed = is_skimmed OR project <> ?, project = ?, root = ?"
+            self._db.execute(f"UPDATE steps SET {moved} WHERE {condition}", (place.project, *place, session, given))
             self._db.execute("REPLACE INTO places VALUES (?, ?, ?, ?)", (session, given, *place))
             self._db.execute("INSERT OR IGNORE INTO projects (name) VALUES (?)", [place.project])
         return place

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import islice
 from typing import NamedTuple
@@ -31,8 +31,8 @@ class Hunk(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    lines: Sequence[Line] = ()
-    loose: Sequence[Line] = ()  # known to be in the file, but not where
+    lines: list[Line] = field(default_factory=list)
+    loose: list[Line] = field(default_factory=list)  # known to be in the file, but not where
     whole: bool = False
 
     def everything(self) -> list[Line]:
@@ -71,7 +71,7 @@ def rewritten(old: Sequence[Line], new: Sequence[Line], author: int | None) -> t
 def glimpsed(sheet: Sheet, numbered: dict[int, str], unplaced: list[str], whole: bool) -> Sheet:
     """The sheet after a read, in which the lines that were already known keep their origins."""
     if not (sheet.loose or unplaced or (whole and len(numbered) != len(sheet.lines))) and _is_known(sheet, numbered):
-        return Sheet(sheet.lines, (), sheet.whole or whole)
+        return Sheet(sheet.lines, [], sheet.whole or whole)
     shown = _recognised(sheet, numbered)
     lines = [] if whole else list(sheet.lines)
     lines += [Line(None)] * (max(numbered, default=0) - len(lines))
@@ -84,7 +84,7 @@ def glimpsed(sheet: Sheet, numbered: dict[int, str], unplaced: list[str], whole:
             line = Line(line.text, line.origins or within[0].origins)
         lines[number - 1] = line
     if whole:
-        return Sheet(lines, (), True)
+        return Sheet(lines, [], True)
     known = set(numbered.values())
     loose = [line for line in sheet.loose if line not in found and line.text not in known]
     known.update(_texts([*lines, *loose]) if unplaced else ())

@@ -29,7 +29,7 @@ class Store:
     """For one project. Keys rise with time, and are never used twice."""
 
     def __init__(self, project: str, index: Index, batch: Batch) -> None:
-        self.project, self.last_key, self.key_of = project, index.last_key, index.key_of
+        self.project, self.last_key = project, index.last_key
         self._index, self._db, self._batch, self._number = index, index.db, batch, index.number_of(project)
         self.shelves = Shelves(index.db, self._number)
         self.world = World(self.shelves)
@@ -54,14 +54,27 @@ class Store:
         ran = (check, " ".join(map(str, sorted(commands)))) if check else (None, None)
         query = "UPDATE steps SET key = ?, request = ?, command = ?, commands = ? WHERE id = ?"
         self._db.execute(query, (key, request, *ran, step))
+        query = "SELECT step, kind, evidence FROM awaited WHERE cause = ? AND project <> ?"
+        for target, kind, evidence in self._db.execute(query, (step, self._number)):
+            self._add_crossing(key, target, kind, evidence)
 
     def add(self, table: str, *row: object) -> None:
         self._batch.add(table, *row, *([self.shelves.now] if table in _DATED else ()))
 
     def add_cause(self, source: int, target: int, kind: str, evidence: str) -> None:
         self.add("CAUSED", source, target, kind, evidence)
-        if kind not in ("data", "instruction"):
-            self._db.execute("INSERT OR IGNORE INTO told VALUES (?, ?, ?)", (self._number, self.shelves.now, target))
+        self._note_told(target, kind)
+
+    def add_named_cause(self, cause: str, step: int, kind: str, evidence: str) -> None:
+        """A cause given by its id. One in another project may be linked before the step, after it, or again."""
+        key, project = self._db.execute("SELECT key, project FROM steps WHERE id = ?", [cause]).fetchone() or (None, "")
+        if key and project == self.project:
+            self.add_cause(key, step, kind, evidence)
+            return
+        self._db.execute("INSERT INTO awaited VALUES (?, ?, ?, ?, ?)", (self._number, step, cause, kind, evidence))
+        self._note_told(step, kind)
+        if key:
+            self._add_crossing(key, step, kind, evidence)
 
     def add_problem(self, key: int, text: str) -> None:
         self.add("Problem", key, text, self.project)
@@ -110,6 +123,14 @@ class Store:
             SET changed = max(changed, excluded.changed), has_text = excluded.has_text, sheet = excluded.sheet""",
             (self._number, resource, step, changed, self.last_key, has_text, packed(sheet)),
         )
+
+    def _add_crossing(self, source: int, target: int, kind: str, evidence: str) -> None:
+        """An edge between projects is dated by its target, so that it is cut only with one of its ends."""
+        self._batch.add("CAUSED", source, target, kind, evidence, target)
+
+    def _note_told(self, step: int, kind: str) -> None:
+        if kind not in ("data", "instruction"):
+            self._db.execute("INSERT OR IGNORE INTO told VALUES (?, ?, ?)", (self._number, self.shelves.now, step))
 
     def _hold(self, resource: int, sheet: Sheet) -> Sheet:
         self._lines += _weight(sheet) - _weight(self._sheets.pop(resource, None))

@@ -65,8 +65,10 @@ class Catalog:
 
     def resources(self) -> list[dict[str, Any]]:
         """Each with its key, name, kind and project."""
-        projects, ask = self.rows("SELECT DISTINCT project FROM visible"), self.graph.database.ask
-        return [row | {"project": project} for (project,) in projects for row in ask("resources", project=project)]
+        query = """SELECT key, resources.name, kind, projects.name FROM projects CROSS JOIN resources
+                   ON project = number WHERE (:home IS NULL OR projects.name = :home)
+                   AND kind NOT IN ('command', 'files') ORDER BY 4, 2"""
+        return [dict(zip(("key", "name", "kind", "project"), row, strict=True)) for row in self.rows(query)]
 
     def _catch_up(self) -> None:
         index, journal = self.graph.index, self.graph.journal

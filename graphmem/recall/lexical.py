@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from graphmem.graph.index import Index
+from graphmem.graph.index import Index, place_tokens
 
 _MOST_HITS = 1000  # the newest, for each word
 _MOST_WORDS = 40
@@ -45,6 +45,7 @@ def word_hits(
             first_row = max(cut_short)  # the word is taken to be as common before this as after it
             having = sum(row >= first_row for row in (said | shown).values()) * total // (last_row - first_row + 1)
             if project or session:
-                said, shown = (dict(index.db.execute(query, (match, project, session))) for match in matches)
+                within = (f"{match} AND place: ({place_tokens(project, session)})" for match in matches)
+                said, shown = (dict(index.db.execute(query, (match, project, session))) for match in within)
         hits.append(WordHits(word, math.log(1 + total / (1 + having)), set(said), set(shown)))
     return hits

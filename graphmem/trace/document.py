@@ -54,7 +54,7 @@ class Document:
     @cached_property
     def sheet(self) -> Sheet:
         sheet = self.index.sheet_of(self.key, self.version)
-        self.size += len(sheet.lines) + len(sheet.loose)
+        self.size += sum(1 + len(line.text or "") // 200 for line in sheet.everything())
         return sheet
 
     @cached_property

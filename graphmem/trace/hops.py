@@ -27,7 +27,7 @@ class Hop(NamedTuple):
 class Exits:
     """Those of one document, for as long as its references and their far ends stay the same."""
 
-    def __init__(self, document: Document, references: References, surroundings: int) -> None:
+    def __init__(self, document: Document, references: References, surroundings: object) -> None:
         self.document, self.references, self.surroundings = document, references, surroundings
         self._fixed: dict[int, list[Hop]] = {}
         self._by_mention: dict[Mention, list[tuple[int, int]]] = {}
@@ -82,9 +82,9 @@ class Exits:
 
 def exits_of(key: int, documents: "Upstream") -> Exits:
     document, references = documents[key], documents.references(key)
-    exits = document.exits
-    if not (exits and exits.references is references and exits.surroundings == documents.surroundings):
-        exits = document.exits = Exits(document, references, documents.surroundings)
+    exits, surroundings = document.exits, documents.surroundings(references)
+    if not (exits and exits.references is references and exits.surroundings == surroundings):
+        exits = document.exits = Exits(document, references, surroundings)
     return exits
 
 

@@ -21,6 +21,7 @@ _OPEN_FAILURE, _NO_FAILURE, _NO_CHECK = 2.0, -1.5, -2.5
 _RECENCY, _JUST_FAILED, _DORMANT = 3.0, 1.0, 0.4  # the last scales the other two, in all but the latest project
 
 _BEST_BY_WORDS, _LATEST_FAILURES, _LATEST_ACTIONS = 400, 300, 50
+_RUNS_OF_A_REQUEST = 200
 _COUNTED = 100  # actions since a step; more make no difference
 
 _ELIGIBLE = "kind NOT IN ('message', 'none') AND outcome <> 'refused' AND {within}"
@@ -30,11 +31,13 @@ _CANDIDATES = f"""
         AND later.key > steps.key AND later.outcome = 'ok')
     FROM (
         SELECT value AS wanted FROM json_each(:best)
-        UNION SELECT key FROM steps WHERE request IN (SELECT value FROM json_each(:best)) AND kind = 'run'
+        UNION SELECT run.key FROM json_each(:best) asked CROSS JOIN steps run ON run.row IN (
+            SELECT row FROM steps WHERE request = asked.value AND kind = 'run'
+            ORDER BY key DESC LIMIT :runs)
         UNION SELECT * FROM (
             SELECT key FROM steps WHERE outcome = 'failed' AND {_ELIGIBLE}
-            ORDER BY {{newest}} DESC LIMIT {_LATEST_FAILURES})
-        UNION SELECT * FROM (SELECT key FROM steps WHERE {_ELIGIBLE} ORDER BY {{newest}} DESC LIMIT {_LATEST_ACTIONS})
+            ORDER BY {{newest}} LIMIT :failures)
+        UNION SELECT * FROM (SELECT key FROM steps WHERE {_ELIGIBLE} ORDER BY {{newest}} LIMIT :actions)
     ) CROSS JOIN steps ON key = wanted WHERE {_ELIGIBLE}
 """
 
@@ -139,7 +142,7 @@ def find_pasted(
 def _within(project: str | None, session: str | None) -> str:
     """A condition that SQLite has an index for."""
     if session is not None:
-        return "session = :session AND (:project IS NULL OR +project = :project)"
+        return "session = :session AND key NOT NULL AND (:project IS NULL OR +project = :project)"
     return "TRUE" if project is None else "project = :project AND key NOT NULL"
 
 
@@ -150,8 +153,10 @@ def _candidates(graph: Graph, wording: Wording, project: str | None, session: st
         for key in word.said | word.shown:
             weights[key] += word.weight
     best = [key for _, key in sorted(zip(weights.values(), weights, strict=True))[-_BEST_BY_WORDS:]]
-    query = _CANDIDATES.format(within=_within(project, session), newest="key" if project else "moment")
-    rows = graph.index.db.execute(query, {"best": json.dumps(best), "project": project, "session": session})
+    newest = "moment DESC, id DESC" if project is None and session is None else "key DESC"
+    query = _CANDIDATES.format(within=_within(project, session), newest=newest)
+    limits = {"runs": _RUNS_OF_A_REQUEST, "failures": _LATEST_FAILURES, "actions": _LATEST_ACTIONS}
+    rows = graph.index.db.execute(query, {"best": json.dumps(best), "project": project, "session": session} | limits)
     return [Candidate(*row) for row in rows]
 
 

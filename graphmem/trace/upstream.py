@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 
 from graphmem.effects import paths
+from graphmem.graph.dependencies import REFERRED_BY
 from graphmem.graph.derived import Graph
 from graphmem.trace.atlas import atlas_of
 from graphmem.trace.document import Document, Node, References
 from graphmem.trace.reach import MOST_LINES, Reach, Setting
 
 _MOST_REACHES = 300
+_MOST_UPSTREAM, _MOST_HOPS = 5000, 32
+_MOST_REFERRERS = 500  # the newest. A record that more name, as orders do a warehouse, is tied to none of them.
 
 
 class Upstream(dict[int, Document]):
@@ -25,19 +27,22 @@ class Upstream(dict[int, Document]):
         return document
 
     def walk(self, starts: Iterable[int]) -> set[int]:
-        """Everything that the resources may depend on, themselves included."""
+        """What the resources may depend on, themselves included. Of very many, such as linked records, the nearest."""
         known, found, frontier = self.atlas.references, set[int](), set(starts)
-        while frontier:
-            if new := frontier - known.keys():
-                beyond = {row["key"] for row in self._graph.database.ask("upstream", resources=sorted(new))}
-                self._fetch((new | beyond) - known.keys())
+        if new := frontier - known.keys():  # one query saves one for each hop
+            beyond = self._graph.database.ask("upstream", resources=sorted(new), most=_MOST_UPSTREAM)
+            self._fetch(new | {row["key"] for row in beyond})
+        for _ in range(_MOST_HOPS):
+            self._fetch(frontier)
             found |= frontier
             frontier = set[int]().union(*(known[key].targets for key in frontier)) - found
+            if not frontier or len(found) + len(frontier) > _MOST_UPSTREAM:
+                break
         return found
 
     def references(self, key: int) -> References:
         if key not in self.atlas.references:
-            self.walk([key])
+            self._fetch({key, *self})  # those that are at hand will be asked about next
         return self.atlas.references[key]
 
     def reach(self, starts: Iterable[Node], guessed: Iterable[Node] = (), most_lines: int = MOST_LINES) -> Reach:
@@ -49,11 +54,10 @@ class Upstream(dict[int, Document]):
             del reaches[next(iter(reaches))]
         return reach
 
-    @cached_property
-    def surroundings(self) -> int:
-        """Stands for all that the cost of a hop takes from the file at its far end, other than its name."""
-        scripts = ((key, self[key].language_name) for key in self.atlas.of_unknown_language)
-        return hash((self.atlas.named, frozenset(script for script in scripts if script[1] != "any")))
+    def surroundings(self, references: References) -> object:
+        """All that the cost of a hop takes from the file at its far end, other than its name."""
+        scripts = references.targets & self.atlas.of_unknown_language
+        return references.targets & self.atlas.named, {key: self[key].language_name for key in scripts}
 
     def files_called(self, path: str) -> list[int]:
         """The files that a path in an error may mean. It may be absolute, or relative to any folder."""
@@ -79,7 +83,7 @@ class Upstream(dict[int, Document]):
         document = self._version(key, version)
         if version is None or not index.has_text(key, version):
             document = self._version(key, index.version(key))
-        document.index, document.is_named_somewhere = index, document.name in self.atlas.named
+        document.index, document.is_named_somewhere = index, key in self.atlas.named
         return document
 
     def _version(self, key: int, version: int | None) -> Document:
@@ -91,7 +95,10 @@ class Upstream(dict[int, Document]):
         return self.atlas.texts[key, version]
 
     def _fetch(self, resources: set[int]) -> None:
+        if not (wanted := resources - self.atlas.references.keys()):
+            return
         found: dict[int, dict[str, list[int]]] = defaultdict(dict)
-        for row in self._graph.database.ask("dependencies", resources=sorted(resources)):
-            found[row["key"]][row["via"]] = row["targets"]
-        self.atlas.references.update({key: References(found[key]) for key in resources})
+        for row in self._graph.database.ask("dependencies", resources=sorted(wanted)):
+            is_capped = row["via"] == REFERRED_BY
+            found[row["key"]][row["via"]] = sorted(row["targets"])[-_MOST_REFERRERS:] if is_capped else row["targets"]
+        self.atlas.references.update({key: References(found[key]) for key in wanted})

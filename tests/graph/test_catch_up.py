@@ -3,16 +3,21 @@
 import json
 import logging
 import random
+import shutil
 import subprocess
 import sys
 from itertools import count
 
 import pytest
-from stories import Story, broken_service
+from stories import Story, broken_service, start_service
+from watched import Agent
 
 from graphmem import GraphmemError, Memory, packs
 from graphmem.graph import catch_up, checkpoints, extraction, pace
+from graphmem.graph.index import Index
 from graphmem.graph.linker import Linker
+from graphmem.recall import lexical
+from graphmem.trace import locate
 
 DEMO = [json.loads(line) for line in (packs.shipped("data") / "demo.jsonl").read_text().splitlines()]
 PARTS = [
@@ -31,6 +36,18 @@ def everything(memory):
     failures = [step.id for step in memory.steps() if step.outcome == "failed"]
     graph = [sorted(map(str, memory.cypher(query))) for query in PARTS]
     return graph, [memory.trace_cause("why?", step=step) for step in failures[-3:]]
+
+
+def rebuilt(folder):
+    shutil.rmtree(folder / "derived")
+    with Memory(folder) as memory:
+        return everything(memory)
+
+
+def action(id, second, command="ls", **more):
+    """The id's letter names its project and session."""
+    where = {"id": id, "project": id[0], "session": id[0], "time": f"2026-01-01T00:{second // 60:02}:{second % 60:02}Z"}
+    return where | {"tool": "bash", "args": {"command": command}, "observation": "", "exit_code": 0} | more
 
 
 @pytest.fixture
@@ -108,6 +125,92 @@ def test_untimed_steps_move_with_the_time_that_they_borrow(memory, take):
     take(memory, [{"id": "a1", "session": "a", "role": "user", "text": "first"}])
     take(memory, [{"id": "a2", "session": "a", "time": "2026-01-01", "role": "assistant", "text": "yes"}])
     assert [row["s.id"] for row in memory.cypher("MATCH (s:Step) RETURN s.id ORDER BY s.key")] == ["a1", "a2", "b"]
+
+
+@pytest.mark.parametrize(("cause", "effect"), ["ab", "ba"])
+def test_a_cause_in_another_project_stays_linked_whichever_is_linked_first_or_again(
+    memory, tmp_path, take, monkeypatch, cause, effect
+):
+    monkeypatch.setattr(checkpoints, "EVERY", 1)
+    take(memory, [action(f"{effect}1", 20, caused_by=[f"{cause}1"], exit_code=1), action(f"{effect}2", 30)])
+    for name, second in [(f"{cause}1", 10), (f"{effect}3", 25), (f"{cause}0", 0), (f"{effect}0", 0)]:
+        take(memory, [action(name, second)])
+        assert memory.cypher("MATCH (a)-[:CAUSED]->(b) RETURN a.id, b.id") == [
+            {"a.id": f"{cause}1", "b.id": f"{effect}1"}
+        ]
+    assert memory.trace_cause("why?", step=f"{effect}1").causes[0].step.id == f"{cause}1"
+    assert everything(memory) == rebuilt(tmp_path / "memory")
+
+
+def test_sub_agents_that_change_folder_at_once_each_keep_their_own(memory, tmp_path, take):
+    def by(agent, id, second, command, cwd):
+        return action(id, second, command, parent=agent, cwd=cwd)
+
+    take(memory, [by("x", "a1", 1, "cd web", "/app"), by("y", "a2", 2, "cd api", "/app")])
+    take(memory, [by("y", "a3", 3, "ls", "/app/api"), by("x", "a4", 4, "ls", "/app/web")])
+    take(memory, [by("x", "a5", 5, "cd /app/docs", "/app/web"), by("x", "a6", 6, "ls", "/app/docs")])
+    [row] = memory.cypher("MATCH (:Step {id: 'a5'})-[:PRODUCED]->(state) RETURN state.hunks")
+    assert json.loads(row["state.hunks"])[0][1:3] == [["folder = web"], ["folder = docs"]]
+    assert everything(memory) == rebuilt(tmp_path / "memory")
+
+
+def test_a_change_from_outside_is_dated_after_the_step_before_it(memory, tmp_path):
+    agent = Agent(memory, tmp_path / "app", {"size": "1\n"})
+    agent.run("true")
+    before = agent.run("true")
+    agent.put("size", "2\n")
+    agent.write("notes", "none\n")
+    query = "MATCH (state:State {how: 'outside'}), (step:Step {id: $id}) RETURN state.since > step.key AS after"
+    assert memory.cypher(query, id=before.id) == [{"after": True}]
+
+
+def test_text_that_is_shown_again_after_a_catch_up_is_not_stored_again(memory):
+    story, counts = Story(memory, "shop"), []
+    for _ in range(2):
+        start_service(story)
+        with memory._graph() as graph:
+            counts += graph.index.db.execute("SELECT count(*) FROM sheets")
+    assert counts[0] == counts[1]
+
+
+def test_the_words_of_a_session_that_moves_are_found_in_its_new_project(memory, take, monkeypatch):
+    monkeypatch.setattr(lexical, "_MOST_HITS", 1)
+    step = {"tool": "bash", "args": {"command": "make deploy"}}
+    take(memory, [step | {"id": "old", "session": "1", "cwd": "/srv/shop/web"}])
+    take(memory, [step | {"id": "up", "session": "2", "cwd": "/srv/shop", "args": {"command": "ls"}}])
+    take(memory, [step | {"id": "new", "session": "3", "cwd": "/srv/blog"}])
+    with memory._graph() as graph:
+        assert lexical.word_hits(["deploy"], graph.index, "shop")[0].said == {graph.index.key_of("old")}
+
+
+def test_the_index_does_no_more_for_a_late_step_or_a_result_when_the_rest_has_grown(memory, take, monkeypatch):
+    ticks, opened = [], Index.__init__
+
+    def counting(self, file):
+        opened(self, file)
+        self.db.set_progress_handler(lambda: ticks.append(1), 10)
+
+    monkeypatch.setattr(Index, "__init__", counting)
+    monkeypatch.setattr(lexical, "_MOST_HITS", 5)
+    monkeypatch.setattr(checkpoints, "EVERY", 5)
+    monkeypatch.setattr(checkpoints, "KEPT", 5)
+    story = Story(memory, "shop")
+    broken_service(story)
+
+    def work(*steps):
+        ticks.clear()
+        take(memory, steps)
+        with memory._graph() as graph:
+            assert locate.find_symptom(graph, "why is the check failing?", "shop", None, None)
+        return len(ticks)
+
+    spent = []
+    for seconds in (range(100), range(100, 1100)):
+        take(memory, [action(f"b{at}", at, f"echo check {at} > f{at}") for at in seconds])
+        call = action(f"b{seconds.stop}x", seconds.stop - 1)
+        take(memory, [{name: call[name] for name in call.keys() - {"observation", "exit_code"}}])
+        spent.append(work(call, action(f"shop{seconds.stop}", 0, project="shop", time="2020-01-01")))
+    assert spent[1] < 1.5 * spent[0]
 
 
 def test_a_long_wait_is_told_to_the_log(memory, caplog, monkeypatch):

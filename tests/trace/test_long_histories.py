@@ -1,10 +1,12 @@
 """What keeps a walk quick in a long history must not change its answer."""
 
+import json
+
 from stories import Story, assert_blames, fail_check, shrink_pool, start_service
 
 from graphmem import Memory
 from graphmem.recall import lexical
-from graphmem.trace import selection
+from graphmem.trace import locate, selection, upstream
 
 
 def test_a_busy_file_does_not_crowd_out_an_old_change_to_a_quiet_one(story, monkeypatch):
@@ -55,3 +57,31 @@ def test_a_word_on_more_steps_than_are_fetched_still_counts_as_common(memory, mo
         [estimated] = lexical.word_hits(["deploy"], graph.index, project="shop")
         assert abs(estimated.weight - exact.weight) < 0.1
         assert estimated.said == {graph.index.key_of(old.id)}
+
+
+def test_a_record_that_very_many_name_does_not_bring_them_all_into_a_walk(story, monkeypatch):
+    monkeypatch.setattr(upstream, "_MOST_REFERRERS", 3)
+    story.call("get_depot", {"depot_id": "dep_1001"}, '{"id": "dep_1001", "open": true}')
+    for number in range(1000, 1020):
+        order = json.dumps({"id": f"ord_{number}", "depot_id": "dep_1001"})
+        story.call("get_order", {"order_id": f"ord_{number}"}, order)
+    cause = story.call("update_depot", {"depot_id": "dep_1001", "open": False}, '{"id": "dep_1001", "open": false}')
+    symptom = story.call("ship_order", {"order_id": "ord_1000"}, "Error: the site is not open", error=True)
+    assert_blames(story.why(symptom), cause)
+    with story.memory._graph() as graph:
+        documents = upstream.Upstream(graph, story.project, graph.index.last_key)
+        names = {documents[key].name for key in documents.walk(documents.record_called("ord_1000"))}
+        assert names == {"ord_1000", "dep_1001", "ord_1017", "ord_1018", "ord_1019"}
+        monkeypatch.setattr(upstream, "_MOST_UPSTREAM", 3)
+        assert len(documents.walk(documents.record_called("ord_1000"))) == 2
+
+
+def test_a_request_with_very_many_runs_offers_only_its_latest(story, monkeypatch):
+    for name in ("_RUNS_OF_A_REQUEST", "_LATEST_ACTIONS"):
+        monkeypatch.setattr(locate, name, 2)
+    story.user("Rebuild the invoices")
+    runs = [story.run(f"python job{number}.py").id for number in range(6)]
+    later = [story.user("Now tidy up"), story.run("make clean"), story.run("make lint")]
+    with story.memory._graph() as graph:
+        found = locate._candidates(graph, locate.Wording(graph, "invoices", None, None), None, None)
+    assert {step.id for step in found} == {*runs[-2:], later[1].id, later[2].id}
