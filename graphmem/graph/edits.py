@@ -89,10 +89,11 @@ def redo(sheet: Sheet, hunks: Sequence[Hunk], author: int, first_author: int | N
     origins = () if first_author is None else (first_author,)
     sheet = Sheet(list(sheet.lines), list(sheet.loose), sheet.whole)
     parts = [(lines, [line.text or "" for line in lines]) for lines in (sheet.lines, sheet.loose)]
+    last = 0
     for hunk in hunks:
         for lines, texts in parts:
-            if not hunk.guessed and (start := _find(texts, hunk)) is not None:
-                span = slice(start, start + len(hunk.removed))
+            if not hunk.guessed and (start := _find(texts, hunk, last)) is not None:
+                last, span = start, slice(start, start + len(hunk.removed))
                 lines[span], made = rewritten(lines[span], [Line(text, origins) for text in hunk.added], author)
                 texts[span] = hunk.added
                 for part in made:
@@ -106,13 +107,13 @@ def inverse(hunks: Sequence[Hunk]) -> list[Hunk]:
     return [hunk._replace(removed=hunk.added, added=hunk.removed) for hunk in reversed(hunks)]
 
 
-def _find(texts: list[str], hunk: Hunk) -> int | None:
-    """Where the hunk fits best: below the line that it was below, and then nearest to where it was."""
+def _find(texts: list[str], hunk: Hunk, last: int) -> int | None:
+    """Where the hunk fits best: below the line that it was below, then nearest to its old place or the `last` hunk."""
     if not hunk.removed and hunk.line is None:
         return len(texts)
     if hunk.removed and hunk.removed[0] not in texts:
         return None
-    expected, nearest = max(min((hunk.line or 1) - 1, len(texts)), 0), None
+    expected, nearest = min(hunk.line - 1 if hunk.line else last, len(texts)), None
     has_anchor = not hunk.above or hunk.above in texts
     for at in _outwards(expected, len(texts)):
         is_anchored = _above(texts, at) == hunk.above

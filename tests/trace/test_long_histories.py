@@ -83,5 +83,5 @@ def test_a_request_with_very_many_runs_offers_only_its_latest(story, monkeypatch
     runs = [story.run(f"python job{number}.py").id for number in range(6)]
     later = [story.user("Now tidy up"), story.run("make clean"), story.run("make lint")]
     with story.memory._graph() as graph:
-        found = locate._candidates(graph, locate.Wording(graph, "invoices", None, None), None, None)
+        found = locate._candidates(graph, locate.Wording(graph, "invoices", story.project, None), story.project, None)
     assert {step.id for step in found} == {*runs[-2:], later[1].id, later[2].id}
