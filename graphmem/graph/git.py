@@ -15,6 +15,8 @@ from graphmem.model.effect import Fields, Git
 
 _NEW_COMMIT = re.compile(r"^\[[^\]]* ([0-9a-f]{7,})\]", re.M)
 _SHORT_HASH = 7
+_MOST_COMMITS = 50  # that one command is followed through
+_MOST_LINES, _HUNK = 3000, 30  # played for one file, and what a hunk counts for besides its own
 _LONGEST_REF = 255
 _BUNDLE = re.compile(r"-[A-Za-z]{2,5}")
 _DIFFSTAT = re.compile(r"^ (\S+) +\|", re.M)
@@ -160,7 +162,8 @@ class GitStep:
         return commits[: max(len(commits) - back, 0)]
 
     def edits_of(self, commits: Sequence[int], but: Sequence[int] = ()) -> list[Edit]:
-        return [edit for commit in _without(commits, but) for edit in self.ledger.world.commits[str(commit)]]
+        latest = _without(commits, but)[-_MOST_COMMITS:]
+        return [edit for commit in latest for edit in self.ledger.world.commits[str(commit)]]
 
     def edits_named(self) -> list[Edit]:
         """Those of the one commit that the command names."""
@@ -186,16 +189,30 @@ class GitStep:
     def move_file(self, path: str, undo: list[Edit], redo: list[Edit]) -> Edit:
         resource, state = self.ledger.resource(path), self.ledger.store.new_key()
         sheet, hunks = self.ledger.sheet(resource), list[Hunk]()
-        for edit in reversed(undo):
-            sheet, done = edits.redo(sheet, edits.inverse(self.ledger.store.hunks(edit.state)), state)
+        stored = self.hunks_within_limits([*undo, *redo])
+        for edit in reversed(undo) if stored else ():
+            sheet, done = edits.redo(sheet, edits.inverse(stored[edit.state]), state)
             hunks += done
-        for edit in redo:
-            sheet, done = edits.redo(sheet, self.ledger.store.hunks(edit.state), state, first_author=edit.state)
+        for edit in redo if stored else ():
+            sheet, done = edits.redo(sheet, stored[edit.state], state, first_author=edit.state)
             hunks += done
         undoes, carries = [edit.state for edit in undo], [edit.state for edit in redo]
         self.ledger.change(resource, state, sheet, hunks, "restored", f"by git {self.command.action}", undoes, carries)
-        resource.unshown = None
+        resource.unshown = None if stored else Unshown(self.ledger.step, state, "restored")
         return Edit(path, state, "edited")
+
+    def hunks_within_limits(self, moved: list[Edit]) -> dict[int, list[Hunk]]:
+        """By state. None at all if there are too many to play: the next read then shows what became of the file.
+
+        A move's own hunks are played by later moves, so with no limit they could double each time.
+        """
+        found, work = {}, len(moved)
+        for edit in moved:
+            found[edit.state] = hunks = self.ledger.store.hunks(edit.state)
+            work += sum(_HUNK + len(hunk.removed) + len(hunk.added) for hunk in hunks)
+            if work > _MOST_LINES:
+                return {}
+        return found
 
     def unseen(self, names: list[str], note: str) -> None:
         for name in filter(None, names):

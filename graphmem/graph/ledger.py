@@ -1,6 +1,7 @@
 """Books resources and their states into a project's world, and writes the rows that say so."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from graphmem.effects.rules import Rules
 from graphmem.graph.dependencies import Dependencies
@@ -10,6 +11,7 @@ from graphmem.graph.world import Edit, How, Resource
 from graphmem.model.effect import ResourceKind
 
 _MOST_UNCOMMITTED = 2000
+_MOST_LOOSE = 2000  # lines; of a file that is never read whole, they would pile up for ever
 
 
 class Ledger:
@@ -87,6 +89,8 @@ class Ledger:
         self.show(resource, sheet)
 
     def _keep(self, resource: Resource, sheet: Sheet, changed: bool) -> None:
+        if len(sheet.loose) > _MOST_LOOSE:
+            sheet = replace(sheet, loose=sheet.loose[-_MOST_LOOSE:])
         known, texts = set(self.sheet(resource).texts()), sheet.texts()
         self.store.keep_sheet(resource.key, self.step, sheet, changed)
         self.dependencies.ask(resource, texts, [text for text in texts if text not in known])
