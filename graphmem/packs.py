@@ -47,9 +47,10 @@ def stamped(folder: Path | None) -> tuple[tuple[Path, int], ...]:
 
 
 def invalid(folder: Path | None, key: Sequence[object], cause: str) -> BadInput:
-    """The error for a bad value at a dotted key. It names the user's file that holds most of that key."""
+    """The error for a bad value at a dotted key. It names the user's file that holds most of that key, and of
+    equals the last, whose values stand."""
     parts = [str(part) for part in key if part != "[key]"]
-    blamed = max(user_files(folder), key=lambda file: _depth(read(file), parts), default="extractors")
+    blamed = max(user_files(folder)[::-1], key=lambda file: _depth(read(file), parts), default="extractors")
     return BadInput(f"{blamed}: {'.'.join(parts)}: {cause.removeprefix('Value error, ')}")
 
 
