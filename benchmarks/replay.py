@@ -104,12 +104,13 @@ def bisect(folder: Path, symptom: str, command: str) -> tuple[str | None, int]:
 
 
 def scored(case: Row, live: Row, home: Path) -> tuple[Trace, Row]:
-    command, folder, labels = f"export HOME={shlex.quote(str(home))}; {live['check']}", home.parent / "memory", []
+    command, folder = f"export HOME={shlex.quote(str(home))}; {live['check']}", home.parent / "memory"
+    labels: list[str] = []
     with Memory(folder) as memory:
         walked = memory.trace_cause(case["question"], step=case["symptom"])
         trace = memory.verify(walked, command, progress=labels.append)
     right, guessed = (any(cause.step.id in case["causes"] for cause in found.causes[:1]) for found in (trace, walked))
-    figures = {"no_false_proof": right or trace.verdict != "proven"}
+    figures: Row = {"no_false_proof": right or trace.verdict != "proven"}
     if case["causes"]:
         figures |= {"walk_top1": guessed, "top1": right, "proven_right": right and trace.verdict == "proven"}
         blamed, runs = bisect(folder, case["symptom"], command)
@@ -150,7 +151,8 @@ def main() -> None:
         columns: dict[str, list[float]] = {}
         for case, trace, figures in results(folder, options.only):
             if options.misses and not figures.get("proven_right"):
-                print(f"{case['case']} ({case['link']}, {case['causes']}): {trace.verdict}: {trace.reason}", flush=True)
+                print(f"{case['case']} ({case['link']}, {case['causes']}): {trace.verdict}: {trace.reason}")
+                print("   ", *trace.next_checks[:1], flush=True)
             for name, value in figures.items():
                 columns.setdefault(name, []).append(value)
         print(

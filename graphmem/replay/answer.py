@@ -8,9 +8,10 @@ from graphmem.model import Cause, Diff, Step, Trace
 from graphmem.replay.history import History
 from graphmem.replay.inquiry import BUILD_FIRST, Finding
 from graphmem.replay.moves import Move
-from graphmem.trace.proven import APPLY_THE_PATCH, as_proven, put_first
+from graphmem.trace.proven import as_proven, how_to_undo, put_first
 from graphmem.trace.why import PASTED
 from graphmem.workspace import diffs
+from graphmem.workspace.keeping import bytes_of
 
 _MOST_LINES = 12
 _MOST_NAMES = 6
@@ -29,8 +30,8 @@ def answer(journal: Journal, rules: Rules, trace: Trace, finding: Finding, histo
     pieces = (
         diffs.patch(path, history.end[path], cured[path]) for path in sorted(cured) if cured[path] != history.end[path]
     )
-    patch = "".join(line for piece in pieces for line in piece).encode(errors="replace").decode()
-    advice = [finding.advice] if finding.advice else [APPLY_THE_PATCH] if patch else trace.next_checks[1:]
+    patch = bytes_of("".join(line for piece in pieces for line in piece)).decode(errors="replace")
+    advice = [finding.advice] if finding.advice else [how_to_undo(patch)] if patch else trace.next_checks[1:]
     if finding.advice == BUILD_FIRST:
         advice = [BUILD_FIRST + _builder(trace)]
     update = {

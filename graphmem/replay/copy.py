@@ -5,11 +5,12 @@ import re
 import shutil
 import stat
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 
 from graphmem.replay.history import History, State
+from graphmem.replay.original import Original
 from graphmem.replay.restoring import Restorer
 from graphmem.workspace.git import EXECUTABLE, LINK, Content
 from graphmem.workspace.keeping import is_text, why_left_out
@@ -31,8 +32,9 @@ class Copy:
         self.redacted = store.keeper.redacted  # what runs in the copy has the secrets, and may print them
         self._restorer = Restorer(store, history.end)
         spellings = b"|".join(re.escape(os.fsencode(path)) for path in {spelt, str(store.folder)})
-        self._original = re.compile(rb"(?:(?<![\w.-])|(?<=\W-[IL]))(?:%s)(?![\w-]|\.\w)" % spellings)
+        self._its_path = re.compile(rb"(?:(?<![\w.-])|(?<=\W-[IL]))(?:%s)(?![\w-]|\.\w)" % spellings)
         self._avoided = {memory.resolve(), scratch.resolve()}
+        self.original = Original(self._folder, self._avoided)
         self._sources = dict(self._survey(self._folder, ""))
         self._times = self._fresh_times()
         self._written: dict[str, tuple[object, tuple[int, ...]]] = {}  # what each file was made from, and its look
@@ -44,27 +46,23 @@ class Copy:
     def originals_in(self, text: str) -> list[str]:
         """The watched files that a text names by their paths in the original."""
         data, watched = text.encode(errors="replace"), set(self._history.watched)
-        tails = (re.match(rb"/([^\s:\"'),]+)|", data[found.end() :][:500]) for found in self._original.finditer(data))
+        tails = (re.match(rb"/([^\s:\"'),]+)|", data[found.end() :][:500]) for found in self._its_path.finditer(data))
         return [path for tail in tails if tail and (path := os.fsdecode(tail[1] or b"")) in watched]
 
     def inexact(self, state: State) -> list[str]:
         """The files whose version in this state is known only in part."""
         return [path for path, content in state.items() if content and not self._restorer.restored(content)[1]]
 
-    def products(self) -> list[str]:
-        """The ignored files that were written since watching began."""
-        found = []
-        for path, source in self._sources.items():
+    def products(self) -> dict[str, int]:
+        """The ignored files that were written since watching began, and when."""
+        found = {}
+        for path, source in sorted(self._sources.items()):
             with suppress(OSError):
                 if source and source.lstat().st_mtime_ns > self._history.began and self._history.is_ignored(path):
-                    found.append(path)
-        return sorted(found)
+                    found[path] = source.lstat().st_ctime_ns  # a copy may keep its source's other time
+        return found
 
-    def leave_out(self, paths: list[str]) -> None:
-        for path in paths:
-            del self._sources[path]
-
-    def become(self, state: State, newest: Collection[str], oldest: Collection[str]) -> None:
+    def become(self, state: State, newest: Collection[str], oldest: Collection[str], lacking: Set[str]) -> None:
         """Also takes back whatever the last run did to the copy."""
         wanted: dict[str, Content | Path | None] = dict(self._sources)  # None is an empty folder
         for path, content in state.items():
@@ -73,6 +71,7 @@ class Copy:
                 real = path
             if real is not None:
                 wanted[path] = self._folder / real if isinstance(real, str) else real
+        wanted = {path: source for path, source in wanted.items() if path not in lacking}
         folders = {parent for path in wanted for parent in _parents(path)}
         wanted = {path: source for path, source in wanted.items() if path not in folders}
         folders |= {path for path, source in wanted.items() if source is None}
@@ -183,7 +182,7 @@ class Copy:
         return str(self.root / real.relative_to(self._folder) if real.is_relative_to(self._folder) else place)
 
     def _repointed(self, data: bytes) -> bytes:
-        return self._original.sub(lambda _: os.fsencode(self.root), data) if self._may_name_it(data) else data
+        return self._its_path.sub(lambda _: os.fsencode(self.root), data) if self._may_name_it(data) else data
 
     def _may_name_it(self, data: bytes) -> bool:
         names = {self._folder.name, self.root.name}

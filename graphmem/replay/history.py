@@ -32,7 +32,7 @@ class History:
     numbers: list[int]  # for each move, the snapshot that found it
     watched: list[str]  # every file in the last snapshot
     left_out: dict[str, str]  # with the reason; a folder's path ends in a slash
-    began: int  # when the first snapshot was taken, in nanoseconds
+    began: int  # when its first snapshot was taken, in nanoseconds
 
     def __post_init__(self) -> None:
         self.end = self.after(len(self.moves))
@@ -50,11 +50,10 @@ class History:
         places = [path, *(f"{folder}/" for folder in PurePosixPath(path).parents)]
         return ".." not in path.split("/") and any(self.left_out.get(place) == "ignored" for place in places)
 
-    def insert(self, move: Move, record: Record) -> None:
-        """Add a step's move, which must be the earliest so far to touch its files."""
-        place = self.count_at(record)
+    def insert(self, move: Move, place: int, number: int) -> None:
+        """Add a move, which must be the earliest so far to touch its files."""
         self.moves.insert(place, move)
-        self.numbers.insert(place, record["snapshot"]["state"])
+        self.numbers.insert(place, number)
         self.start |= {path: old for path, (old, _) in move.files.items()}
         self.end = self.after(len(self.moves))
 
@@ -130,7 +129,7 @@ def history_of(journal: Journal, store: Store, rules: Rules, symptom: Record) ->
     state = {path: blob and contents[blob] for path, blob in start.items()}
     _note_copies(moves, state)
     watched = [path for path, blob in head.items() if blob]
-    return History(moves, state, numbers, watched, left_out, began=commits[0].label.number * 1000)
+    return History(moves, state, numbers, watched, left_out, began=commits[first].label.number * 1000)
 
 
 def _moves(
@@ -147,12 +146,20 @@ def _moves(
         yield Move(files, whose="a change by a step that was forgotten")
 
 
+def _may_be_a_copy(move: Move, path: str) -> bool:
+    """Where a step types a text out, it is the same as another file's by chance, unless the file is new and longer."""
+    old, new = move.files[path]
+    data = new.data.strip() if new else b""
+    is_typed = move.step and path not in move.derived and not move.only_carries
+    return bool(data) and (not is_typed or (old is None and b"\n" in data))
+
+
 def _note_copies(moves: list[Move], start: State) -> None:
     state = dict(start)
     holders = {content.data: path for path, content in state.items() if content}
     for move in moves:
         for path, (_, new) in move.files.items():
-            source = holders.get(new.data, path) if new and new.data.strip() else path
+            source = holders.get(new.data, path) if new and _may_be_a_copy(move, path) else path
             if source != path and new and (held := state[source]) and held.data == new.data:
                 move.copies[path] = source
         for path, (_, new) in move.files.items():

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from graphmem.effects.watched import Patterns
 from graphmem.effects.words import shorten
 from graphmem.model import Verdict
+from graphmem.record import Record
 from graphmem.replay import exposing, failures, search, sources
 from graphmem.replay.history import State
-from graphmem.replay.lab import Lab, OutOfRuns
+from graphmem.replay.lab import Lab, OutOfRuns, some
 from graphmem.replay.moves import Move
+from graphmem.replay.products import Build, Products
 from graphmem.replay.search import cures
 from graphmem.workspace.git import FILE, Content
 
@@ -18,7 +20,7 @@ _SUSPECTS_FIRST = 4  # then bisection is the shorter way
 _MOST_SOURCES = 4
 _MOST_FAULTS = 3
 _TIMES = {2: "twice"}
-BUILD_FIRST = "If the command uses something that is built or installed, verify again with the build first in it."
+BUILD_FIRST = "If the command uses something that is built, verify again with the build first in it, if that is safe."
 _ELSEWHERE = "The cause may lie outside the folder, or in what snapshots leave out."
 
 
@@ -34,30 +36,56 @@ class Finding(NamedTuple):
 class Inquiry:
     lab: Lab
     suspects: list[Move]  # best first
-    last_pass: tuple[str, int] | None  # the step, and how many moves had been made by then
+    last_pass: Record | None
     known: Patterns
+    products: Products
 
     def conclude(self) -> Finding:
         if finding := self._search():
             return finding
         unexplained = self._always_fails()
-        # A database or a build that is ignored keeps a fault in every state, unless the command makes it anew.
-        self.lab.copy.leave_out(written := self.lab.copy.products())
-        products = _some(written)
         with suppress(OutOfRuns):
-            if products and (outcome := self.lab.start_clean()) != "fails":
-                hint = f"It does depend on ignored files that were written meanwhile: without {products}, it {outcome}."
-                return unexplained._replace(reason=f"{unexplained.reason} {hint}")
-            if products and (finding := self._search()):
-                return finding._replace(reason=f"{finding.reason} The runs began without {products}.")
+            if written := self.lab.copy.products():
+                return self._through_copies(written) or self._in_products(written, unexplained)
         return unexplained
+
+    def _in_products(self, written: dict[str, int], unexplained: Finding) -> Finding:
+        """A database or a build that is ignored keeps a fault in every state, unless the command makes it anew."""
+        with self.lab.lacking(written) as outcome:
+            if outcome == "fails" and (finding := self._search()):
+                return finding._replace(reason=f"{finding.reason} The runs began without {some(written)}.")
+        if outcome == "fails":
+            return unexplained
+        if builds := self._needed(self.products.builds(written)):
+            files = some([path for build in builds for path in build.files])
+            needs = f"It needs {files}, which snapshots leave out and it does not make anew."
+            return Finding("uncertain", f"{self._fails_throughout()} {needs}", advice=_build_first(builds))
+        hint = f"It does depend on ignored files that were written meanwhile: without {some(written)}, it {outcome}."
+        return unexplained._replace(reason=f"{unexplained.reason} {hint}")
+
+    def _through_copies(self, written: dict[str, int]) -> Finding | None:
+        """Nothing short of a proof is told, since the past of these copies is made up."""
+        copies = self.products.add_copies(written)
+        if not (copies and (finding := self._search()) and finding.verdict == "proven" and finding.cured):
+            return None
+        undone = [path for path in copies if finding.cured[path] != self.lab.history.end[path]]
+        also = f" It was also taken out of {some(undone)}, where it had been copied." if undone else ""
+        return finding._replace(reason=finding.reason + also)
+
+    def _needed(self, builds: list[Build]) -> list[Build]:
+        """Those without whose files the command does something else, in the order in which they ran."""
+        needed = []
+        for build in reversed(builds[:_MOST_SOURCES]):
+            with self.lab.lacking(build.files) as outcome:
+                needed += [build] * (outcome != "fails")
+        return needed
 
     def _search(self) -> Finding | None:
         """None if no move brings the symptom in."""
         lab = self.lab
         if move := next((move for move in self.suspects[:_SUSPECTS_FIRST] if cures(lab, move)), None):
             return self._weigh(move)
-        low = search.last_good(lab, self.last_pass[1] if self.last_pass else None)
+        low = search.last_good(lab, self._passed_at)
         turns = []
         for move in search.turning_points(lab, low) if low is not None else ():
             if cures(lab, move):
@@ -99,20 +127,20 @@ class Inquiry:
         return Finding("proven", reason, (move,), cured)
 
     def _doubt(self, move: Move, cured: State, feeders: list[Move]) -> Finding | None:
-        lab, history, files = self.lab, self.lab.history, _some(list(move.files))
+        lab, history, files = self.lab, self.lab.history, some(list(move.files))
         passes = f"{self.lab.quoted} passes without {move.name}"
         if not move.step:
             lab.repeat(cured, move.name)
             return Finding("uncertain", f"{passes}, in {files}. No recorded step is shown to be at fault.", (), cured)
         if feeders:
             reason = (
-                f"{passes}, but that step seems only to have built {_some(sorted(move.derived))} from other files, "
-                f"which {_some([other.name for other in feeders])} changed, and the command does not build it again."
+                f"{passes}, but that step seems only to have built {some(sorted(move.derived))} from other files, "
+                f"which {some([other.name for other in feeders])} changed, and the command does not build it again."
             )
-            advice = f"Verify again with the build first in the command, as {move.step} ran it."
+            advice = _build_first([Build(move.call, sorted(move.derived))]) if move.call else BUILD_FIRST
             return Finding("uncertain", reason, (*feeders[:2], move), advice=advice)
-        if inputs := sources.unwatched_inputs(history, move, lab.copy.root, lab.copy.products()):
-            reason = f"{passes}, but that step may only have passed on a fault in {_some(inputs)}, which is ignored."
+        if inputs := sources.unwatched_inputs(history, move, lab.copy.root, list(lab.copy.products())):
+            reason = f"{passes}, but that step may only have passed on a fault in {some(inputs)}, which is ignored."
             return Finding("uncertain", reason, (move,), cured)
         if sources.cannot_write(history, move, lab.copy.root, self.known):
             reason = (
@@ -120,7 +148,7 @@ class Inquiry:
             )
             return Finding("uncertain", reason, (move,), cured)
         if inexact := sorted(set(lab.copy.inexact(cured)) - set(lab.copy.inexact(history.end))):
-            reason = f"{passes}, but snapshots hold only a part of {_some(inexact)}, so that state is not exact."
+            reason = f"{passes}, but snapshots hold only a part of {some(inexact)}, so that state is not exact."
             return Finding("uncertain", reason, (move,))
         return None
 
@@ -128,6 +156,7 @@ class Inquiry:
         """The files whose undoing takes away the check, and not the fault."""
         failing, passing = self.lab.failure.output, self.lab.trial(cured, f"without {move.name}").output
         tests = exposing.tests_added(move, failing, self.known)
+        tests |= exposing.tests_enforced(move, self.lab.history.watched, passing, failing, self.known)
         return tests or (set(move.files) if exposing.ran_less(passing, failing, self.known) else set())
 
     def _exposed(self, move: Move, tests: set[str]) -> Finding:
@@ -143,7 +172,7 @@ class Inquiry:
             finding = self._weigh(older)
             return finding._replace(reason=f"{finding.reason} {move.name} only added the test that shows it.")
         reason = (
-            f"{self.lab.quoted} passes without {move.name} only because it then checks less ({_some(sorted(tests))}). "
+            f"{self.lab.quoted} passes without {move.name} only because it then checks less ({some(sorted(tests))}). "
             "What that step added never passed: the fault is older than the snapshots, or in the step itself."
         )
         return Finding("uncertain", reason, (move,))
@@ -162,16 +191,20 @@ class Inquiry:
         times = min(lab.repeat(history.without([one]).state, one.name) for one in (later, earlier))
         both += f", each shown {_TIMES.get(times, f'{times} times')}."
         if self.last_pass and self._was_in_the_last_pass(earlier) and not self._was_in_the_last_pass(later):
-            return Finding("proven", f"{both} {self.last_pass[0]} passed between them.", (later, earlier), cured)
+            return Finding("proven", f"{both} {self.last_pass['id']} passed between them.", (later, earlier), cured)
         return Finding("uncertain", f"{both} Which of them is at fault is for you to say.", (earlier, later), cured)
 
+    @property
+    def _passed_at(self) -> int:
+        """How many moves had been made by the last pass."""
+        return self.lab.history.count_at(self.last_pass) if self.last_pass else 0
+
     def _was_in_the_last_pass(self, move: Move) -> bool:
-        return bool(self.last_pass and self.lab.history.moves.index(move) < self.last_pass[1])
+        return self.lab.history.moves.index(move) < self._passed_at
 
     def _is_cleared(self, move: Move) -> bool:
         """The check once passed with this move, on files with which it now fails. So something else has changed."""
-        passed_at = self.last_pass[1] if self.last_pass else 0
-        return self._was_in_the_last_pass(move) and search.outcome_after(self.lab, passed_at) == "fails"
+        return self._was_in_the_last_pass(move) and search.outcome_after(self.lab, self._passed_at) == "fails"
 
     def _not_alone(self, turn: Move, low: int) -> Finding | None:
         """The symptom comes in with a move, yet stays when that is undone."""
@@ -206,8 +239,8 @@ class Inquiry:
             reason = f"{self.lab.quoted} passes only without all of {names}: each is enough to make it fail."
             return Finding("uncertain", reason, out, cured)
         reason = (
-            f"The failure begins with {names}, which cannot be taken out alone: {_some([m.name for m in rewriters])} "
-            f"changed the same lines of {_some(clashes)} again. With those lines as they were, it passes."
+            f"The failure begins with {names}, which cannot be taken out alone: {some([m.name for m in rewriters])} "
+            f"changed the same lines of {some(clashes)} again. With those lines as they were, it passes."
         )
         return Finding("uncertain", reason, (*out, *rewriters[-1:]), cured)
 
@@ -218,23 +251,27 @@ class Inquiry:
         said = "".join(f": {shorten(line)}" for line in failures.diagnostics(trial.output)[:1])
         return f"The failure first shows with {turn.name}. Without that, the command fails in another way{said}"
 
+    def _fails_throughout(self) -> str:
+        if self.last_pass:
+            return f"{self.lab.quoted} now fails even on the watched files with which {self.last_pass['id']} passed."
+        return f"{self.lab.quoted} fails as far back as the snapshots go, so it may never have passed."
+
     def _always_fails(self) -> Finding:
         """One more run, with rubbish in the likeliest files, tells whether the command reads them at all."""
         lab, history = self.lab, self.lab.history
         likeliest = [move for move in self.suspects if not self._was_in_the_last_pass(move)][:1]
         files = [path for move in likeliest for path in move.files if history.end[path]]
         spoilt = history.end | dict.fromkeys(files, Content(FILE, b"\x01) spoilt by graphmem (\n"))
-        if self.last_pass:
-            reason = f"{lab.quoted} now fails even on the watched files with which {self.last_pass[0]} passed."
-        else:
-            reason = f"{lab.quoted} fails as far back as the snapshots go, so it may never have passed."
-        if files and lab.trial(spoilt, f"with {_some(files)} spoilt").outcome == "fails":
+        reason = self._fails_throughout()
+        if files and lab.trial(spoilt, f"with {some(files)} spoilt").outcome == "fails":
             reason += (
-                f" It takes no notice of the copy's {_some(files)}. If it should, then it uses something built"
+                f" It takes no notice of the copy's {some(files)}. If it should, then it uses something built"
                 " from that, or the original through an editable install or an absolute path."
             )
         return Finding("uncertain", f"{reason} {_ELSEWHERE}", advice=BUILD_FIRST)
 
 
-def _some(names: list[str], most: int = 3) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+def _build_first(builds: list[Build]) -> str:
+    """The commands are only named: the caller decides what runs."""
+    told = (f"{call.record['id']} wrote {some(files, 1)} with `{shorten(call.line, 200)}`" for call, files in builds)
+    return f"Verify again with the build first in the command, if it is safe to repeat: {'; then '.join(told)}."

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 from graphmem.effects.output import Output
@@ -44,6 +45,10 @@ class Limits(NamedTuple):
     runs: int
 
 
+def some(names: Collection[str], most: int = 3) -> str:
+    return ", ".join(list(names)[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
 class Lab:
     def __init__(
         self, copy: Copy, history: History, command: str, limits: Limits, rules: Rules, tell: Callable[[str], None]
@@ -54,26 +59,31 @@ class Lab:
         self.runs = 0
         self._tell = tell
         self._known: dict[frozenset[object], Trial] = {}
+        self._lacking: frozenset[str] = frozenset()
         inherited = {name: copy.repointed(value) for name, value in os.environ.items() if name not in _GIT_PLACES}
         self._environment = inherited | {"PWD": str(copy.root)}
 
     @property
     def failure(self) -> Trial:
         """The run on the folder as it was at the symptom."""
-        return self.trial(self.history.end, "as it was at the symptom")
+        return self._known.get(frozenset()) or self.trial(self.history.end, "as it was at the symptom")
 
     def trial(self, state: State, label: str) -> Trial:
         """No state is tried twice this way."""
         differing = self._differing(state)
-        key = frozenset((path, state[path]) for path in differing)
+        key = self._lacking | {(path, state[path]) for path in differing}
         if key not in self._known:
             self._known[key] = self.run(state, label, differing)
         return self._known[key]
 
-    def start_clean(self) -> Outcome:
-        """Begin again, once the copy has lost files: what is known of the other states no longer holds."""
-        self._known = {frozenset(): self.failure}
-        return self.run(self.history.end, "without the ignored files that were written meanwhile").outcome
+    @contextmanager
+    def lacking(self, paths: Iterable[str]) -> Iterator[Outcome]:
+        """Within the block the copy is without these ignored files. Gives what the symptom's state then does."""
+        self._lacking = frozenset(paths)
+        try:
+            yield self.trial(self.history.end, f"without {some(sorted(self._lacking))}").outcome
+        finally:
+            self._lacking = frozenset()
 
     def passes(self, state: State, label: str) -> bool:
         return self.trial(state, label).outcome == "passes"
@@ -100,8 +110,16 @@ class Lab:
             raise OutOfRuns(f"Nothing was proven within the limit of {self.limits.runs} runs.")
         self.runs += 1
         self._tell(f"Run {self.runs}: {label}")
-        self.copy.become(state, newest=touched, oldest=[path for path in touched if path in self.built])
-        result = running.run(self.copy.repointed(self.command), self.copy.root, self._environment, self.limits.seconds)
+        self.copy.become(state, touched, oldest=[path for path in touched if path in self.built], lacking=self._lacking)
+        with self.copy.original.guarded():
+            result = running.run(
+                self.copy.repointed(self.command), self.copy.root, self._environment, self.limits.seconds
+            )
+        if written := self.written_outside():
+            raise Inconclusive(
+                f"Replay stopped: the command seems to write to the original's {some(written)}, as it would through "
+                "a link or a path set outside the folder."
+            )
         if leaked := self.copy.originals_in(result.output):
             raise Inconclusive(
                 f"The command still uses the original's {leaked[0]} and not the copy's, as it would through an "
@@ -115,6 +133,11 @@ class Lab:
             (result.status is None) == (first.status is None) and failures.is_repeat(output, first.output)
         )
         return Trial("fails" if is_same else "fails in another way", result.status, output)
+
+    def written_outside(self) -> list[str]:
+        """Once may be somebody's edit. Servers write ignored files, and editors `.git`, all the time."""
+        again = self.copy.original.changed_again
+        return sorted(path for path in again if not self.history.is_ignored(path) and ".git" not in path.split("/"))
 
     def _differing(self, state: State) -> list[str]:
         return [path for path, content in state.items() if content != self.history.end[path]]

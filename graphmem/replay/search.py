@@ -33,10 +33,10 @@ def outcome_after(lab: Lab, count: int, state: State | None = None, but: str = "
     return lab.trial(lab.history.after(count) if state is None else state, label + but).outcome
 
 
-def last_good(lab: Lab, last_pass: int | None) -> int | None:
+def last_good(lab: Lab, last_pass: int) -> int | None:
     """A count of moves after which the check passes or, failing that, does not yet show the symptom."""
     total, others = len(lab.history.moves), []
-    for count in dict.fromkeys([last_pass or 0, 0, *(int(total * share) for share in _PROBES)]):
+    for count in dict.fromkeys([last_pass, 0, *(int(total * share) for share in _PROBES)]):
         if (outcome := outcome_after(lab, count)) == "passes":
             return count
         others += [count] if outcome == "fails in another way" else []

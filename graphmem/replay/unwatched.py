@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from graphmem.effects.paths import basename
 from graphmem.journal import Journal
 from graphmem.model import Cause, Diff
 from graphmem.replay.history import History
@@ -22,8 +23,18 @@ def add_edits(history: History, causes: Iterable[Cause], journal: Journal, store
         new = history.start.get(diff.resource, kept and kept.content)
         if not new or new.mode == LINK or not is_text(new.data) or history.of_step(step):
             continue
+        if diff.note.startswith("copied") and _only_passes_on_an_edit(history, diff.resource, new):
+            continue
         if (old := _before(new, diff)) != new:
-            history.insert(Move({diff.resource: (old, new)}, step), record)
+            history.insert(
+                Move({diff.resource: (old, new)}, step), history.count_at(record), record["snapshot"]["state"]
+            )
+
+
+def _only_passes_on_an_edit(history: History, path: str, content: Content) -> bool:
+    """Then the edit is followed into the copy, which is likelier to have replaced an older one than to be new."""
+    changes = (change for move in history.moves for change in move.files.items())
+    return any(old and new == content and basename(other) == basename(path) for other, (old, new) in changes)
 
 
 def _before(content: Content, diff: Diff) -> Content | None:

@@ -1,8 +1,8 @@
 """`Memory.verify`: finds the symptom's snapshots, holds the inquiry in a copy, and journals what it proves."""
 
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from graphmem.effects.calls import call_of
 from graphmem.effects.output import Output
@@ -14,12 +14,13 @@ from graphmem.journal import Journal
 from graphmem.journal.calls import write_call
 from graphmem.model import Trace
 from graphmem.record import Record
-from graphmem.replay import failures, sources, unwatched
+from graphmem.replay import failures, running, sources, unwatched
 from graphmem.replay.answer import answer
 from graphmem.replay.copy import Copy
 from graphmem.replay.history import History, history_of
 from graphmem.replay.inquiry import Finding, Inquiry
-from graphmem.replay.lab import Flaky, Inconclusive, Lab, Limits
+from graphmem.replay.lab import Flaky, Inconclusive, Lab, Limits, some
+from graphmem.replay.products import Products
 from graphmem.workspace.store import Store
 
 _SECOND_LOOKS = 2  # at a check that passes where it should fail
@@ -36,7 +37,7 @@ def verify(
         return trace
     rules, record = load_rules(journal.packs), _anchor(journal, trace)
     if not record or "snapshot" not in record:
-        return _not_replayed(trace, "no folder was watched when the symptom showed")
+        return _not_replayed(trace, "no folder was watched when the symptom showed, or its snapshot failed")
     store = next((store for store in Store.all(journal) if store.name == record["snapshot"]["store"]), None)
     if store and not store.folder.is_dir():
         return _not_replayed(trace, f"{store.folder} is gone, and with it the files that snapshots leave out")
@@ -45,20 +46,24 @@ def verify(
 
     known = patterns(journal.packs)
     unwatched.add_edits(history, trace.causes + trace.runners_up, journal, store)
-    with tempfile.TemporaryDirectory(prefix="graphmem-replay-", ignore_cleanup_errors=True) as scratch:
+    with running.stoppable(), TemporaryDirectory(prefix="graphmem-replay-", ignore_cleanup_errors=True) as scratch:
         copy = Copy(Path(scratch), store, record["snapshot"]["folder"], history, journal.folder)
         lab = Lab(copy, history, run, Limits(timeout, max_runs), rules, progress or (lambda _: None))
         lab.built = sources.built_files(history, rules, known)
         suspects = (history.of_step(cause.step.id) for cause in trace.causes + trace.runners_up)
+        last_pass, products = (
+            _last_pass(journal, trace, record, history),
+            Products(journal, store, rules, history, record),
+        )
         try:
             _confirm_symptom(lab, trace, record, rules, known)
-            finding = Inquiry(
-                lab, list(filter(None, suspects)), _last_pass(journal, trace, record, history), known
-            ).conclude()
+            finding = Inquiry(lab, list(filter(None, suspects)), last_pass, known, products).conclude()
         except Inconclusive as stop:
             finding = Finding("uncertain", str(stop))
             if isinstance(stop, Flaky) and trace.verdict == "proven" and trace.symptom:
                 write_call(journal, "proof", target=trace.symptom.id, text=finding.reason)  # takes the proof back
+    if changed := sorted(copy.original.changed.difference(lab.written_outside())):
+        finding = finding._replace(reason=f"{finding.reason} While it ran, {some(changed)} changed in the original.")
     result = answer(journal, rules, trace, finding, history, lab.runs)
     if result.verdict == "proven" and result.symptom:
         causes = [move.step for move in finding.moves]
@@ -82,10 +87,12 @@ def _anchor(journal: Journal, trace: Trace) -> Record | None:
     return {"id": "", "snapshot": {"folder": stores[names[0]], "store": names[0], "state": 2**63}}
 
 
-def _last_pass(journal: Journal, trace: Trace, symptom: Record, history: History) -> tuple[str, int] | None:
+def _last_pass(journal: Journal, trace: Trace, symptom: Record, history: History) -> Record | None:
+    """None also if its snapshot is gone."""
     for record in journal.steps(ids=[trace.last_pass.id] if trace.last_pass else []):
-        if "snapshot" in record and record["snapshot"]["store"] == symptom["snapshot"]["store"]:
-            return record["id"], history.count_at(record)
+        seen = record.get("snapshot")
+        if seen and seen["store"] == symptom["snapshot"]["store"] and seen["state"] * 1000 >= history.began:
+            return record
     return None
 
 

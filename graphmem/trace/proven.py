@@ -9,8 +9,8 @@ from graphmem.record import Record
 from graphmem.trace.rank import Suspect
 from graphmem.trace.signals import Evidence
 from graphmem.trace.symptom import Symptom
+from graphmem.workspace.diffs import is_exact
 
-APPLY_THE_PATCH = "To undo it, apply the patch in the watched folder, with `git apply` or `patch -p1`."
 _POINTS = 30.0
 
 
@@ -54,9 +54,16 @@ def with_proof(trace: Trace, proof: Record) -> Trace:
         "patch": proof.get("patch", ""),
         "chosen_by": "replay",
         "blind_spots": (),
-        "next_checks": (APPLY_THE_PATCH,) if "patch" in proof else (),
+        "next_checks": (how_to_undo(proof["patch"]),) if "patch" in proof else (),
     }
     return put_first(trace, [as_proven(cause, trace.symptom.id, reason) for cause in causes]).model_copy(update=update)
+
+
+def how_to_undo(patch: str) -> str:
+    """Not with `git apply`, which silently does nothing in a folder below the repository's top."""
+    if is_exact(patch):
+        return "To undo it, apply the patch in the watched folder, with `patch -p1`."
+    return "Undo it by hand: the patch cannot spell out a secret, a binary file or text that is not UTF-8."
 
 
 def as_proven(cause: Cause, end: str, evidence: str) -> Cause:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from difflib import unified_diff
 from itertools import islice
 
+from graphmem.journal.redaction import PLACEHOLDER
 from graphmem.record import FileChange
 from graphmem.workspace.git import EXECUTABLE, LINK, Content
 from graphmem.workspace.keeping import is_text, text_of, why_left_out
 
 _LONGEST_DIFF = 100_000  # characters
+_INEXACT = re.compile(f"{PLACEHOLDER}|[\udc80-\udcff\ufffd]|^Binary files ", re.MULTILINE)
 
 
 def lines_of(content: Content | None) -> list[str]:
@@ -17,7 +19,7 @@ def lines_of(content: Content | None) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text_of(content.data)) if content else []
 
 
-def hunks(old: Content | None, new: Content | None) -> str:
+def hunks(old: Content | None, new: Content | None, context: int = 3) -> str:
     r"""
     >>> print(hunks(Content("100644", b"a\nb\n"), Content("100644", b"a\nc")), end="")
     @@ -1,2 +1,2 @@
@@ -26,7 +28,7 @@ def hunks(old: Content | None, new: Content | None) -> str:
     +c
     \ No newline at end of file
     """
-    lines = islice(unified_diff(lines_of(old), lines_of(new)), 2, None)
+    lines = islice(unified_diff(lines_of(old), lines_of(new), n=context), 2, None)
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
 
 
@@ -53,7 +55,7 @@ def described(path: str, old: Content | None, new: Content | None) -> FileChange
 
 
 def patch(path: str, old: Content | None, new: Content | None) -> Iterator[str]:
-    """In the form that `git apply` takes. Of a binary file it says only that it differs."""
+    """In git's form. Of a binary file it says only that it differs."""
     if old and new and (old.mode == LINK) != (new.mode == LINK):
         yield from (*patch(path, old, None), *patch(path, None, new))
         return
@@ -66,8 +68,21 @@ def patch(path: str, old: Content | None, new: Content | None) -> Iterator[str]:
     before, after = before if old else "/dev/null", after if new else "/dev/null"
     if not all(is_text(side.data) for side in (old, new) if side):
         yield f"Binary files {before} and {after} differ\n" if not (old and new and old.data == new.data) else ""
-    elif body := hunks(old, new):
+    elif body := _exact_hunks(old, new):
         yield f"--- {before}\n+++ {after}\n{body}"
+
+
+def is_exact(patch: str) -> bool:
+    """Whether it can be applied: it has no placeholder for a secret, no byte that is not UTF-8, and no binary file."""
+    return not _INEXACT.search(patch)
+
+
+def _exact_hunks(old: Content | None, new: Content | None) -> str:
+    """With as many of the neighbouring lines as can be shown as they are."""
+    for context in (3, 2, 1, 0):
+        if is_exact(body := hunks(old, new, context)):
+            break
+    return body
 
 
 def _quoted(name: str) -> str:

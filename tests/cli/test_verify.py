@@ -46,13 +46,15 @@ def test_why_shows_the_proof_with_its_patch_and_tells_of_each_run(broken, graphm
     assert subprocess.run("patch -s -p1 < undo.patch && ./check.sh", shell=True).returncode == 0
 
 
-def test_a_request_to_terminate_cleans_up(broken, tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_a_request_to_terminate_cleans_up(broken, tmp_path, ending):
     note = tmp_path / "note"
     command = f"echo $$ $PWD > {note}.new; mv {note}.new {note}; exec sleep 60"
-    with subprocess.Popen([sys.executable, "-m", "graphmem", "why", "--step", "symptom", "--verify", command]) as why:
+    words = [sys.executable, "-m", "graphmem", "why", "--step", "symptom", "--verify", command]
+    with subprocess.Popen(words, preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL)) as why:  # even under nohup
         while not note.exists() and why.poll() is None:
             time.sleep(0.05)
-        why.send_signal(signal.SIGTERM)
+        why.send_signal(ending)
     pid, copy = note.read_text().split()
     assert not Path(copy).exists()
     assert subprocess.run(f"kill -0 {pid}", shell=True, capture_output=True).returncode != 0

@@ -1,6 +1,7 @@
 """What replay must not prove, and what it says instead."""
 
 import os
+import shutil
 import sys
 import time
 import venv
@@ -50,8 +51,8 @@ def test_an_artefact_that_the_command_does_not_build_again(shop, ignored):
     dev.edit("spec.txt", "=24", "=2", id="source")
     dev.run("./build")
     trace = dev.verify()
-    assert is_uncertain(trace, "something built" if ignored else "seems only to have built app.env")
-    assert ("suggests `./build`" if ignored else "Verify again") in trace.next_checks[0]
+    assert is_uncertain(trace, "It needs app.env" if ignored else "seems only to have built app.env")
+    assert "wrote app.env with `./build`" in trace.next_checks[0]
     assert answer(dev.verify_again("./build && ./check.sh")) == ("proven", "source")
 
 
@@ -109,6 +110,69 @@ def test_a_new_test_that_never_passed(shop):
     dev.run("./check.sh")
     dev.run("echo '[ $NAME = store ] || { echo error: name; exit 1; }' >> check.sh")
     assert is_uncertain(dev.verify(), "only because it then checks less (check.sh)")
+
+
+@pytest.mark.parametrize(
+    ("suite", "step"),
+    [
+        ("for case in *.case; do [ ! -f $case ] || sh $case || exit; done", "cat check.sh > a.case; echo >> a.case"),
+        (f"[ ! -f a.py ] || {sys.executable} -S a.py", "echo 'assert 1 == 2' > a.py"),
+        ("echo ok", "echo ./check.sh >> suite"),
+        ("./check.sh || true", "sed -i 's/ || true//' suite"),
+    ],
+    ids=["with its own message", "a bare assertion", "wired in", "made to count"],
+)
+def test_a_check_that_never_passed_is_not_the_fault_of_the_step_that_brought_it_in(shop, suite, step):
+    dev = shop({"suite": f"{suite}\n", "app.env": "POOL=1\nWORKERS=1\n"})
+    dev.run("sh suite")
+    dev.run(step)
+    assert is_uncertain(dev.verify("sh suite"), "checks less")
+
+
+def test_two_steps_that_type_the_same_value_are_no_copy(shop):
+    dev = shop({"a": "1\n", "b": "1\n"})
+    dev.run("echo 6 > a")
+    dev.run("echo 6 > b")
+    assert is_uncertain(dev.verify("[ $(($(cat a) + $(cat b))) -lt 10 ]"), "only with both")
+
+
+def test_the_build_that_is_named_is_the_one_that_the_command_needs(shop):
+    dev = shop({"spec": "pool=24\nworkers=4\n", ".gitignore": "app.env\n*.log\n"})
+    dev.run(build := "tr a-z A-Z < spec > app.env")
+    dev.edit("spec", "=24", "=2")
+    dev.run(build, id="build")
+    dev.run("date > other.log")
+    assert dev.verify().next_checks[0].endswith(f"repeat: build wrote app.env with `{build}`.")
+
+
+def test_an_ignored_copy_that_was_spoilt_by_itself_is_not_its_sources_fault(shop):
+    dev = shop({"src/app.env": "NAME=shop\nPOOL=24\nWORKERS=4\n", ".gitignore": "/app.env\n"})
+    dev.edit("src/app.env", "shop", "store")
+    dev.run("cp src/app.env .")
+    dev.quietly("sed -i s/=24/=2/ app.env")
+    assert is_uncertain(dev.verify(), "does depend on ignored files")
+
+
+@pytest.mark.parametrize("ignored", ["", "*.log\n"], ids=["watched", "ignored"])
+def test_a_command_that_writes_to_the_original_is_stopped_or_told_of(shop, tmp_path, ignored):
+    dev = shop({".gitignore": ignored, "runs.log": ""})
+    (tmp_path / "alias").symlink_to(dev.folder)
+    dev.edit("app.env", "POOL=24", "POOL=2")
+    walked = dev.memory.trace_cause("", step=dev.run("./check.sh").id)
+    trace = dev.memory.verify(walked, f"echo >> {tmp_path}/alias/runs.log; ./check.sh")
+    if ignored:
+        assert trace.reason.endswith("While it ran, runs.log changed in the original.")
+    else:
+        assert is_uncertain(trace, "seems to write to the original's runs.log")
+        assert trace.runs == 2
+
+
+def test_a_pass_whose_snapshot_was_deleted_is_not_cited(shop, tmp_path):
+    dev = shop()
+    dev.run("./check.sh")
+    shutil.rmtree(tmp_path / "memory/snapshots")
+    dev.edit("app.env", "POOL=24", "POOL=2")
+    assert is_uncertain(dev.verify(), "as far back as the snapshots go")
 
 
 def test_a_test_that_was_switched_on(shop):
@@ -191,7 +255,8 @@ def test_only_the_callers_command_runs_and_no_more_often_than_allowed(shop, tmp_
 
 
 def test_the_time_limit_stops_every_process_and_the_copy_goes(broken, tmp_path):
-    started = f"pwd > {tmp_path}/copy; for how in setsid env; do $how sleep 60 & echo $! >> {tmp_path}/pids; done"
+    ways = "setsid env 'setsid env -i'"
+    started = f"pwd > {tmp_path}/copy; for how in {ways}; do $how sleep 60 & echo $! >> {tmp_path}/pids; done"
     trace = broken.verify(run=f"mkdir -m 500 locked; {started}; wait", timeout=1.5)
     assert is_uncertain(trace, "time limit of 1.5 s")
     assert not os.path.exists((tmp_path / "copy").read_text().strip())  # noqa: PTH110

@@ -131,6 +131,33 @@ def test_an_ignored_database_is_made_anew_if_it_keeps_the_fault(shop):
     assert "began without app.env" in trace.reason
 
 
+def test_an_edit_is_followed_into_an_ignored_copy(shop):
+    dev = shop({"src/app.env": "NAME=shop\nPOOL=24\nWORKERS=4\n", ".gitignore": "/app.env\n"})
+    dev.edit("src/app.env", "POOL=24", "POOL=2", id="pool")
+    dev.run("./check.sh")
+    dev.edit("src/app.env", "shop", "store")
+    dev.run("cp src/app.env .")
+    trace = dev.verify()
+    assert answer(trace) == ("proven", "pool")
+    assert "also taken out of app.env" in trace.reason
+
+
+@pytest.mark.parametrize("neighbour", [f"GITHUB_TOKEN={TOKEN}\n".encode(), b"# caf\xe9\n"], ids=["secret", "latin-1"])
+def test_the_patch_applies_beside_a_line_that_it_cannot_show(shop, neighbour):
+    dev = shop({"app.env": neighbour + b"POOL=24\nWORKERS=4\n"})
+    dev.run("sed -i s/=24/=2/ app.env")
+    (dev.folder.parent / "undo.patch").write_text(dev.verify().patch)
+    assert dev.quietly("patch -F0 -p1 < ../undo.patch").returncode == 0
+    assert (dev.folder / "app.env").read_bytes() == neighbour + b"POOL=24\nWORKERS=4\n"
+
+
+def test_a_patch_with_a_placeholder_is_not_to_be_applied(shop):
+    dev = shop({"app.env": f"POOL=24 GITHUB_TOKEN={TOKEN}\nWORKERS=4\n"})
+    dev.run("sed -i s/=24/=2/ app.env")
+    assert dev.verify().next_checks[0].startswith("Undo it by hand")
+    assert dev.memory.trace_cause("", step="symptom").next_checks[0].startswith("Undo it by hand")
+
+
 def test_an_edit_to_an_ignored_file_is_undone_by_its_own_words(shop, tmp_path):
     dev = shop({".gitignore": "app.env\n", "app.env": "NAME=private\nPOOL=24\nWORKERS=4\n"})
     dev.edit("app.env", "POOL=24", "POOL=2", id="pool")
