@@ -1,10 +1,7 @@
 """`graphmem why`."""
 
 import os
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -62,8 +59,7 @@ def why(
         if trace.verdict == "no_symptom" and not memory.count():
             warn(no_sessions(scope, project))
         if verify is not None:
-            with _stoppable():
-                trace = memory.verify(trace, verify, timeout=verify_timeout, max_runs=max_runs, progress=warn)
+            trace = memory.verify(trace, verify, timeout=verify_timeout, max_runs=max_runs, progress=warn)
     show_json(trace) if as_json else show(trace_view(trace))
     if patch and trace.patch:
         patch.expanduser().write_bytes(trace.patch.encode())
@@ -73,13 +69,3 @@ def why(
         from graphmem.views.page import trace_page
 
         html.expanduser().write_text(trace_page(trace), encoding="utf-8")
-
-
-@contextmanager
-def _stoppable() -> Iterator[None]:
-    """A request to terminate ends the block as Ctrl-C would, so that the command's processes and the copy go too."""
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

@@ -51,6 +51,7 @@ SHAPED = [
     ".".join(["ey" + "J" + noise(17), "ey" + "J" + noise(40), noise(43)]),
 ]
 PASSWORD_PLACES = [
+    '"password":\n    "{}"',
     "DB_PASSWORD={} ./run",
     "export PGPASSWORD='{}'",
     'password = "{}"',
@@ -73,6 +74,7 @@ PASSWORD_PLACES = [
     "<password>{}</password>",
 ]
 TOKEN_PLACES = [
+    '"api_key":\r\n  "{}"',
     "SHOP_API_KEY={}",
     "aws_secret_access_key = {}",
     'Client(api_key="{}")',
