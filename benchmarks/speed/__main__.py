@@ -2,7 +2,7 @@
 
     python benchmarks/speed [--sizes 100000 1000000] [--work FOLDER] [--peers PYTHON]
 
-The steps are made from `runs` in the folder that GRAPHMEM_DATA names. A million take 12 GB and half an hour.
+The steps are made from `runs` in the folder that GRAPHMEM_DATA names. A million take 12 GB and over half an hour.
 """
 
 import argparse
@@ -29,7 +29,7 @@ PEERS = ["chromadb==1.5.9", "mem0ai==2.2.1", "onnxruntime", "tokenizers<1", "hug
 
 def imported(real: list[workload.Step], size: int, work: Path) -> Figures:
     """Until `trace_cause` answers, in a process of its own. A folder given with --work keeps the result."""
-    folder, steps, kept = work / str(size), work / "steps.jsonl", work / f"{size}.json"
+    folder, steps, kept = work / str(size), work / f"{size}.jsonl", work / f"{size}.json"
     if not kept.exists():
         shutil.rmtree(folder, ignore_errors=True)
         workload.write(workload.laps(real, size), steps)
@@ -79,7 +79,7 @@ def starting(folder: Path, asked: list[str], peers: list[Any], scratch: Path) ->
 
 
 def row(what: str, measured: str, beside: str, ratio: float, target: str, met: bool) -> None:
-    print(f"| {what} | {measured} | {beside} | {ratio:,.2f} | {target} | {'yes' if met else '**no**'} |", flush=True)
+    print(f"| {what} | {measured} | {beside} | {ratio:.3g} | {target} | {'yes' if met else '**no**'} |", flush=True)
 
 
 def at_most(what: str, own: float, name: str, other: float, most: float) -> None:

@@ -114,7 +114,8 @@ def embedding(folder: Path) -> float:
     from graphmem.recall.embedders import OnnxMiniLM
 
     with Memory(folder) as memory:
-        gists = sorted((step.gist for step in memory.steps(k=1000)), key=len)
+        rows = memory.cypher("MATCH (step:Step) RETURN step.gist AS gist ORDER BY step.key % 997 LIMIT 1000")
+    gists = sorted((row["gist"] or "" for row in rows), key=len)
     return len(gists) / seconds(OnnxMiniLM().embed, gists)
 
 
