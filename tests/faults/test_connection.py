@@ -8,10 +8,10 @@ from faults.relay import Relay
 
 from graphmem import Memory
 from graphmem.errors import GraphmemError
-from graphmem.journal import postgres as store
 from graphmem.journal.folder import open_journal
 from graphmem.journal.forget import forget
 
+store = pytest.importorskip("graphmem.journal.postgres", reason="needs the postgres extra")
 CALL = {"id": "a", "session": "s", "tool": "bash"}
 
 
