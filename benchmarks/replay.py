@@ -3,6 +3,7 @@
     python benchmarks/replay.py benchmarks/incidents/round-1 [--misses] [--only CASE]
 
 Bisection is `git bisect`'s: over the same states, with the same command, it blames the first after which that fails.
+Where the answer names a build to add to the command, that is done, and scored apart as "advised".
 The incidents' own steps really run, with HOME set to a temporary folder, so this needs their languages installed
 in a way that does not depend on HOME: for Rust, put the toolchain's own `bin` on the PATH.
 """
@@ -11,6 +12,7 @@ import argparse
 import gzip
 import json
 import os
+import re
 import shlex
 import subprocess
 import tarfile
@@ -104,7 +106,8 @@ def bisect(folder: Path, symptom: str, command: str) -> tuple[str | None, int]:
 
 
 def scored(case: Row, live: Row, home: Path) -> tuple[Trace, Row]:
-    command, folder = f"export HOME={shlex.quote(str(home))}; {live['check']}", home.parent / "memory"
+    at_home, folder = f"export HOME={shlex.quote(str(home))}; ", home.parent / "memory"
+    command = at_home + live["check"]
     labels: list[str] = []
     with Memory(folder) as memory:
         walked = memory.trace_cause(case["question"], step=case["symptom"])
@@ -118,6 +121,12 @@ def scored(case: Row, live: Row, home: Path) -> tuple[Trace, Row]:
         if figures["proven_right"]:
             repeats = sum(label.endswith(" again") for label in labels)
             figures |= {"runs": trace.runs, "runs_before_repeats": trace.runs - repeats, "bisection_runs": runs}
+    if builds := re.findall(r" wrote .+? with `(.+?)`", "".join(trace.next_checks[:1])):
+        with Memory(folder) as memory:
+            again = memory.verify(walked, at_home + " && ".join([*builds, live["check"]]))
+        is_proven = again.verdict == "proven"
+        is_right = is_proven and again.causes[0].step.id in case["causes"]
+        figures |= {"advised_proven_right": is_right, "advised_no_false_proof": is_right or not is_proven}
     return trace, figures
 
 
@@ -152,7 +161,7 @@ def main() -> None:
         for case, trace, figures in results(folder, options.only):
             if options.misses and not figures.get("proven_right"):
                 print(f"{case['case']} ({case['link']}, {case['causes']}): {trace.verdict}: {trace.reason}")
-                print("   ", *trace.next_checks[:1], flush=True)
+                print("   ", *trace.next_checks[:1], figures, flush=True)
             for name, value in figures.items():
                 columns.setdefault(name, []).append(value)
         print(

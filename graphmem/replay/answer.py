@@ -7,6 +7,7 @@ from graphmem.journal import Journal
 from graphmem.model import Cause, Diff, Step, Trace
 from graphmem.replay.history import History
 from graphmem.replay.inquiry import BUILD_FIRST, Finding
+from graphmem.replay.lab import some
 from graphmem.replay.moves import Move
 from graphmem.trace.proven import as_proven, how_to_undo, put_first
 from graphmem.trace.why import PASTED
@@ -32,11 +33,12 @@ def answer(journal: Journal, rules: Rules, trace: Trace, finding: Finding, histo
     )
     patch = bytes_of("".join(line for piece in pieces for line in piece)).decode(errors="replace")
     advice = [finding.advice] if finding.advice else [how_to_undo(patch)] if patch else trace.next_checks[1:]
+    reason = finding.reason
     if finding.advice == BUILD_FIRST:
-        advice = [BUILD_FIRST + _builder(trace)]
+        advice, reason = [BUILD_FIRST + _builder(trace)], reason + _untried(trace, history)
     update = {
         "verdict": finding.verdict,
-        "reason": finding.reason,
+        "reason": reason,
         "patch": patch,
         "runs": runs,
         "chosen_by": "replay" if first else trace.chosen_by,
@@ -64,6 +66,16 @@ def _builder(trace: Trace) -> str:
             if link.source.startswith("$ "):
                 return f" The walk suggests `{shorten(link.source[2:], 80)}`."
     return ""
+
+
+def _untried(trace: Trace, history: History) -> str:
+    """The suspects that replay could not take out, so that nobody takes them for cleared."""
+    names = [
+        f"{cause.step.id} ({cause.diff.resource})"
+        for cause in trace.causes
+        if cause.diff and not cause.diff.resource.startswith("$ ") and not history.of_step(cause.step.id)
+    ]
+    return f" No snapshot holds the change of {some(names)}, so that was never taken out." * bool(names)
 
 
 def _left_out(history: History) -> list[str]:

@@ -54,7 +54,12 @@ class History:
         """Add a move, which must be the earliest so far to touch its files."""
         self.moves.insert(place, move)
         self.numbers.insert(place, number)
-        self.start |= {path: old for path, (old, _) in move.files.items()}
+        self.extend(move, move.files)
+
+    def extend(self, move: Move, files: Files) -> None:
+        """Give a move files that no earlier one touches."""
+        move.files |= files
+        self.start |= {path: old for path, (old, _) in files.items()}
         self.end = self.after(len(self.moves))
 
     def of_step(self, step: str) -> Move | None:

@@ -20,7 +20,10 @@ _SUSPECTS_FIRST = 4  # then bisection is the shorter way
 _MOST_SOURCES = 4
 _MOST_FAULTS = 3
 _TIMES = {2: "twice"}
-BUILD_FIRST = "If the command uses something that is built, verify again with the build first in it, if that is safe."
+BUILD_FIRST = (
+    "If the command uses something that is built, verify again with the build first in it, "
+    "unless that writes outside the folder."
+)
 _ELSEWHERE = "The cause may lie outside the folder, or in what snapshots leave out."
 
 
@@ -273,5 +276,5 @@ class Inquiry:
 
 def _build_first(builds: list[Build]) -> str:
     """The commands are only named: the caller decides what runs."""
-    told = (f"{call.record['id']} wrote {some(files, 1)} with `{shorten(call.line, 200)}`" for call, files in builds)
+    told = (f"{one.call.record['id']} wrote {some(one.files, 1)} with `{shorten(one.line, 200)}`" for one in builds)
     return f"Verify again with the build first in the command, if it is safe to repeat: {'; then '.join(told)}."

@@ -1,18 +1,21 @@
-"""Ignored files that were written while the folder was watched. No snapshot has their past, but their times tell."""
+"""Ignored files and git tags that were written while watching. No snapshot has their past, but their times tell."""
 
 from bisect import bisect
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from graphmem.effects import paths
 from graphmem.effects.calls import Call, call_of
-from graphmem.effects.rules import Rules
+from graphmem.effects.rules import Rules, first_match
+from graphmem.effects.watched import Patterns
 from graphmem.journal import Journal
 from graphmem.record import Record
 from graphmem.replay.history import History
 from graphmem.replay.moves import Files, Move
+from graphmem.workspace.git import FILE, TAGS, Content
 from graphmem.workspace.store import Store
 
 
@@ -22,6 +25,15 @@ class Build(NamedTuple):
     call: Call
     files: list[str]
 
+    @property
+    def line(self) -> str:
+        """Less the edits and moves that lead up to the build, which would fail or bring the fault back if repeated."""
+        parts, commands = self.call.line.split(" && "), self.call.commands
+        if len(parts) != len(commands) or not self.call.runs:
+            return self.call.line
+        edits = takewhile(lambda command: command.edits_in_place or command.rule.does == "move", commands)
+        return " && ".join(parts[len(list(edits)) :])
+
 
 class Products:
     def __init__(self, journal: Journal, store: Store, rules: Rules, history: History, symptom: Record) -> None:
@@ -29,19 +41,9 @@ class Products:
 
     def builds(self, written: dict[str, int]) -> list[Build]:
         """The commands during which these files were written, the latest first. The symptom's own is no build."""
-        records = [self._symptom, *(move.call.record for move in self._history.moves if move.call)]
-        spans = sorted(
-            (_ended(step), _ended(before), step["id"], step)
-            for session in {record["session"] for record in records if "session" in record}
-            for before, step in pairwise(self._journal.steps(session=session))
-            if step.get("snapshot", {}).get("store") == self._store.name
-        )
         found: dict[str, Build] = {}
-        for path in sorted(written, key=written.__getitem__, reverse=True):
-            place = bisect(spans, written[path], key=lambda span: span[0])
-            for _, began, _, step in spans[place : place + 1]:
-                if began < written[path] and "tool" in step and (call := call_of(step, self._rules)).commands:
-                    found.setdefault(call.line, Build(call, [])).files.append(path)
+        for path, call in self._writers(written):
+            found.setdefault(call.line, Build(call, [])).files.append(path)
         found.pop(call_of(self._symptom, self._rules).line if "tool" in self._symptom else "", None)
         return list(found.values())
 
@@ -67,6 +69,39 @@ class Products:
                     break
         return added
 
+    def add_tags(self, known: Patterns) -> None:
+        """Gives each step the new git tags that it made. One that it moved stays, since its old place is not known."""
+        history, folder = self._history, self._store.folder
+        files = {file.relative_to(folder).as_posix(): file for file in (folder / TAGS).rglob("*") if file.is_file()}
+        written = {path: time for path, file in files.items() if (time := file.stat().st_mtime_ns) > history.began}
+        for path, call in self._writers(written) if written else ():
+            record, tag = call.record, Content(FILE, files[path].read_bytes())
+            if not any(command.name == "git tag" for command in call.commands):
+                continue
+            if first_match(known["moves_a_tag"], call.line) or _ended(record) > _ended(self._symptom):
+                continue
+            if move := history.of_step(record["id"]):
+                history.extend(move, {path: (None, tag)})
+            else:
+                move = Move({path: (None, tag)}, record["id"])
+                history.insert(move, history.count_at(record), record["snapshot"]["state"])
+
+    def _writers(self, written: dict[str, int]) -> Iterator[tuple[str, Call]]:
+        """Each file with the command during which it was written, if there is one. The latest is first."""
+        records = [self._symptom, *(move.call.record for move in self._history.moves if move.call)]
+        spans = sorted(
+            (_ended(step), _ended(before), step["id"], step)
+            for session in {record["session"] for record in records if "session" in record}
+            for before, step in pairwise(self._journal.steps(session=session))
+            if step.get("snapshot", {}).get("store") == self._store.name
+        )
+        for path in sorted(written, key=written.__getitem__, reverse=True):
+            place = bisect(spans, written[path], key=lambda span: span[0])
+            for _, began, _, step in spans[place : place + 1]:
+                if began < written[path] and "tool" in step and (call := call_of(step, self._rules)).commands:
+                    yield path, call
+
 
 def _ended(step: Record) -> int:
-    return int(datetime.fromisoformat(step["recorded"]).timestamp() * 10**9)
+    """A pasted error is no step, and comes after them all."""
+    return int(datetime.fromisoformat(step["recorded"]).timestamp() * 10**9) if "recorded" in step else 2**63

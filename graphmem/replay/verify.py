@@ -21,6 +21,7 @@ from graphmem.replay.history import History, history_of
 from graphmem.replay.inquiry import Finding, Inquiry
 from graphmem.replay.lab import Flaky, Inconclusive, Lab, Limits, some
 from graphmem.replay.products import Products
+from graphmem.trace.proven import without_proof
 from graphmem.workspace.store import Store
 
 _SECOND_LOOKS = 2  # at a check that passes where it should fail
@@ -46,15 +47,14 @@ def verify(
 
     known = patterns(journal.packs)
     unwatched.add_edits(history, trace.causes + trace.runners_up, journal, store)
+    products = Products(journal, store, rules, history, record)
+    products.add_tags(known)
     with running.stoppable(), TemporaryDirectory(prefix="graphmem-replay-", ignore_cleanup_errors=True) as scratch:
         copy = Copy(Path(scratch), store, record["snapshot"]["folder"], history, journal.folder)
         lab = Lab(copy, history, run, Limits(timeout, max_runs), rules, progress or (lambda _: None))
         lab.built = sources.built_files(history, rules, known)
         suspects = (history.of_step(cause.step.id) for cause in trace.causes + trace.runners_up)
-        last_pass, products = (
-            _last_pass(journal, trace, record, history),
-            Products(journal, store, rules, history, record),
-        )
+        last_pass = _last_pass(journal, trace, record, history)
         try:
             _confirm_symptom(lab, trace, record, rules, known)
             finding = Inquiry(lab, list(filter(None, suspects)), last_pass, known, products).conclude()
@@ -62,6 +62,7 @@ def verify(
             finding = Finding("uncertain", str(stop))
             if isinstance(stop, Flaky) and trace.verdict == "proven" and trace.symptom:
                 write_call(journal, "proof", target=trace.symptom.id, text=finding.reason)  # takes the proof back
+                trace = without_proof(trace)
     if changed := sorted(copy.original.changed.difference(lab.written_outside())):
         finding = finding._replace(reason=f"{finding.reason} While it ran, {some(changed)} changed in the original.")
     result = answer(journal, rules, trace, finding, history, lab.runs)

@@ -1,5 +1,7 @@
 """What replay has proven outranks whatever the walk infers."""
 
+import re
+import shlex
 from collections.abc import Sequence
 
 from graphmem.graph.derived import Graph
@@ -10,8 +12,12 @@ from graphmem.trace.rank import Suspect
 from graphmem.trace.signals import Evidence
 from graphmem.trace.symptom import Symptom
 from graphmem.workspace.diffs import is_exact
+from graphmem.workspace.git import TAGS
 
 _POINTS = 30.0
+_PROVEN = "proven by replay"
+# How a signal words what it saw in the symptom. The others only weigh whether the change could matter.
+_OBSERVED = re.compile(r"(?!but ).*, which the (?:error|symptom|call) ")
 
 
 def proof_for(graph: Graph, symptom: Symptom, is_step: bool, suspects: list[Suspect]) -> Record | None:
@@ -61,17 +67,31 @@ def with_proof(trace: Trace, proof: Record) -> Trace:
 
 def how_to_undo(patch: str) -> str:
     """Not with `git apply`, which silently does nothing in a folder below the repository's top."""
+    if tags := re.findall(rf"(?m)^--- a/{re.escape(TAGS)}(.+)", patch):  # git may have packed their files since
+        rest = ", and apply the rest of the patch with `patch -p1`" * (patch.count("\ndiff --git ") >= len(tags))
+        return f"To undo it, run `git tag -d {shlex.join(tags)}`{rest}."
     if is_exact(patch):
         return "To undo it, apply the patch in the watched folder, with `patch -p1`."
     return "Undo it by hand: the patch cannot spell out a secret, a binary file or text that is not UTF-8."
 
 
 def as_proven(cause: Cause, end: str, evidence: str) -> Cause:
-    """The chain's last link becomes the proof, and what spoke against the cause no longer counts."""
+    """The chain's last link becomes the proof, and the walk's guesses, for the cause or against it, go."""
     source = cause.chain[-1].source if cause.chain else cause.step.id
     chain = (*cause.chain[:-1], Link(source=source, target=end, kind="proven", evidence=evidence))
-    reasons = ["proven by replay", *(reason for reason in cause.evidence if not reason.startswith("but "))]
-    return cause.model_copy(update={"chain": chain, "evidence": tuple(dict.fromkeys(reasons))})
+    reasons = (_PROVEN, *filter(_OBSERVED.match, cause.evidence))
+    return cause.model_copy(update={"chain": chain, "evidence": reasons})
+
+
+def without_proof(trace: Trace) -> Trace:
+    """For a proof that is taken back."""
+
+    def doubted(cause: Cause) -> Cause:
+        chain = tuple(link for link in cause.chain if link.kind != "proven")
+        evidence = tuple(reason for reason in cause.evidence if reason != _PROVEN)
+        return cause.model_copy(update={"chain": chain, "evidence": evidence})
+
+    return trace.model_copy(update={"causes": tuple(map(doubted, trace.causes))})
 
 
 def put_first(trace: Trace, first: Sequence[Cause]) -> Trace:

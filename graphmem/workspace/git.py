@@ -1,5 +1,6 @@
 """A private git repository whose work tree is the watched folder. It never reads or writes the user's own."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -12,7 +13,9 @@ from graphmem.errors import GraphmemError
 
 FILE, EXECUTABLE, LINK = "100644", "100755", "120000"
 BRANCH = "refs/heads/states"
+TAGS = ".git/refs/tags/"  # in the user's repository
 _ABSENT = "000000"
+_CHECKSUM = 20  # bytes
 _CONFIG = f"""\
 [core]
 repositoryformatversion = 0
@@ -94,8 +97,17 @@ class Repository:
 
     def status(self, *flags: str) -> list[tuple[str, str]]:
         """Each path on which the last commit, the index and the folder disagree, after its two letters."""
+        self._drop_damaged_index()
         lines = self.listed("status", "--porcelain", "--untracked-files=all", "--no-renames", *flags)
         return [(line[:2], line[3:]) for line in lines]
+
+    def _drop_damaged_index(self) -> None:
+        """Git does not test the checksum that ends it. Without an index, the next look reads every file again."""
+        index = self.path / "index"
+        if index.exists():
+            data = index.read_bytes()
+            if hashlib.sha1(data[:-_CHECKSUM], usedforsecurity=False).digest() != data[-_CHECKSUM:]:
+                index.unlink()
 
     def note_as_seen(self, seen: Iterable[str], dropped: Iterable[str]) -> None:
         """The index only tells which files have changed since. No content goes into the repository this way."""

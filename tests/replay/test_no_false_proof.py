@@ -7,7 +7,7 @@ import time
 import venv
 
 import pytest
-from watched import answer
+from watched import GIT, answer
 
 from graphmem.errors import BadInput
 
@@ -273,3 +273,27 @@ def test_what_cannot_be_replayed_keeps_the_walks_answer(memory):
     assert "no folder was watched" in same.reason
     with pytest.raises(BadInput, match="run must be"):
         memory.verify(trace, " ")
+
+
+@pytest.mark.parametrize("step", ["git tag -f demo", "git tag -d demo; git tag demo"])
+def test_a_tag_that_was_only_moved_is_not_taken_for_new(shop, step):
+    dev = shop({"check.sh": "#!/bin/sh\n! git tag | grep -q demo || { echo 'error: a stray tag'; exit 1; }\n"})
+    dev.quietly(f"git init -q && {GIT} commit -qm 1 --allow-empty && git tag demo")
+    dev.run(f"{GIT} commit -qm 2 --allow-empty")
+    dev.run(step)
+    assert answer(dev.verify()) == ("uncertain",)
+
+
+def test_a_suspect_that_cannot_be_taken_out_is_named(shop, tmp_path):
+    limit = tmp_path / "limit"
+    dev = shop({"check.sh": f"#!/bin/sh\ngrep -q 24 {limit} || {{ echo 'error: {limit} is too low'; exit 1; }}\n"})
+    dev.run(f"echo 2 > {limit}", id="limit")
+    assert is_uncertain(dev.verify(), "No snapshot holds the change of limit")
+
+
+def test_the_build_is_named_without_the_edit_that_led_up_to_it(shop):
+    files = {"build": "#!/bin/sh\nsed s/connections/POOL/ spec.txt > app.env\n", ".gitignore": "app.env\n"}
+    dev = shop(files | {"spec.txt": "connections=24\nWORKERS=4\n"})
+    dev.run("./build")
+    dev.run("sed -i s/=24/=2/ spec.txt && ./build", id="source")
+    assert "source wrote app.env with `./build`" in dev.verify().next_checks[0]

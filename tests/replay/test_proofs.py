@@ -254,6 +254,36 @@ def test_a_cause_is_proven_after_another_session_is_forgotten(shop, memory):
     assert answer(dev.verify()) == ("proven", "pool")
 
 
+def test_a_proof_keeps_what_the_walk_saw_in_the_error_and_drops_its_guesses(shop):
+    dev = shop({"check.sh": '#!/bin/sh\n. ./a*.env; [ $NAME = shop ] || { echo "error: no $NAME here"; exit 1; }\n'})
+    dev.edit("app.env", "NAME=shop", "NAME=emporium", id="name")
+    proofs = dev.verify(), dev.memory.trace_cause("", step="symptom")
+    [seen] = [reason for reason in dev.walked.causes[0].evidence if "which the symptom shows" in reason]
+    assert any("may" in reason for reason in dev.walked.causes[0].evidence)
+    assert [trace.causes[0].evidence for trace in proofs] == [("proven by replay", seen)] * 2
+
+
+@pytest.mark.parametrize("step", ["git tag demo", "echo 1 > notes.md && git tag demo"])
+def test_a_new_git_tag_is_taken_out(shop, step):
+    dev = shop({"check.sh": "#!/bin/sh\ngit describe --tags | grep -q ^v1 || { echo 'error: no version'; exit 1; }\n"})
+    dev.run(f"git init -q && git add . && {GIT} commit -qm one")
+    dev.run(f"git tag v1 && {GIT} commit -qm two --allow-empty")
+    dev.run(step, id="tag")
+    dev.edit("app.env", "shop", "store")
+    trace = dev.verify()
+    assert answer(trace) == ("proven", "tag")
+    assert "`git tag -d demo`" in trace.next_checks[0]
+    assert ("the rest of the patch" in trace.next_checks[0]) == ("notes" in step)
+
+
+def test_a_cause_is_proven_despite_a_damaged_index(shop, tmp_path):
+    dev = shop()
+    dev.edit("app.env", "POOL=24", "POOL=2", id="pool")
+    dev.walked = dev.memory.trace_cause("", step=dev.run("./check.sh").id)
+    next(tmp_path.glob("memory/snapshots/*/*/index")).write_bytes(b"DIRC")
+    assert answer(dev.verify_again()) == ("proven", "pool")
+
+
 class TestLater:
     @pytest.fixture
     def dev(self, shop):
@@ -295,7 +325,10 @@ class TestLater:
 
     def test_a_check_that_turns_out_flaky_takes_it_back(self, dev, memory, tmp_path):
         dev.walked = dev.proof
-        assert "flaky" in dev.verify_again(f"mkdir {tmp_path}/once 2> /dev/null || ./check.sh").reason
+        trace = dev.verify_again(f"mkdir {tmp_path}/once 2> /dev/null || ./check.sh")
+        assert "flaky" in trace.reason
+        assert "proven" not in trace.to_prompt()
+        assert answer(trace) == ("uncertain",)
         assert self.edges(memory) == []
         assert memory.trace_cause("", step="symptom").verdict != "proven"
 

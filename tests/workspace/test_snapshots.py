@@ -281,3 +281,17 @@ class TestForgetting:
         agent.quietly(f"rm -r {app}")
         memory.forget(step=step.id)
         assert b"gone-with-it" not in all_bytes(app.parent / "memory")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda _: b"", lambda data: data[:40], lambda data: bytes(len(data)), lambda data: data.replace(b"bb", b"..")],
+    ids=["emptied", "cut short", "zeroed", "a name altered"],
+)
+def test_a_damaged_index_repairs_itself_and_loses_no_change(memory, app, caplog, damage):
+    agent = Agent(memory, app, {"aa": "1\n", "bb": "1\n", "cc": "1\n"})
+    [index] = app.parent.glob("memory/snapshots/*/*/index")
+    index.write_bytes(damage(index.read_bytes()))
+    assert sorted(changed(memory, agent.run("echo 2 > aa; rm cc; touch dd"))) == ["aa", "cc", "dd"]
+    assert list(changed(memory, agent.run("echo 2 > bb"))) == ["bb"]
+    assert not caplog.text
