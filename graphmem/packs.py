@@ -9,6 +9,8 @@ from typing import Any
 from graphmem.errors import BadInput
 
 _PACKAGE = Path(__file__).parent
+# Their shipped pack is their schema, so that a hook can check them without pydantic.
+_LISTS_OF_TEXTS = ("hosts", "replay", "search")
 
 
 def shipped(name: str) -> Path:
@@ -28,8 +30,32 @@ def section(name: str, user_folder: Path | None = None) -> dict[str, Any]:
         table = read(file).get(name, {})
         if not isinstance(table, dict):
             raise BadInput(f"{file}: {name} must be a table, as in [{name}]")
+        if name in _LISTS_OF_TEXTS and file not in files:
+            _check_shape(table, merged, f"{file}: {name}")
         merged = _merge(merged, table)
     return merged
+
+
+def _check_shape(value: Any, model: Any, place: str) -> None:
+    """A table may have only its model's keys, and a list only items like its model's first."""
+    if isinstance(model, dict):
+        if not isinstance(value, dict):
+            raise BadInput(f"{place}: must be a table")
+        for key in value:
+            if key not in model:
+                raise BadInput(f"{place}.{key}: no such key; there are: {', '.join(sorted(model))}")
+            _check_shape(value[key], model[key], f"{place}.{key}")
+    elif not isinstance(value, list):
+        raise BadInput(f"{place}: must be a list")
+    elif model and isinstance(model[0], list):
+        if not all(isinstance(item, list) and len(item) == len(model[0]) and _are_texts(item) for item in value):
+            raise BadInput(f"{place}: each item must be a list of {len(model[0])} texts, none of them empty")
+    elif not _are_texts(value):
+        raise BadInput(f"{place}: each item must be a text, and not an empty one")
+
+
+def _are_texts(items: list[Any]) -> bool:
+    return all(isinstance(item, str) and item for item in items)
 
 
 def sections() -> set[str]:

@@ -197,6 +197,7 @@ class Rules(_Table):
     english: English
     commands: dict[str, CommandRule]
     languages: dict[str, Language]
+    replay: dict[str, Patterns]
 
     def __hash__(self) -> int:
         return id(self)
@@ -283,6 +284,8 @@ def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> Rule
         if unknown := packs.read(file).keys() - packs.sections():
             known = ", ".join(sorted(packs.sections()))
             raise BadInput(f"{file}: no table is named {min(unknown)}; there are: {known}")
+        for name in sorted(packs.read(file).keys() - Rules.model_fields.keys()):
+            packs.section(name, user_folder)  # so that a mistake does not wait for the feature that uses the table
     tables = {name: packs.section(name, user_folder) for name in Rules.model_fields}
     try:
         return _with_inheritance(Rules.model_validate(tables))

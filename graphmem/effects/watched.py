@@ -4,14 +4,11 @@ import json
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import lru_cache
 from pathlib import Path
 
-from graphmem import packs
 from graphmem.effects import paths
 from graphmem.effects.calls import Call
-from graphmem.effects.rules import first_match
-from graphmem.errors import BadInput
+from graphmem.effects.rules import Rules, first_match, load_rules
 from graphmem.model.effect import (
     Alter,
     Author,
@@ -33,13 +30,9 @@ _LEAVE_FILES_ALONE = ("add", "branch", "commit", "tag")
 _TELLING = 4  # characters; a shorter line is in any command
 
 
-@lru_cache(maxsize=8)
 def patterns(user_packs: Path | None = None) -> Patterns:
     """The `replay` pack."""
-    try:
-        return {key: tuple(map(re.compile, found)) for key, found in packs.section("replay", user_packs).items()}
-    except (re.error, TypeError) as error:
-        raise BadInput(f"{user_packs}: [replay] takes only lists of regular expressions: {error}") from None
+    return load_rules(user_packs).replay
 
 
 def found_by(record: Record, call: Call | None, operations: list[Operation]) -> Iterator[Found]:
@@ -59,15 +52,16 @@ def author_of(change: FileChange, call: Call, operations: list[Operation]) -> Au
         return "outside"
     runs = [operation.lines[0] for operation in operations if isinstance(operation, Run)]
     is_source = change["how"] == "deleted" or (change["how"] == "edited" and "note" not in change)
-    return "outside" if is_source and runs and all(map(only_checks, runs)) else "program"
+    return "outside" if is_source and runs and all(only_checks(run, call.rules) for run in runs) else "program"
 
 
-def only_checks(command: str) -> bool:
+def only_checks(command: str, rules: Rules) -> bool:
     """
-    >>> [only_checks(command) for command in ("make test", "python check.py", "ruff check --fix", "./tidy.sh")]
+    >>> commands = "make test", "python check.py", "ruff check --fix", "./tidy.sh"
+    >>> [only_checks(command, load_rules()) for command in commands]
     [True, True, False, False]
     """
-    return bool(first_match(patterns()["checks"], command)) and not first_match(patterns()["mends"], command)
+    return bool(first_match(rules.replay["checks"], command)) and not first_match(rules.replay["mends"], command)
 
 
 def is_about(operation: Operation, path: str, folder: str) -> bool:
@@ -100,7 +94,7 @@ def _moves_unnamed_files(call: Call, operations: list[Operation]) -> bool:
         isinstance(operation, PatchFrom) or (isinstance(operation, Git) and operation.action not in _LEAVE_FILES_ALONE)
         for operation in operations
     )
-    return any(moves) or bool(call.commands and first_match(patterns()["also_change"], call.line))
+    return any(moves) or bool(call.commands and first_match(call.rules.replay["also_change"], call.line))
 
 
 def _runs_a_program(call: Call) -> bool:

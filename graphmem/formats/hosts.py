@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from graphmem import packs
-from graphmem.errors import BadInput
 from graphmem.record import Origin
 
 Passage = tuple[Origin, str]
@@ -23,7 +22,8 @@ class Hosts:
         try:
             self._refusals = [re.compile(pattern) for pattern in pack["markers"]["refused"]]
         except re.error as error:
-            raise BadInput(f"{user_packs}: hosts.markers.refused: {error.pattern!r}: {error}") from error
+            cause = f"{error.pattern!r} is not a regular expression: {error}"
+            raise packs.invalid(user_packs, ("hosts", "markers", "refused"), cause) from None
 
     def passages(self, text: str) -> list[Passage]:
         """A user message, split by who wrote each part.
