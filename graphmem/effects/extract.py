@@ -119,7 +119,9 @@ def _activity(call: Call, operations: list[Operation]) -> Activity:
     if call.kind in ("poll", "python", "sql") or (Run in kinds and call.runs):
         return "run"
     if call.does("git", "install"):
-        return "change" if kinds & {Git, Fields} else "run"
+        if Run in kinds and not kinds & {Git, Fields}:
+            return "run"  # one with no check would be taken for the end of a check whose outcome is unknown
+        return "change" if kinds - {Saw} or call.does("install") else "look"
     return "change" if kinds - {Saw, Run} or call.kind in ("write", "edit", "patch") else "look"
 
 

@@ -1,6 +1,7 @@
 """Did a step fail? Hosts often do not say: a pipe hides the exit code, and many formats have none."""
 
 from graphmem.effects.calls import Call
+from graphmem.effects.hidden import may_hide_a_failure
 from graphmem.effects.output import Output
 from graphmem.effects.rules import first_match
 from graphmem.effects.words import LONGEST_LINE
@@ -16,12 +17,15 @@ def outcome_of(call: Call) -> Outcome:
     if record.get("refused") or first_match(output.rules.refused, start):
         return "refused"
     if exit_code not in (None, 0, _BROKEN_PIPE) or record.get("error"):
-        return "ok" if exit_code in (None, 1) and _only_said_no(call) else "failed"
+        if exit_code not in (None, 1) or not _only_said_no(call):
+            return "failed"
+        return "unknown" if may_hide_a_failure(call, broke_a_pipe=False) else "ok"
     if "observation" not in record and exit_code is None:
         return "unknown"
     if _text_says_failed(call):
         return "failed"
-    return "unknown" if exit_code is None and first_match(output.rules.running, start) else "ok"
+    is_running = exit_code is None and first_match(output.rules.running, start)
+    return "unknown" if is_running or may_hide_a_failure(call, exit_code == _BROKEN_PIPE) else "ok"
 
 
 def _text_says_failed(call: Call) -> bool:

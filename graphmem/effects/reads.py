@@ -76,7 +76,7 @@ def shell_reads(pipeline: list[Command], output: Output, alone: bool, shown: int
     if len(output.text) * (1 if alone and parts else shown) > _MOST_SHOWN:
         return [Saw(path) for path in files]
     can_be_placed = alone and not output.truncated and (parts or one_file)
-    window = _window(pipeline) if can_be_placed else None
+    window = window_of(pipeline) if can_be_placed else None
     texts = parts or dict.fromkeys(files, output.text)
     return [_placed(path, split_lines(text), window) for path, text in texts.items()]
 
@@ -89,7 +89,7 @@ def _placed(path: str, lines: list[str], window: Window | None) -> Saw:
     return Saw(path, _numbered(lines) or dict(enumerate(lines, start)), whole=whole)
 
 
-def _window(pipeline: list[Command]) -> Window | None:
+def window_of(pipeline: list[Command]) -> Window | None:
     """The first line that a pipeline lets through, and at most how many. None if it filters in any other way."""
     start, most = 1, None
     for command in pipeline:

@@ -80,6 +80,7 @@ class Outcomes(_Table):
     shell_failed: Patterns
     failed: Patterns
     passed: Patterns
+    partly_passed: Patterns
     problems: Patterns
     summaries: Patterns
     locations: Patterns
@@ -145,6 +146,7 @@ class CommandRule(_Table):
     executes: str | None = None  # the flag that is followed by a command to run on each file found
     adds_operands: bool = False  # `wrap` hands its command more words, from standard input
     answers_no: bool = False  # exit code 1 is an answer, not a failure
+    silent: bool = False  # it prints nothing when it passes, and always something when it fails
     reports: Pattern | None = None  # finds, in an installer's output, the packages that it installed
     note: str = ""  # what `alter` did, in words
     parser: Literal["head", "tail", "sed", "perl", "printf", "chmod", "diff"] | None = (

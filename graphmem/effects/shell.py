@@ -72,16 +72,21 @@ class _Walk:
                 self.sequence(node.children)
 
     def sequence(self, nodes: list[Node]) -> None:
-        feeding = None
+        feeding, latest = None, len(self.commands)
         for node in nodes:
             before = len(self.commands)
-            if node.type == "|" and self.commands:
+            if node.type in ("|", "|&") and self.commands:
                 feeding = self.commands[-1]
+                feeding.errors = "merged" if node.type == "|&" else feeding.errors
+            elif node.type in ("&", "||"):
+                for command in self.commands[latest:]:
+                    command.is_detached |= node.type == "&"
+                    command.has_fallback |= node.type == "||"
             elif node.type == "&&":
                 self.guarded = True
             elif node.is_named:
                 self.visit(node)
-                self.guarded = False
+                self.guarded, latest = False, before
                 if feeding and len(self.commands) > before:
                     feeding.piped, self.commands[before].piped_from = True, feeding
                     feeding = None
@@ -121,7 +126,11 @@ class _Walk:
         elif target := node.child_by_field_name("destination"):
             operator = "".join(_text(part) for part in node.children if part.end_byte <= target.start_byte)
             file = self.word(target)
-            if operator.lstrip("1&") in (">", ">>", ">|") and not file.startswith("/dev/"):
+            if operator.startswith(("2>", "&>")):
+                command.errors = "merged" if operator == "2>&" else "lost"
+            if operator.lstrip("1&") in (">", ">>") and file == "/dev/null":
+                command.is_muted = True
+            elif operator.lstrip("1&") in (">", ">>", ">|") and not file.startswith("/dev/"):
                 command.output, command.appends = command.path(file), operator.endswith(">>")
             elif operator == "<":
                 command.input = command.path(file)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from graphmem.effects import paths
 from graphmem.effects.rules import CommandRule, Meaning, Rules
@@ -31,6 +32,10 @@ class Command:
     piped_from: "Command | None" = None
     piped: bool = False  # its output goes to the next command
     guarded: bool = False  # it follows &&
+    has_fallback: bool = False  # it comes before ||
+    is_detached: bool = False  # it comes before &
+    is_muted: bool = False  # its output goes to /dev/null
+    errors: Literal["shown", "merged", "lost"] = "shown"  # its standard error: left alone, after 2>&1, after 2>FILE
 
     def values(self, *flags: str) -> list[str]:
         return [value for flag, value in self.flags if flag in flags] if flags else []
