@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from pydantic_core import from_json
@@ -63,12 +63,13 @@ class Output:
             return None
 
     def problems(self) -> list[Problem]:
-        """Each distinct diagnostic. Output that names none is represented by its last line."""
+        """Each distinct diagnostic. Output that names none is represented by its last line, or else its verdict."""
         failures = self._telling(self.lines, possible(self.rules.failed + self.rules.shell_failed, self._folded))
         hints = self._telling(reversed(self.lines), possible(self.rules.problems, self._folded))
         found = [*failures, *reversed(list(islice(hints, _MOST_HINTS)))]
         last = self._telling(reversed(self.lines), [_ANYTHING])
-        distinct = {signature(line): line for line in found or islice(last, 1)}
+        verdicts = (line.strip() for line in self.lines if first_match(self.rules.failed, line))
+        distinct = {signature(line): line for line in found or islice(chain(last, verdicts), 1)}
         return [Problem(text, signature) for signature, text in distinct.items()][:_MOST_PROBLEMS]
 
     def _telling(self, lines: Iterable[str], patterns: list[re.Pattern[str]]) -> Iterator[str]:
