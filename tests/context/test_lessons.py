@@ -39,7 +39,7 @@ def test_a_lesson_has_the_cause_the_fix_and_what_did_not_help(story):
     fix = restore_pool(story)
     story.run("git commit -am fix")
     assert story.memory.lessons() == [], "nothing is learnt until the check passes"
-    story.run("python check.py 2>&1 | tail", "ready")
+    story.run("python check.py 2>&1 | tail", "ready\nOK")
 
     [lesson] = story.memory.lessons()
     assert (lesson.problem.text, lesson.problem.steps, lesson.weight) == ("gave up", (failure.id,), 1)

@@ -80,7 +80,7 @@ def test_a_failed_repair_is_not_the_cause(story):
 def test_a_change_that_a_pass_has_seen_comes_second(story):
     start_service(story)
     story.edit("boot.py", ">= 12", ">= 16")
-    story.run("python check.py 2>&1 | tail -3", "ready")
+    story.run("python check.py 2>&1 | tail -3", "ready\nOK")
     cause = shrink_pool(story)
     story.decoy()
     assert_blames(story.why(fail_check(story)), cause)
