@@ -1,5 +1,7 @@
 """Gathers the commands, runs one, and turns what goes wrong into one line."""
 
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -14,8 +16,13 @@ from typer.core import TyperGroup
 from graphmem.cli._options import PANELS
 from graphmem.errors import GraphmemError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+
 
 def run(argv: list[str]) -> int:
+    # Imports make many objects that live until the end. Looking them over took a fifth of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal can show every script
     try:

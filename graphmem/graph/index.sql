@@ -12,6 +12,7 @@ CREATE TABLE steps (
     moment TEXT, arrival INTEGER, is_timed INTEGER, is_skimmed INTEGER,
     parent TEXT, delegates INTEGER, kind TEXT, outcome TEXT, gist TEXT, checked TEXT, error TEXT,
     key INTEGER, request INTEGER, command TEXT, commands TEXT);  -- once it is linked
+CREATE INDEX keys_by_row ON steps (row, key) WHERE key NOT NULL;  -- for hits in `words`: whole rows are wide
 CREATE INDEX steps_by_session ON steps (session, arrival);
 CREATE INDEX steps_by_moment ON steps (moment);
 CREATE INDEX steps_skimmed ON steps (id) WHERE is_skimmed;

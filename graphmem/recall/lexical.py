@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pydantic_core import from_json
+
 from graphmem.graph.index import Index, place_tokens
 
 _MOST_HITS = 1000  # the newest, for each word
@@ -33,19 +35,26 @@ def word_hits(
     words: Iterable[str], index: Index, project: str | None = None, session: str | None = None
 ) -> list[WordHits]:
     """Naming a project or a session keeps newer steps elsewhere from crowding out its own."""
-    query = f"""SELECT steps.key, steps.row FROM words CROSS JOIN steps ON steps.row = words.rowid WHERE words MATCH ?1
-                AND (?2 IS NULL OR project = ?2) AND (?3 IS NULL OR session = ?3)
-                ORDER BY words.rowid DESC LIMIT {_MOST_HITS}"""
     [(last_row,)], total, hits = index.db.execute("SELECT max(row) FROM steps"), index.size, []
     for word in words:
         matches = [f'{column}: "{word}"' for column in ("said", "shown")]
-        said, shown = (dict(index.db.execute(query, (match, None, None))) for match in matches)
+        said, shown = (_newest(index, match) for match in matches)
         having = len(said.keys() | shown.keys())
         if cut_short := [min(found.values()) for found in (said, shown) if len(found) == _MOST_HITS]:
             first_row = max(cut_short)  # the word is taken to be as common before this as after it
             having = sum(row >= first_row for row in (said | shown).values()) * total // (last_row - first_row + 1)
             if project or session:
                 within = (f"{match} AND place: ({place_tokens(project, session)})" for match in matches)
-                said, shown = (dict(index.db.execute(query, (match, project, session))) for match in within)
+                said, shown = (_newest(index, match, project, session) for match in within)
         hits.append(WordHits(word, math.log(1 + total / (1 + having)), set(said), set(shown)))
     return hits
+
+
+def _newest(index: Index, match: str, project: str | None = None, session: str | None = None) -> dict[int, int]:
+    """The keys of the steps that match, each with its row. One JSON value is read much sooner than many rows."""
+    within = "AND (?2 IS NULL OR project = ?2) AND (?3 IS NULL OR session = ?3)" if project or session else ""
+    query = f"""SELECT json_group_array(key), json_group_array(row) FROM (
+        SELECT key, row FROM words CROSS JOIN steps INDEXED BY keys_by_row ON row = words.rowid
+        WHERE words MATCH ?1 AND key NOT NULL {within} ORDER BY words.rowid DESC LIMIT {_MOST_HITS})"""
+    [lists] = index.db.execute(query, (match, project, session) if within else [match])
+    return dict(zip(*map(from_json, lists), strict=True))

@@ -8,6 +8,7 @@ from graphmem.effects.words import plain
 from graphmem.graph.derived import Graph
 from graphmem.graph.index import Index
 from graphmem.trace.document import Document, References
+from graphmem.trace.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from graphmem.trace.reach import Reach, Setting
@@ -22,6 +23,7 @@ class Atlas:
         self.build, self.rewinds, self._as_of = build, rewinds, 0
         self.texts: dict[tuple[int, int | None], Document] = {}  # by resource and version
         self.reaches: dict[Setting, Reach] = {}
+        self.vocabulary: Vocabulary | None = None  # the last walk's
         self.references: dict[int, References] = {}
         self.files: dict[str, int] = {}
         self.by_basename: dict[str, list[str]] = defaultdict(list)

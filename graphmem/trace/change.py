@@ -7,7 +7,7 @@ from functools import cached_property
 
 from graphmem.effects import paths
 from graphmem.effects.rules import first_match
-from graphmem.effects.words import tokens
+from graphmem.effects.words import tokens, words
 from graphmem.graph.sheet import Hunk
 from graphmem.model.effect import BY_A_PROGRAM
 from graphmem.trace.document import Document, Node
@@ -34,8 +34,10 @@ class Change:
     note: str
     in_effect_from: int  # later than `made_at` if a copy or a merge brought it in
     spots: list[Spot] = field(default_factory=list)
-    undone: bool = False
+    is_gone: bool = False  # its file no longer shows any of it
     carries: bool = False  # it only brought in lines that another step wrote
+    # These, like `step` and `in_effect_from`, depend on the other changes that are weighed, so each walk sets them.
+    undone: bool = False
     restores: bool = False  # it put back what an earlier change took away
 
     @cached_property
@@ -49,11 +51,22 @@ class Change:
     @cached_property
     def gained(self) -> set[str]:
         """Words, numbers and marks that it added, outside comments."""
-        return set(self._tokens[1] - self._tokens[0])
+        return self._surpluses[1]
+
+    @cached_property
+    def gained_words(self) -> set[str]:
+        return {token for token in self.gained if token[0].isalnum()}
 
     @cached_property
     def lost(self) -> set[str]:
-        return set(self._tokens[0] - self._tokens[1])
+        return self._surpluses[0]
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Of the blocks that it lies in and, if it is small, of what it altered."""
+        is_part_of_a_line = self.old_code and not self.setting
+        altered = self.gained | self.lost if is_part_of_a_line else self.new_code + self.old_code
+        return words(" ".join([*self.titles[:5], *(altered if self.is_small and not self.hunk.guessed else ())]))
 
     @property
     def is_plain(self) -> bool:
@@ -69,7 +82,7 @@ class Change:
         """It touches only comments and blank lines."""
         return self.hunk.added != self.hunk.removed and self.old_code == self.new_code and not self.hunk.guessed
 
-    @property
+    @cached_property
     def only_rewraps(self) -> bool:
         """The same brackets and words on more lines or fewer, as when a tool writes a file back in its own style."""
         old, new = ("".join("".join(side).split()) for side in (self.old_code, self.new_code))
@@ -137,8 +150,10 @@ class Change:
         return all(first_match(self.document.shared_rules.logs, line) for line in old + new)
 
     @cached_property
-    def _tokens(self) -> list[Counter[str]]:
-        return [Counter(tokens("\n".join(side))) for side in (self.old_code, self.new_code)]
+    def _surpluses(self) -> tuple[set[str], set[str]]:
+        """The tokens that the old code has more of, and those that the new has."""
+        old, new = (Counter(tokens("\n".join(side))) for side in (self.old_code, self.new_code))
+        return (set(old - new), set(new - old)) if old and new else (set(old), set(new))
 
     def _defined(self, lines: list[str]) -> set[str]:
         return {match[1] for line in lines if (match := first_match(self.document.language.defines, line))}

@@ -23,23 +23,35 @@ def changes_from(rows: list[dict[str, Any]], documents: dict[int, Document], on_
     changes, made = [], set()  # `made` has each edit so far, to know its inverse by
     for row in rows:
         state, document = row["key"], documents[row["resource"]]
-        hunks = [Hunk(*hunk) for hunk in json.loads(row["hunks"])][:_MOST_HUNKS] or [Hunk(None, [], [])]
-        whole_edit = {line for hunk in hunks for line in hunk.added}
-        for hunk in hunks:
-            change = Change(
-                state, row["step"], row["session"], row["since"], document, hunk, row["how"], row["note"] or "",
-                in_effect_from=max(row["since"], carried_at.get(state, 0)),
-            )  # fmt: skip
-            change.spots = _spots(change, authored[state], whole_edit)
+        for change in _hunks_of(row, document, authored[state]):
+            hunk = change.hunk
+            change.step, change.in_effect_from = row["step"], max(row["since"], carried_at.get(state, 0))
             deleted_since = not change.spots and last_deleted.get(document.key, 0) > state
-            change.undone = state in undone or deleted_since or _is_gone(change)
-            change.carries = _only_carries(change, set(row["carries"]))
+            change.undone = state in undone or deleted_since or change.is_gone
             change.restores = (document.key, *hunk.added, None, *hunk.removed) in made or (
                 change.how == "restored" and bool(row["undoes"])
             )
             if hunk.added or hunk.removed:
                 made.add((document.key, *hunk.removed, None, *hunk.added))
             changes.append(change)
+    return changes
+
+
+def _hunks_of(row: dict[str, Any], document: Document, authored: list[Spot]) -> list[Change]:
+    """They stay with the document, with all that walks have worked out about them, while their lines stay put."""
+    state = row["key"]
+    if (known := document.changes.get(state)) and known[0] == authored:
+        return known[1]
+    hunks = [Hunk(*hunk) for hunk in json.loads(row["hunks"])][:_MOST_HUNKS] or [Hunk(None, [], [])]
+    whole_edit = {line for hunk in hunks for line in hunk.added}
+    origin = state, row["step"], row["session"], row["since"], document
+    changes = [Change(*origin, hunk, row["how"], row["note"] or "", row["since"]) for hunk in hunks]
+    for change in changes:
+        change.spots = _spots(change, authored, whole_edit)
+        change.is_gone, change.carries = _is_gone(change), _only_carries(change, set(row["carries"]))
+    if not known:
+        document.size += 5 * len(hunks) + len(row["hunks"]) // 100
+    document.changes[state] = authored, changes
     return changes
 
 
@@ -69,7 +81,7 @@ def _spots(change: Change, authored: list[Spot], whole_edit: set[str]) -> list[S
     def shows(text: str) -> bool:
         if text in whole_edit:
             return text in added
-        gained = {token for token in change.gained if token[0].isalnum()} or change.gained
+        gained = change.gained_words or change.gained
         present = set(tokens(text[:LONGEST_LINE]))  # the line was altered since
         if not hunk.removed and len(added) == 1:  # it was the whole line's author, unless another gave it a new value
             return len(gained - present) <= len(gained) // 3

@@ -14,6 +14,7 @@ from graphmem.graph.index import Index
 from graphmem.graph.sheet import Line, Sheet
 
 if TYPE_CHECKING:
+    from graphmem.trace.change import Change, Spot
     from graphmem.trace.hops import Exits
 
 _PLAIN = Language(data=True)  # records and the like
@@ -46,6 +47,7 @@ class Document:
     index: Index  # that of the walk which has it now
     is_named_somewhere: bool = False  # some file refers to it by its own name
     exits: "Exits | None" = None
+    changes: "dict[int, tuple[list[Spot], list[Change]]]" = field(default_factory=dict)  # by state, with its lines
     size: int = 5  # roughly what it holds in memory, in lines
     _code: dict[str, str] = field(default_factory=dict)
     _names: dict[int, dict[str, int]] = field(default_factory=dict)

@@ -45,7 +45,7 @@ def uses_of(change: Change, scene: Scene) -> tuple[str, ...]:
     node = position.node if position else change.nodes[0]
     document = scene.documents[node.resource]
     names = document.outline.blocks[node.block].names(document.language.data) | set(map(plain, change.undefined))
-    callers = reach.graph.pred[node] if node in reach.graph else {}
+    callers = set(reach.map.into[node])
     users = {use for name in names for use in reach.users.get(name, ()) if use[0] in callers or change.undefined}
 
     def order(use: tuple[Node, int]) -> tuple[float, int, str, int]:
@@ -97,7 +97,7 @@ def links_along(path: list[Node], reach: Reach) -> Iterator[Link]:
         source, target = reach.documents[user.resource], reach.documents[used.resource]
         if source is target:
             continue
-        hop = reach.graph[user][used]["hop"]
+        hop = reach.map.out_of[user][used]
         if hop.kind == "member":
             evidence = f"{source.name} covers {target.name}"
         elif hop.kind == "copy":

@@ -105,13 +105,13 @@ def find_symptom(
     }
     leading = sorted(candidates, key=lambda found: (scores[found], found.moment, found.id))[-_FINALISTS:]
     finalists = [found for found in leading if scores[found] >= scores[leading[-1]] - _MEANING / 2]
-    if not wording.hits or (len(finalists) == 1 and wording.is_about(finalists[0])):  # so no model has to load
+    texts = [f"{found.gist} {shorten(found.error)}" for found in finalists]
+    if not wording.hits or (len(set(texts)) == 1 and wording.is_about(finalists[-1])):  # so no model has to load
         return finalists[-1] if wording.is_about(finalists[-1]) else None
 
     from graphmem.recall.embedders import load_embedder
     from graphmem.recall.meaning import similarities
 
-    texts = [f"{found.gist} {shorten(found.error)}" for found in finalists]
     alike = dict(zip(finalists, similarities(question, texts, load_embedder(embedder), graph.index), strict=True))
     best = max(finalists, key=lambda found: (scores[found] + _MEANING * alike[found], found.moment))
     return best if wording.is_about(best) or alike[best] >= _UNRELATED else None

@@ -10,12 +10,11 @@ from collections.abc import Callable, Container, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
-import networkx as nx
-
 from graphmem.effects.words import plain
 from graphmem.trace import guesses
 from graphmem.trace.document import Document, Node
 from graphmem.trace.hops import GUESS, Exits, Hop, exits_of
+from graphmem.trace.routes import Map, Routes
 
 if TYPE_CHECKING:
     from graphmem.trace.upstream import Upstream
@@ -87,44 +86,29 @@ class Reach:
         return Node(file.key) in self._first_hops
 
     @cached_property
-    def graph(self) -> "nx.DiGraph[Node]":
-        """Its edges point upstream, each with the cheapest `hop` between its ends."""
-        cheapest: dict[tuple[Node, Node], Hop] = {}
-        for source, hops in self._hops.items():
-            for hop in hops:
-                if hop.target in self.cost and hop.cost < cheapest.setdefault((source, hop.target), hop).cost:
-                    cheapest[source, hop.target] = hop
-        graph: nx.DiGraph[Node] = nx.DiGraph()
-        graph.add_nodes_from(self.starts + self.guessed)
-        graph.add_edges_from((*ends, {"hop": hop}) for ends, hop in cheapest.items() if ends[0] != ends[1])
-        return graph
+    def map(self) -> Map:
+        return Map(self._hops, self.cost)
 
     def path_to(self, node: Node, through: Container[Node] = ()) -> list[Node]:
         """The route that a person would give: from file to file by references, and by a name only at the end.
 
         Of the blocks that use that name, those in `through` are preferred.
         """
-        lengths, routes = next(found for found in self._routes if node in found[0])
-        if len(routes[node]) == 1:
+        routes = next(found for found in self._routes if node in found.lengths)
+        if node not in routes.before:
             return [node]
 
-        def length(source: Node) -> int:
-            hop = self.graph[source][node]["hop"]
-            return lengths[source] + (hop.cost if not through or source in through else _length(source, node, hop))
+        def length(source: Node) -> tuple[int, int]:
+            hop, so_far = self.map.out_of[source][node], routes.lengths[source]
+            return so_far + (hop.cost if not through or source in through else _length(source, hop)), so_far
 
-        sources = [source for source in self.graph.pred[node] if source in routes and node not in routes[source]]
-        return [*routes[min(sources, key=lambda source: (length(source), lengths[source]))], node]
+        sources = [source for source in self.map.into[node] if source in routes.lengths]
+        return [*routes.to(min((source for source in sources if node not in routes.to(source)), key=length)), node]
 
     @cached_property
-    def _routes(self) -> list[tuple[dict[Node, int], dict[Node, list[Node]]]]:
+    def _routes(self) -> list[Routes]:
         """From the starts, and then from the guesses."""
-
-        def length(source: Node, target: Node, edge: dict[str, Any]) -> int:
-            return _length(source, target, edge["hop"])
-
-        origins = filter(None, [self.starts, self.guessed])
-        found: list[Any] = [nx.multi_source_dijkstra(self.graph, dict.fromkeys(at), weight=length) for at in origins]
-        return found
+        return [self.map.routes_from(origins, _length) for origins in (self.starts, self.guessed)]
 
     @cached_property
     def _first_hops(self) -> set[Node]:
@@ -218,5 +202,5 @@ class Reach:
         heapq.heappush(self._queue, (cost, self.documents[node.resource].name, node))
 
 
-def _length(source: Node, target: Node, hop: Hop) -> int:
-    return hop.cost + _LEAP * (hop.kind == "uses" and source.resource != target.resource)
+def _length(source: Node, hop: Hop) -> int:
+    return hop.cost + _LEAP * (hop.kind == "uses" and source.resource != hop.target.resource)

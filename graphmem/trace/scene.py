@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from graphmem.effects import paths
 from graphmem.effects.rules import Rules
-from graphmem.effects.words import plain
+from graphmem.effects.words import plain, words
 from graphmem.trace.builders import Builder, Check, destinations, is_among
 from graphmem.trace.change import Change
 from graphmem.trace.document import Document, Node
@@ -30,6 +31,13 @@ class Position(NamedTuple):
         return self.doubt + 2 * (not self.in_use), self.built_by.key if self.built_by else 0
 
 
+class Habit(NamedTuple):
+    """The steps that made one kind of change, and those of them whose change was taken back."""
+
+    made_at: set[int]
+    undone: set[int]
+
+
 @dataclass
 class Scene:
     symptom: Symptom
@@ -43,6 +51,7 @@ class Scene:
     notes: list[Document]  # records that are text about a topic, such as policies
     passed_over: int = 0  # older changes that were not weighed
     _positions: dict[Change, Position | None] = field(default_factory=dict)
+    _words_in_name: dict[int, set[str]] = field(default_factory=dict)
 
     def position(self, change: Change) -> Position | None:
         """The surest way from the symptom to the change. Through a builder, it must have run since."""
@@ -54,6 +63,14 @@ class Scene:
                     found += [position._replace(builder=builder, built_by=run) for position in through]
             self._positions[change] = min(found, key=Position.remoteness, default=None)
         return self._positions[change]
+
+    def words_in_name(self, document: Document) -> set[str]:
+        """The symptom's words in a file's name, unless the error or the command is simply naming that file."""
+        if document.key not in self._words_in_name:
+            tells = document.kind != "record" and document.key not in self.sites.named
+            own = words(paths.stem(document.name)) - words(self.symptom.check) if tells else set()
+            self._words_in_name[document.key] = own & self.symptom.words
+        return self._words_in_name[document.key]
 
     def reach_to(self, position: Position | None) -> Reach:
         return position.builder.check.reach if position and position.builder else self.reach
@@ -77,7 +94,7 @@ class Scene:
         return is_blind(self.reach, self.sites)
 
     @cached_property
-    def nearness(self) -> dict[Node, float]:
+    def nearness(self) -> dict[Node, int]:
         return nearness(self.symptom, self.sites, self.reach)
 
     @cached_property
@@ -87,13 +104,18 @@ class Scene:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         keys = {node.resource for node in self.reach.cost} | {change.document.key for change in self.changes}
-        return Vocabulary((self.documents[key] for key in keys), self.rules.english)
+        atlas, documents = self.documents.atlas, {self.documents[key] for key in keys}
+        if not atlas.vocabulary or atlas.vocabulary.documents != documents:
+            atlas.vocabulary = Vocabulary(documents, self.rules.english)
+        return atlas.vocabulary
 
     @cached_property
-    def changes_by_habit(self) -> dict[tuple[str, str], list[Change]]:
-        found = defaultdict(list)
+    def habits(self) -> dict[tuple[str, str], Habit]:
+        found: dict[tuple[str, str], Habit] = defaultdict(lambda: Habit(set(), set()))
         for change in self.changes:
-            found[change.habit].append(change)
+            found[change.habit].made_at.add(change.made_at)
+            if change.undone:
+                found[change.habit].undone.add(change.made_at)
         return found
 
     @cached_property

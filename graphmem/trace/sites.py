@@ -4,9 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
-
-import networkx as nx
 
 from graphmem.effects import paths
 from graphmem.effects.references import mentions
@@ -14,6 +11,7 @@ from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, names
 from graphmem.model.effect import Location
 from graphmem.trace.document import Document, Node
+from graphmem.trace.hops import Hop
 from graphmem.trace.reach import Reach
 from graphmem.trace.symptom import Symptom
 from graphmem.trace.upstream import Upstream
@@ -94,23 +92,23 @@ def feeding_lines(sites: Sites, documents: dict[int, Document]) -> list[tuple[Do
     return found
 
 
-def nearness(symptom: Symptom, sites: Sites, reach: Reach) -> dict[Node, float]:
+def nearness(symptom: Symptom, sites: Sites, reach: Reach) -> dict[Node, int]:
     """Hops from where the error arises: the blocks that it points at, tests that it names, code that prints it."""
     sources = set(sites.blocks(reach.documents))
     said = "\n".join(symptom.lines)
     sources.update(node for phrase, node in reach.kept(_telltales) if phrase in said)
 
-    def hops(source: Node, target: Node, edge: dict[str, Any]) -> int | None:
-        if edge["hop"].kind != "inside":
-            return int(edge["hop"].cost)
-        block = reach.documents[target.resource].outline.blocks[target.block]
+    def hops(source: Node, hop: Hop) -> int | None:
+        if hop.kind != "inside":
+            return hop.cost
+        block = reach.documents[hop.target.resource].outline.blocks[hop.target.block]
         if block.parent != source.block:
             return _OUTWARDS
         # A file does not lead to the tests in it: only the failing one counts.
-        return None if block.entry and "test" in block.title.lower() else int(edge["hop"].cost)
+        return None if block.entry and "test" in block.title.lower() else hop.cost
 
     sources &= reach.cost.keys()
-    return dict(nx.multi_source_dijkstra_path_length(reach.graph, sources, weight=hops)) if sources else {}
+    return reach.map.routes_from(sources, hops).lengths if sources else {}
 
 
 def _telltales(reach: Reach) -> Iterable[tuple[str, Node]]:

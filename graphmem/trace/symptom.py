@@ -86,6 +86,10 @@ class Symptom:
         return self.failed and bool(first_match(self.output.rules.comparisons, "\n".join(self.lines)))
 
     @cached_property
+    def is_about_syntax(self) -> bool:
+        return bool(first_match(self.output.rules.syntax, "\n".join(self.lines)))
+
+    @cached_property
     def locations(self) -> list[Location]:
         return self.output.locations()
 
@@ -130,6 +134,13 @@ class Symptom:
         shapes = {signature(line) for line in self.lines}
         then = [line for line in self.passing_output.split("\n") if signature(line) in shapes]
         return set() if self.failed else set(tokens(" ".join(then))) - set(tokens(self.output.text))
+
+    @cached_property
+    def expected_tokens(self) -> set[str]:
+        """What may have been wanted and not found."""
+        if self.failed:
+            return self.new_tokens
+        return self.lost_tokens | (set(tokens(self.question)) - set(tokens(self.output.text)))
 
     @cached_property
     def quoted_tokens(self) -> set[str]:

@@ -14,7 +14,8 @@ _MOST_LINES = 1500  # of each file
 class Vocabulary:
     """Few words are ever asked about, so each is counted only then."""
 
-    def __init__(self, documents: Iterable[Document], english: English) -> None:
+    def __init__(self, documents: set[Document], english: English) -> None:
+        self.documents = documents
         lines = set[str]().union(*(document.lines[:_MOST_LINES] for document in documents))
         self._text = "\n".join(line[:LONGEST_LINE] for line in lines) + "\n"
         self._lowered = self._text.replace("İ", "i").lower()  # the one letter that would grow

@@ -37,7 +37,11 @@ def points_at_its_line(change: Change, scene: Scene) -> Evidence | None:
         script = squeeze(" ".join(change.hunk.added))
         if any(len(quote) >= _TELLING_QUOTE and quote in script for quote in scene.symptom.quotes):
             return Evidence(3, "its script has a line that the error quotes")
-    return max(filter(None, (_blame(change, document, line, scene) for document, line in change.spots)), default=None)
+    quotes, pointed_at = scene.symptom.quotes, scene.sites.lines
+    spots = (
+        (file, line) for file, line in change.spots if file.key in pointed_at or squeeze(file.lines[line]) in quotes
+    )
+    return max(filter(None, (_blame(change, document, line, scene) for document, line in spots)), default=None)
 
 
 def _blame(change: Change, document: Document, line: int, scene: Scene) -> Evidence | None:

@@ -19,15 +19,12 @@ def other_checks_passed_over_it(change: Change, scene: Scene) -> Evidence | None
     position = scene.position(change)
     if position is None or not position.in_use or position.builder:
         return None
-    passed = [
-        check
-        for check in scene.checks
-        if check.runs[-1].outcome == "ok" and check.runs[-1].key > change.in_effect_from
-        if check.reach.doubt(position.node) == 0
-    ]
-    if not passed:
-        return None
-    return Evidence(-0.25, f"{passed[0].runs[-1].id} used it too, and passed")
+    for check in scene.checks:  # the latest first
+        if (run := check.runs[-1]).key <= change.in_effect_from:
+            break
+        if run.outcome == "ok" and check.reach.doubt(position.node) == 0:
+            return Evidence(-0.25, f"{run.id} used it too, and passed")
+    return None
 
 
 def came_with_the_problem(change: Change, scene: Scene) -> Evidence | None:
@@ -40,15 +37,12 @@ def came_with_the_problem(change: Change, scene: Scene) -> Evidence | None:
 
 def is_routine(change: Change, scene: Scene) -> Evidence | None:
     """What is changed all the time is seldom the cause on any one occasion."""
-    repeats = scene.changes_by_habit[change.habit]
+    habit = scene.habits[change.habit]
     if change.setting:  # only what was overwritten: `FLAGS += …` tunes nothing twice
-        what, times = (
-            f"`{change.setting}`",
-            len({other.made_at for other in repeats if other.undone or other is change}),
-        )
+        what, times = f"`{change.setting}`", len(habit.undone) + (change.made_at not in habit.undone)
         often, very_often = 2, 4
     else:
-        what, times = change.habit[0], len({other.made_at for other in repeats})
+        what, times = change.habit[0], len(habit.made_at)
         often, very_often = 8, 20
     return Evidence(-1 if times > very_often else -0.5, f"{what} was changed {times} times") if times > often else None
 

@@ -4,7 +4,6 @@ import math
 from itertools import product
 
 from graphmem.effects import paths
-from graphmem.effects.rules import first_match
 from graphmem.effects.words import numbers, quoted, tokens, words
 from graphmem.trace.change import Change
 from graphmem.trace.scene import Scene
@@ -14,7 +13,8 @@ from graphmem.trace.vocabulary import is_name
 
 def misses_what_it_removed(change: Change, scene: Scene) -> Evidence | None:
     """The error says that something is not there, and this change took it away."""
-    missing = scene.symptom.missing_tokens
+    if not (missing := scene.symptom.missing_tokens):
+        return None
     gone = {name for name in change.undefined if set() < set(filter(is_name, tokens(name))) <= missing}
     if change.how == "deleted":
         gone |= {paths.stem(change.document.name)} & missing
@@ -30,6 +30,8 @@ def shows_what_it_changed(change: Change, scene: Scene) -> Evidence | None:
     if not change.is_small or change.how == "deleted" or (change.how == "created" and change.document.is_code):
         return None
     symptom = scene.symptom
+    if change.gained.isdisjoint(symptom.new_tokens) and change.lost.isdisjoint(symptom.expected_tokens):
+        return None
     if change.hunk.guessed or (change.only_rewords and not symptom.compares_text):  # new wording is printed anyway
         return None
     field = set(tokens(change.setting)) if change.document.kind == "record" else set()
@@ -45,9 +47,8 @@ def shows_what_it_changed(change: Change, scene: Scene) -> Evidence | None:
         }
 
     added = telling(change.gained & symptom.new_tokens - field)
-    hoped_for = set(tokens(symptom.question)) - set(tokens(symptom.output.text))
-    expected = symptom.new_tokens if symptom.failed else symptom.lost_tokens | hoped_for
-    removed = telling((change.lost if added else change.lost - change.document.tokens) & expected)
+    expected = change.lost & symptom.expected_tokens
+    removed = telling(expected - change.document.tokens if expected and not added else expected)
     if not added and not removed:
         return None
     strength = max(1 if len(token) > 2 else 0.5 for token in added | removed) + 0.5 * bool(added and removed)
@@ -57,9 +58,9 @@ def shows_what_it_changed(change: Change, scene: Scene) -> Evidence | None:
 
 def may_not_parse(change: Change, scene: Scene) -> Evidence | None:
     """The error is about a file's syntax, and this change added or removed punctuation there."""
-    marks = {token for token in change.gained | change.lost if not token[0].isalnum()}
-    is_syntax = first_match(scene.rules.outcomes.syntax, "\n".join(scene.symptom.lines))
-    if marks and is_syntax and change.document.key in scene.sites.named and not change.hunk.guessed:
+    if not scene.symptom.is_about_syntax or change.document.key not in scene.sites.named or change.hunk.guessed:
+        return None
+    if marks := {token for token in change.gained | change.lost if not token[0].isalnum()}:
         return Evidence(1.25, f"it changed the punctuation ({quoted(marks)}) of a file that does not parse")
     return None
 
@@ -93,12 +94,8 @@ def shares_its_words(change: Change, scene: Scene) -> Evidence | None:
     """Rare words of the question or the error are in the change, or name the place where it lies."""
     if change.document.kind == "command" or (change.only_rewords and not scene.symptom.compares_text):
         return None
-    name_tells = change.document.kind != "record" and change.document.key not in scene.sites.named
-    file_name = words(paths.stem(change.document.name)) - words(scene.symptom.check) if name_tells else set()
-    is_part_of_a_line = change.old_code and not change.setting
-    altered = sorted(change.gained | change.lost) if is_part_of_a_line else change.new_code + change.old_code
-    own = [*change.titles[:5], *file_name, *(altered if change.is_small and not change.hunk.guessed else ())]
-    weights = {word: scene.vocabulary.weight(word) for word in words(" ".join(own)) & scene.symptom.words}
+    shared = (change.words & scene.symptom.words) | scene.words_in_name(change.document)
+    weights = {word: scene.vocabulary.weight(word) for word in sorted(shared)}
     if points := 0.75 * min(sum(weights.values()), 2):
         shared = scene.symptom.as_written(word for word, weight in weights.items() if weight)
         return Evidence(points, f"shares {quoted(shared)} with the symptom")
