@@ -2,10 +2,11 @@
 
 import json
 
+import pytest
 from stories import Story, assert_blames, fail_check, shrink_pool, start_service
 
 from graphmem import Memory
-from graphmem.recall import lexical
+from graphmem.recall import embedders, lexical
 from graphmem.trace import locate, selection, upstream
 
 
@@ -43,6 +44,30 @@ def test_a_process_that_has_walked_before_answers_as_a_new_one_does(tmp_path):
         ask(second)
         warm.forget(step=cause.id)
         assert "RUN_MODE" not in ask(second).model_dump_json()
+
+
+def test_what_is_kept_of_a_change_follows_its_lines_into_a_copy(tmp_path):
+    with Memory(tmp_path) as warm:
+        story = Story(warm, "shop")
+        story.show({"check.py": "open('live.ini')\n", "live.ini": "size = 24\n", "draft.ini": "size = 24\n"})
+        story.run("python check.py", "ready")
+        cause = story.edit("draft.ini", "size = 24", "size = 2")
+        story.why(story.fail("python check.py", "error: disk is busy"))
+        story.run("cp draft.ini live.ini")
+        symptom = story.fail("python check.py", "error: size 2 is too small")
+        trace = story.why(symptom)
+        assert_blames(trace, cause)
+        assert "its lines were copied here" in [link.evidence for link in trace.causes[0].chain]
+        with Memory(tmp_path) as cold:
+            assert trace == cold.trace_cause("why did this fail?", step=symptom.id)
+
+
+def test_repeats_of_one_failure_are_told_apart_without_a_model(story, monkeypatch):
+    monkeypatch.setattr(embedders, "load_embedder", lambda name: pytest.fail("a model was loaded"))
+    repeats = [story.fail("make deploy", "no route to host") for _ in range(3)]
+    for number in range(20):
+        story.run(f"touch note{number}")
+    assert story.memory.trace_cause("why does the deploy fail?").symptom == repeats[-1]
 
 
 def test_a_word_on_more_steps_than_are_fetched_still_counts_as_common(memory, monkeypatch):
