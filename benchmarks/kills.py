@@ -24,7 +24,7 @@ from itertools import cycle
 from pathlib import Path
 
 from graphmem import Memory
-from graphmem.graph import catch_up
+from graphmem.graph import catch_up, database
 from graphmem.journal import importer
 
 DAYS = 5
@@ -75,6 +75,8 @@ def run_and_kill(work: Callable[[Callable[[str], object]], object], after: float
     (acknowledged, acknowledging), (ended, alive) = os.pipe(), os.pipe()
     if not (child := os.fork()):
         catch_up._BATCH = 25  # likewise, but only here, since each costs Kuzu much
+        if int(after * 1000) % 2:
+            database._LARGE = 0  # so that a batch goes in as into a large graph
         try:
             work(lambda step: os.write(acknowledging, f"{step}\n".encode()))
             os._exit(0)

@@ -15,8 +15,10 @@ from graphmem.graph.engine import engine
 from graphmem.graph.seal import Seal
 
 Row = dict[str, Any]
-# Nodes come first, since an edge cannot be copied before its ends.
-_TABLES = ("Step", "Resource", "State", "Problem", "PRODUCED", "USED", "OF", "DEPENDS_ON", "SHOWED", "FIXED", "CAUSED")
+# Nodes come first, since an edge cannot be copied before its ends. Only its `OF` tells which project a state is in.
+_FIRST_TABLES = ("Step", "Resource", "State", "Problem", "OF")
+_OTHER_EDGES = ("PRODUCED", "USED", "DEPENDS_ON", "SHOWED", "FIXED", "CAUSED")
+_LARGE = 64 << 20  # bytes, or about 250,000 steps
 # The defaults reserve 8 TB of address space, and take twice as long to open.
 _SIZES: dict[str, Any] = {"max_db_size": 1 << 35, "buffer_pool_size": 384 << 20, "max_num_threads": 2}
 
@@ -75,7 +77,12 @@ class Database:
 
     @contextmanager
     def loading(self) -> Iterator["Batch"]:
-        """Rows added to the batch are copied in when the block ends, in one transaction with the block's queries."""
+        """Rows added to the batch are copied in when the block ends, in one transaction with the block's queries.
+
+        Until it is closed, Kuzu holds 70 MB for each million nodes and each table of edges that it has copied into.
+        So a large graph gets its other edges afterwards, a table at a time. Like a whole batch that the index never
+        committed, one that stops halfway is cut back.
+        """
         folder = self._file.with_name("rows")
         folder.mkdir(exist_ok=True)
         try:
@@ -84,16 +91,23 @@ class Database:
             with ExitStack() as files:
                 batch = Batch(folder, files)
                 yield batch
+            later = _OTHER_EDGES if self._file.stat().st_size > _LARGE else ()
+            for table in _FIRST_TABLES + _OTHER_EDGES:
+                if table in batch.writers and table not in later:
+                    self._copy(table, folder)
             with self._guarded():
-                for table in filter(batch.writers.__contains__, _TABLES):
-                    file = (folder / f"{table}.csv").as_posix().replace("'", "\\'")
-                    self._connection.execute(
-                        f"COPY `{table}` FROM '{file}' (header=false, auto_detect=false, parallel=false)"
-                    )
                 self._connection.execute("COMMIT")
+            for table in filter(batch.writers.__contains__, later):
+                self._shut()
+                self._copy(table, folder)
             self._seal.clear()
         finally:
             shutil.rmtree(folder)
+
+    def _copy(self, table: str, folder: Path) -> None:
+        file = (folder / f"{table}.csv").as_posix().replace("'", "\\'")
+        with self._guarded():
+            self._connection.execute(f"COPY `{table}` FROM '{file}' (header=false, auto_detect=false, parallel=false)")
 
     @property
     def _connection(self) -> "engine.Connection":

@@ -13,7 +13,7 @@ from stories import Story, broken_service, start_service
 from watched import Agent
 
 from graphmem import GraphmemError, Memory, packs
-from graphmem.graph import catch_up, checkpoints, extraction, pace
+from graphmem.graph import catch_up, checkpoints, database, extraction, pace
 from graphmem.graph.index import Index
 from graphmem.graph.linker import Linker
 from graphmem.recall import lexical
@@ -118,6 +118,25 @@ def test_an_interrupted_catch_up_goes_on_from_its_last_batch(memory, tmp_path, c
     linked.clear()
     assert everything(memory) == clean
     assert len(linked) == len(DEMO) - 20
+
+
+@pytest.mark.parametrize("table", ["PRODUCED", "SHOWED", "CAUSED"])
+def test_a_large_graph_that_got_only_some_edges_of_a_batch_is_cut_back(memory, take, clean, linked, monkeypatch, table):
+    def interrupt(self, name, folder):
+        if name == table:
+            monkeypatch.setattr(database.Database, "_copy", copy)
+            raise KeyboardInterrupt
+        copy(self, name, folder)
+
+    copy, half = database.Database._copy, len(DEMO) // 2
+    monkeypatch.setattr(database, "_LARGE", 0)
+    take(memory, DEMO[:half])
+    monkeypatch.setattr(database.Database, "_copy", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        take(memory, DEMO[half:])
+    linked.clear()
+    assert everything(memory) == clean
+    assert len(linked) == len(DEMO) - half
 
 
 def test_untimed_steps_move_with_the_time_that_they_borrow(memory, take):
