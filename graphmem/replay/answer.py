@@ -33,9 +33,9 @@ def answer(journal: Journal, rules: Rules, trace: Trace, finding: Finding, histo
     )
     patch = bytes_of("".join(line for piece in pieces for line in piece)).decode(errors="replace")
     advice = [finding.advice] if finding.advice else [how_to_undo(patch)] if patch else trace.next_checks[1:]
-    reason = finding.reason
     if finding.advice == BUILD_FIRST:
-        advice, reason = [BUILD_FIRST + _builder(trace)], reason + _untried(trace, history)
+        advice = [BUILD_FIRST + _builder(trace)]
+    reason = finding.reason + (_untried(trace, history) if finding.advice and not finding.moves else "")
     update = {
         "verdict": finding.verdict,
         "reason": reason,

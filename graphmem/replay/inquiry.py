@@ -1,6 +1,5 @@
 """From a failing copy to what can truthfully be said of it. Every doubt is a reason to withhold the word "proven"."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,9 +9,9 @@ from graphmem.model import Verdict
 from graphmem.record import Record
 from graphmem.replay import exposing, failures, search, sources
 from graphmem.replay.history import State
-from graphmem.replay.lab import Lab, OutOfRuns, some
+from graphmem.replay.lab import Lab, some
 from graphmem.replay.moves import Move
-from graphmem.replay.products import Build, Products
+from graphmem.replay.products import Build
 from graphmem.replay.search import cures
 from graphmem.workspace.git import FILE, Content
 
@@ -41,78 +40,37 @@ class Inquiry:
     suspects: list[Move]  # best first
     last_pass: Record | None
     known: Patterns
-    products: Products
 
-    def conclude(self) -> Finding:
-        if finding := self._search():
-            return finding
-        unexplained = self._always_fails()
-        with suppress(OutOfRuns):
-            if written := self.lab.copy.products():
-                return self._through_copies(written) or self._in_products(written, unexplained)
-        return unexplained
-
-    def _in_products(self, written: dict[str, int], unexplained: Finding) -> Finding:
-        """A database or a build that is ignored keeps a fault in every state, unless the command makes it anew."""
-        with self.lab.lacking(written) as outcome:
-            if outcome == "fails" and (finding := self._search()):
-                return finding._replace(reason=f"{finding.reason} The runs began without {some(written)}.")
-        if outcome == "fails":
-            return unexplained
-        if builds := self._needed(self.products.builds(written)):
-            files = some([path for build in builds for path in build.files])
-            needs = f"It needs {files}, which snapshots leave out and it does not make anew."
-            return Finding("uncertain", f"{self._fails_throughout()} {needs}", advice=_build_first(builds))
-        hint = f"It does depend on ignored files that were written meanwhile: without {some(written)}, it {outcome}."
-        return unexplained._replace(reason=f"{unexplained.reason} {hint}")
-
-    def _through_copies(self, written: dict[str, int]) -> Finding | None:
-        """Nothing short of a proof is told, since the past of these copies is made up."""
-        copies = self.products.add_copies(written)
-        if not (copies and (finding := self._search()) and finding.verdict == "proven" and finding.cured):
-            return None
-        undone = [path for path in copies if finding.cured[path] != self.lab.history.end[path]]
-        also = f" It was also taken out of {some(undone)}, where it had been copied." if undone else ""
-        return finding._replace(reason=finding.reason + also)
-
-    def _needed(self, builds: list[Build]) -> list[Build]:
-        """Those without whose files the command does something else, in the order in which they ran."""
-        needed = []
-        for build in reversed(builds[:_MOST_SOURCES]):
-            with self.lab.lacking(build.files) as outcome:
-                needed += [build] * (outcome != "fails")
-        return needed
-
-    def _search(self) -> Finding | None:
+    def find(self) -> Finding | None:
         """None if no move brings the symptom in."""
         lab = self.lab
         if move := next((move for move in self.suspects[:_SUSPECTS_FIRST] if cures(lab, move)), None):
-            return self._weigh(move)
+            return self.weigh(move)
         low = search.last_good(lab, self._passed_at)
         turns = []
         for move in search.turning_points(lab, low) if low is not None else ():
             if cures(lab, move):
-                return self._weigh(move)
+                return self.weigh(move)
             turns += [] if self._is_cleared(move) else [move]
         if turns and (finding := self._not_alone(turns[0], low or 0)):
             return finding
         if move := next((move for move in self.suspects[_SUSPECTS_FIRST:] if cures(lab, move)), None):
-            return self._weigh(move)
+            return self.weigh(move)
         if turns and search.outcome_after(lab, low or 0) == "passes":  # or else it only let the check get that far
             return Finding("uncertain", self._only_first_shows(turns[0]), (turns[0],))
         return None
 
-    def _weigh(self, move: Move) -> Finding:
+    def weigh(self, move: Move) -> Finding:
         """The check passes without this move. Is that because it is the cause?"""
         lab, history = self.lab, self.lab.history
         if self._is_cleared(move):
-            finding = self._always_fails()
+            finding = self.always_fails()
             return finding._replace(reason=f"{finding.reason} Taking out {move.name} only avoids it.")
         cured = history.without([move]).state
         feeders = sources.feeders(history, move, set(lab.built), lab.copy.root)
         carried = sources.writers(history, move) if move.only_carries else []
         if source := next((other for other in (carried + feeders)[:_MOST_SOURCES] if cures(lab, other)), None):
-            finding = self._weigh(source)
+            finding = self.weigh(source)
             return finding._replace(reason=f"{finding.reason} {move.name} only carried it on.")
         if tests := self._tests_added(move, cured):
             return self._exposed(move, tests)
@@ -140,7 +98,7 @@ class Inquiry:
                 f"{passes}, but that step seems only to have built {some(sorted(move.derived))} from other files, "
                 f"which {some([other.name for other in feeders])} changed, and the command does not build it again."
             )
-            advice = _build_first([Build(move.call, sorted(move.derived))]) if move.call else BUILD_FIRST
+            advice = build_first([Build(move.call, sorted(move.derived))]) if move.call else BUILD_FIRST
             return Finding("uncertain", reason, (*feeders[:2], move), advice=advice)
         if inputs := sources.unwatched_inputs(history, move, lab.copy.root, list(lab.copy.products())):
             reason = f"{passes}, but that step may only have passed on a fault in {some(inputs)}, which is ignored."
@@ -172,7 +130,7 @@ class Inquiry:
         older = search.partner_of(lab, move)
         is_older = older and lab.history.moves.index(older) < lab.history.moves.index(move)
         if older and is_older and not self._tests_added(older, lab.history.without([older]).state):
-            finding = self._weigh(older)
+            finding = self.weigh(older)
             return finding._replace(reason=f"{finding.reason} {move.name} only added the test that shows it.")
         reason = (
             f"{self.lab.quoted} passes without {move.name} only because it then checks less ({some(sorted(tests))}). "
@@ -215,7 +173,7 @@ class Inquiry:
         out: tuple[Move, ...] = (turn,)
         if exposing.tests_added(turn, lab.failure.output, self.known):
             older = search.partner_of(lab, turn)
-            return self._weigh(older) if older else None
+            return self.weigh(older) if older else None
         while len(out) <= _MOST_FAULTS:
             variant, names = history.without(out), " and ".join(move.name for move in out)
             outcome = lab.trial(variant.state, f"without {names}").outcome
@@ -227,7 +185,7 @@ class Inquiry:
             if again in out:
                 return None
             if cures(lab, again):
-                return self._weigh(again)
+                return self.weigh(again)
             out += (again,)
         return None
 
@@ -236,7 +194,7 @@ class Inquiry:
         later = [move for move in history.moves[history.moves.index(out[0]) + 1 :] if move not in out]
         rewriters = [move for move in later if not move.files.keys().isdisjoint(clashes)]
         if mended := next((move for move in reversed(rewriters[-_MOST_SOURCES:]) if cures(self.lab, move)), None):
-            return self._weigh(mended)
+            return self.weigh(mended)
         self.lab.repeat(cured, names)
         if not clashes:
             reason = f"{self.lab.quoted} passes only without all of {names}: each is enough to make it fail."
@@ -254,18 +212,18 @@ class Inquiry:
         said = "".join(f": {shorten(line)}" for line in failures.diagnostics(trial.output)[:1])
         return f"The failure first shows with {turn.name}. Without that, the command fails in another way{said}"
 
-    def _fails_throughout(self) -> str:
+    def fails_throughout(self) -> str:
         if self.last_pass:
             return f"{self.lab.quoted} now fails even on the watched files with which {self.last_pass['id']} passed."
         return f"{self.lab.quoted} fails as far back as the snapshots go, so it may never have passed."
 
-    def _always_fails(self) -> Finding:
+    def always_fails(self) -> Finding:
         """One more run, with rubbish in the likeliest files, tells whether the command reads them at all."""
         lab, history = self.lab, self.lab.history
         likeliest = [move for move in self.suspects if not self._was_in_the_last_pass(move)][:1]
         files = [path for move in likeliest for path in move.files if history.end[path]]
         spoilt = history.end | dict.fromkeys(files, Content(FILE, b"\x01) spoilt by graphmem (\n"))
-        reason = self._fails_throughout()
+        reason = self.fails_throughout()
         if files and lab.trial(spoilt, f"with {some(files)} spoilt").outcome == "fails":
             reason += (
                 f" It takes no notice of the copy's {some(files)}. If it should, then it uses something built"
@@ -274,7 +232,7 @@ class Inquiry:
         return Finding("uncertain", f"{reason} {_ELSEWHERE}", advice=BUILD_FIRST)
 
 
-def _build_first(builds: list[Build]) -> str:
+def build_first(builds: list[Build]) -> str:
     """The commands are only named: the caller decides what runs."""
     told = (f"{one.call.record['id']} wrote {some(one.files, 1)} with `{shorten(one.line, 200)}`" for one in builds)
     return f"Verify again with the build first in the command, if it is safe to repeat: {'; then '.join(told)}."

@@ -140,4 +140,4 @@ class Lab:
         return sorted(path for path in again if not self.history.is_ignored(path) and ".git" not in path.split("/"))
 
     def _differing(self, state: State) -> list[str]:
-        return [path for path, content in state.items() if content != self.history.end[path]]
+        return [path for path, content in state.items() if content != self.history.end.get(path)]

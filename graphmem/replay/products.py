@@ -4,7 +4,8 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import pairwise, takewhile
+from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from graphmem.effects import paths
@@ -13,6 +14,7 @@ from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.watched import Patterns
 from graphmem.journal import Journal
 from graphmem.record import Record
+from graphmem.replay import schemas
 from graphmem.replay.history import History
 from graphmem.replay.moves import Files, Move
 from graphmem.workspace.git import FILE, TAGS, Content
@@ -45,7 +47,7 @@ class Products:
         for path, call in self._writers(written):
             found.setdefault(call.line, Build(call, [])).files.append(path)
         found.pop(call_of(self._symptom, self._rules).line if "tool" in self._symptom else "", None)
-        return list(found.values())
+        return [build for build in found.values() if not _only_queries(build.call)]
 
     def add_copies(self, written: dict[str, int]) -> list[str]:
         """Gives the history a move for each that is an exact copy of an edited file of the same name, and lists them.
@@ -69,6 +71,14 @@ class Products:
                     break
         return added
 
+    def reversals(self, written: dict[str, int]) -> Iterator[schemas.Reversal]:
+        """Of the changes to a database's schema that steps spelt out before the symptom. The latest is first."""
+        steps = [step for end, _, step in reversed(self._spans) if "tool" in step and end < _ended(self._symptom)]
+        return schemas.reversals(steps, self._history, self._store.folder, written, self._rules)
+
+    def add_reversal(self, reversal: schemas.Reversal) -> Move:
+        return self._give(reversal.record, {reversal.path: (reversal.before, reversal.now)})
+
     def add_tags(self, known: Patterns) -> None:
         """Gives each step the new git tags that it made. One that it moved stays, since its old place is not known."""
         history, folder = self._history, self._store.folder
@@ -76,30 +86,44 @@ class Products:
         written = {path: time for path, file in files.items() if (time := file.stat().st_mtime_ns) > history.began}
         for path, call in self._writers(written) if written else ():
             record, tag = call.record, Content(FILE, files[path].read_bytes())
-            if not any(command.name == "git tag" for command in call.commands):
-                continue
-            if first_match(known["moves_a_tag"], call.line) or _ended(record) > _ended(self._symptom):
-                continue
-            if move := history.of_step(record["id"]):
-                history.extend(move, {path: (None, tag)})
-            else:
-                move = Move({path: (None, tag)}, record["id"])
-                history.insert(move, history.count_at(record), record["snapshot"]["state"])
+            tagging = [command for command in call.commands if command.name == "git tag" and not command.says("list")]
+            is_named = any(path.removeprefix(TAGS) in command.operands[:1] for command in tagging)
+            is_new = not first_match(known["moves_a_tag"], f"{call.line}\n{call.output.text}")
+            if is_named and is_new and _ended(record) <= _ended(self._symptom):
+                self._give(record, {path: (None, tag)})
+
+    def _give(self, step: Record, files: Files) -> Move:
+        if move := self._history.of_step(step["id"]):
+            self._history.extend(move, files)
+        else:
+            move = Move(files, step["id"])
+            self._history.insert(move, self._history.count_at(step), step["snapshot"]["state"])
+        return move
+
+    @cached_property
+    def _spans(self) -> list[tuple[int, int, Record]]:
+        """When each step in the folder ended and began, in order. Of a session's first, only the end is known."""
+        spans, ends = [], dict[str, int]()
+        for step in self._journal.steps():
+            if step.get("snapshot", {}).get("store") == self._store.name:
+                spans.append((_ended(step), ends.get(step["session"], _ended(step)), step))
+                ends[step["session"]] = _ended(step)
+        return sorted(spans, key=lambda span: span[:2])
 
     def _writers(self, written: dict[str, int]) -> Iterator[tuple[str, Call]]:
         """Each file with the command during which it was written, if there is one. The latest is first."""
-        records = [self._symptom, *(move.call.record for move in self._history.moves if move.call)]
-        spans = sorted(
-            (_ended(step), _ended(before), step["id"], step)
-            for session in {record["session"] for record in records if "session" in record}
-            for before, step in pairwise(self._journal.steps(session=session))
-            if step.get("snapshot", {}).get("store") == self._store.name
-        )
+        spans = self._spans
         for path in sorted(written, key=written.__getitem__, reverse=True):
             place = bisect(spans, written[path], key=lambda span: span[0])
-            for _, began, _, step in spans[place : place + 1]:
+            for _, began, step in spans[place : place + 1]:
                 if began < written[path] and "tool" in step and (call := call_of(step, self._rules)).commands:
                     yield path, call
+
+
+def _only_queries(call: Call) -> bool:
+    """SQL that is typed out makes nothing from the folder's files."""
+    running = [command for command in call.commands if command.runs]
+    return bool(running) and all(one.rule.does == "sql" and not (one.input or one.piped_from) for one in running)
 
 
 def _ended(step: Record) -> int:

@@ -18,6 +18,7 @@ from graphmem.replay import failures, running, sources, unwatched
 from graphmem.replay.answer import answer
 from graphmem.replay.copy import Copy
 from graphmem.replay.history import History, history_of
+from graphmem.replay.ignored import conclude
 from graphmem.replay.inquiry import Finding, Inquiry
 from graphmem.replay.lab import Flaky, Inconclusive, Lab, Limits, some
 from graphmem.replay.products import Products
@@ -57,7 +58,7 @@ def verify(
         last_pass = _last_pass(journal, trace, record, history)
         try:
             _confirm_symptom(lab, trace, record, rules, known)
-            finding = Inquiry(lab, list(filter(None, suspects)), last_pass, known, products).conclude()
+            finding = conclude(Inquiry(lab, list(filter(None, suspects)), last_pass, known), products)
         except Inconclusive as stop:
             finding = Finding("uncertain", str(stop))
             if isinstance(stop, Flaky) and trace.verdict == "proven" and trace.symptom:

@@ -297,3 +297,12 @@ def test_the_build_is_named_without_the_edit_that_led_up_to_it(shop):
     dev.run("./build")
     dev.run("sed -i s/=24/=2/ spec.txt && ./build", id="source")
     assert "source wrote app.env with `./build`" in dev.verify().next_checks[0]
+
+
+@pytest.mark.parametrize("step", ["git tag other", "git tag -l demo", "git tag demo || true"])
+def test_a_tag_from_outside_is_not_the_next_steps(shop, step):
+    dev = shop({"check.sh": "#!/bin/sh\n! git tag | grep -q demo || { echo 'error: a stray tag'; exit 1; }\n"})
+    dev.run(f"git init -q && {GIT} commit -qm 1 --allow-empty")
+    dev.quietly("sleep 0.1; git tag demo")
+    dev.run(step)
+    assert answer(dev.verify()) == ("uncertain",)
