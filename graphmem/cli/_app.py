@@ -16,12 +16,12 @@ from typer.core import TyperGroup
 from graphmem.cli._options import PANELS
 from graphmem.errors import GraphmemError
 
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 def run(argv: list[str]) -> int:
     # Imports make many objects that live until the end. Looking them over took a fifth of a short command's time.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 1, 1)  # so rare, each has to go deep, or a server would grow
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal can show every script
