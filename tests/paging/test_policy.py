@@ -59,6 +59,26 @@ def test_a_stub_lists_only_the_names_that_leave_with_it(memory):
     assert "Names" not in results(memory.page(messages, 5000))[0]
 
 
+@pytest.mark.parametrize(("is_known", "stays"), [(False, True), (True, False)])
+def test_a_result_stays_warm_while_the_model_takes_names_from_it(memory, is_known, stays):
+    calls = [read("app.py", "def load_pool(): pass\n"), *noise(8), bash("echo load_pool", "ok"), *noise(3, 8)]
+    messages = [{"role": "user", "content": "See load_pool." if is_known else "See."}, *chat(calls)]
+    gone = out(memory.page(messages, 7000))
+    assert 1 in gone and (0 not in gone) == stays
+
+
+def test_a_batch_takes_cold_output_before_a_larger_and_older_read(memory):
+    logs = [bash(f"./job{n}.sh", filler(f"job{n}", 25)) for n in range(8)]
+    messages = chat([read("app.py", filler("more")), *logs, *[bash("true", "")] * 4, *noise(1)])
+    assert out(memory.page(messages, int(tokens(messages)) - 100)) == set(range(1, 9))
+
+
+def test_warm_reads_keep_part_of_the_room_that_messages_leave(memory):
+    messages = [{"role": "user", "content": filler("pasted", 400)}, *chat(noise(7))]
+    paged = memory.page(messages, 10_000)
+    assert out(paged) == set(range(4)) and 7500 < tokens(paged) < 8500
+
+
 def test_an_open_error_stays_with_what_it_depends_on_until_it_is_fixed(memory):
     calls = [
         read("shop/app.py", "from shop import boot\n"),

@@ -13,8 +13,9 @@ SMALLEST = 125  # tokens; a stub for less would save too little
 MOST_KEPT = 5  # of each kind. An error that nobody returns to, or a file edited long ago, must leave in the end
 _DEPTH = 3  # references that are followed from an error
 _Value = TypeVar("_Value")
-# How much likelier than a command's output each is to be used again.
-_CURRENT_READ, _ECHO_OF_A_CHANGE, _OUTDATED, _BEFORE_THE_REQUEST = 4, 0.2, 0.1, 0.5
+# For how many turns after its last use a result is warm. Reads are edited long after, and output is acted on at once.
+_CURRENT_READ, _OUTPUT, _SPENT = 16, 4, 0.5
+_BEFORE_THE_REQUEST = 0.25  # of that, once the person has spoken again
 
 
 @dataclass(eq=False)
@@ -43,14 +44,24 @@ class Needs:
         self._latest: dict[str, Page] = {}  # of each call
         self._called: dict[str, set[str]] = {}  # a file's name, with and without its ending → its paths
         self._requested = 0
+        self._said: set[str] = set()
+        self._shown_by: dict[str, Page] = {}  # a name → the latest result that has it
+        self._used: dict[Page, int] = {}
 
     def note_request(self, turn: int) -> None:
         self._requested = turn
+
+    def note_names(self, names: set[str], turn: int) -> None:
+        """A name that is said for the first time was taken from a result, which is therefore in use."""
+        self._used |= {self._shown_by[name]: turn for name in names - self._said if name in self._shown_by}
+        self._said |= names
 
     def add(self, page: Page, is_repeat: bool) -> None:
         """`is_repeat`: the same call was made before, and its result has been paged out."""
         traits = page.traits
         earlier, self._latest[page.call] = self._latest.get(page.call), page
+        if page.is_large:
+            self._shown_by |= dict.fromkeys(traits.names, page)
         if traits.effects.outcome == "failed":
             _renew(self._failures, traits.subject, page)
         elif traits.effects.outcome == "ok":
@@ -81,18 +92,16 @@ class Needs:
             | dict.fromkeys(errors, "open errors")
         )
 
-    def worth(self, page: Page, turn: int) -> float:
-        """How likely a result is to be used again, for each token of it. Only the order matters."""
-        traits, touched, weight = page.traits, page.turn, 1.0
+    def warmth(self, page: Page, turn: int) -> float:
+        """How likely a result is to be used again. Under 1 it is cold."""
+        traits, used, span = page.traits, self._used.get(page, page.turn), float(_OUTPUT)
         if current := [path for path in traits.shows if page in self._reads[path]]:
-            weight, touched = _CURRENT_READ, max(touched, *(self._edited.get(path, 0) for path in current))
-        elif traits.shows or self._latest[page.call] is not page:
-            weight = _OUTDATED
-        elif traits.activity == "change":
-            weight = _ECHO_OF_A_CHANGE
-        if touched < self._requested:
-            weight *= _BEFORE_THE_REQUEST
-        return weight / (1 + turn - touched) / page.result.tokens
+            span, used = _CURRENT_READ, max(used, *(self._edited.get(path, 0) for path in current))
+        elif traits.shows or self._latest[page.call] is not page or traits.activity == "change":
+            span = _SPENT  # outdated, or the echo of a change
+        if used < self._requested:
+            span *= _BEFORE_THE_REQUEST
+        return span / max(turn - used, 1)
 
     def _open_errors(self) -> list[Page]:
         """The latest few of each sort, runs first, so that mistyped paths push out no failing test."""

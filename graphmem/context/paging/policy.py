@@ -8,12 +8,13 @@ from collections.abc import Callable
 
 from graphmem.context.paging.conversation import Result, Turn
 from graphmem.context.paging.needs import Needs, Page
+from graphmem.context.paging.traits import names_in
 from graphmem.context.paging.wording import Wording, most_saving, saving
 
 # Shares of the budget. Any change costs the cache from there on, so it had better be a large one.
-_AFTER_A_BATCH = 0.6
+_AFTER_A_BATCH = 0.5
 _LEAST_BATCH = 0.15  # where the budget is lost anyway, this much must go at once, and as much is left to work with
-_OF_THE_SPARE = 0.2  # where little can leave, the warmest results keep this much of the room that there is
+_OF_THE_SPARE = 0.4  # of the room beside what must stay, which warm results may keep
 
 
 class Pager:
@@ -51,7 +52,8 @@ class Pager:
 
     def _add(self, turn: Turn, pages: list[Page]) -> None:
         self.tokens += turn.tokens + sum(result.tokens for result in turn.results)
-        self._wording.note(turn.said)
+        self._wording.note(names := names_in(turn.said))
+        self._needs.note_names(names, self._turn)
         if turn.by_user:
             self._needs.note_request(self._turn + 1)
         for page in pages:
@@ -61,15 +63,19 @@ class Pager:
                 self._resident.append(page)
 
     def _make_room(self) -> None:
-        kept, batch = self._needs.kept(), self._budget * _LEAST_BATCH
-        free = [page for page in self._resident if not self._reason(page, kept)]
-        free.sort(key=lambda page: self._needs.worth(page, self._turn))
-        floor = self.tokens - sum(map(most_saving, free))
+        kept, batch, low = self._needs.kept(), self._budget * _LEAST_BATCH, self._budget * _AFTER_A_BATCH
+        warmth = {page: self._needs.warmth(page, self._turn) for page in self._resident if not self._reason(page, kept)}
+        floor = self.tokens - sum(map(most_saving, warmth))
         if floor <= self._budget:
             spare = self._budget - floor
-            self._evict(free, max(self._budget * _AFTER_A_BATCH, floor + spare * _OF_THE_SPARE), spare)
+            with_warm = max(low, floor + spare * _OF_THE_SPARE)
         elif self.tokens - floor >= 2 * batch:
-            self._evict(free, down_to=floor + batch, spare=self._budget)
+            spare, with_warm = self._budget, floor + batch
+        else:
+            return
+        free = sorted(warmth, key=lambda page: warmth[page] / page.result.tokens)
+        spare = self._evict([page for page in free if warmth[page] < 1], low, spare)
+        self._evict([page for page in free if warmth[page] >= 1], with_warm, spare)
 
     def _reason(self, page: Page, kept: dict[Page, str]) -> str | None:
         if page.is_persons:
@@ -78,8 +84,8 @@ class Pager:
             return "the newest results"
         return kept.get(page) or (None if page.step else "results that are not stored whole")
 
-    def _evict(self, pages: list[Page], down_to: float, spare: int) -> None:
-        """`spare`: the tokens that their stubs may spend on names."""
+    def _evict(self, pages: list[Page], down_to: float, spare: int) -> int:
+        """`spare`: the tokens that their stubs may spend on names. Returns what is left of it."""
         for page in pages:
             if self.tokens <= down_to:
                 break
@@ -88,6 +94,7 @@ class Pager:
             self.tokens -= saving(page, stub)
             self._evicted.append(page)
         self._resident = [page for page in self._resident if page.result not in self.stubs]
+        return spare
 
     def _take_back(self) -> None:
         """Nobody has seen the stubs so far, so what has turned out to be needed can still stay."""

@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -91,13 +90,13 @@ def traits_of(call_json: str, observation: str, rules: Rules, routines: Routines
     return traits
 
 
-def names_in(text: str) -> Iterable[str]:
+def names_in(text: str) -> set[str]:
     """Identifiers, file names and ids: words that a model could not spell without having seen them.
 
     >>> sorted(names_in("Raised pool_size in loadConfig, see bin/deploy.sh and 9f8e7d6c"))
     ['9f8e7d6c', 'deploy.sh', 'loadConfig', 'pool_size']
     """
-    return filter(_is_name, set(_WORD.findall(text)))
+    return set(filter(_is_name, _WORD.findall(text)))
 
 
 @lru_cache(maxsize=50_000)

@@ -5,7 +5,6 @@ from functools import lru_cache
 from graphmem.context.budget import BYTES_PER_TOKEN
 from graphmem.context.paging.conversation import tokens_in
 from graphmem.context.paging.needs import Page
-from graphmem.context.paging.traits import names_in
 from graphmem.journal.stubs import Stub
 
 _OF_A_RESULT = 0.25  # the most that names may take
@@ -19,10 +18,9 @@ class Wording:
     def __init__(self, budget: int) -> None:
         self._room = min(budget * _OF_THE_BUDGET, (budget - _SMALL_BUDGET) / 2)
         self._in_view: set[str] = set()  # the names that stay, whatever leaves
-        self._unread: list[str] = []
 
-    def note(self, said: str) -> None:
-        self._unread.append(said)
+    def note(self, said: set[str]) -> None:
+        self._in_view |= said
 
     def stub(self, page: Page, spare: int) -> str:
         if page.result.stub:
@@ -38,8 +36,6 @@ class Wording:
         room, chosen = (tokens - _HEADING) * BYTES_PER_TOKEN, list[str]()
         if room <= 0:
             return ()
-        while self._unread:
-            self._in_view.update(names_in(self._unread.pop()))
         for name in (name for name in page.traits.names if name not in self._in_view):
             if (room := room - len(name.encode()) - 1) < 0:
                 break
