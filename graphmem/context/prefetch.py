@@ -9,7 +9,7 @@ from typing import get_args
 from graphmem.context.budget import BYTES_PER_TOKEN, check_budget
 from graphmem.context.history import History, projects_in
 from graphmem.context.sections import Sections
-from graphmem.context.task import Task
+from graphmem.context.task import Task, stems
 from graphmem.errors import BadInput
 from graphmem.facts.keeping import ledger_of
 from graphmem.facts.ledger import SHARED
@@ -45,12 +45,14 @@ def prefetch(
 
 
 def _project_for(graph: Graph, task: Task) -> str | None:
-    """The one last worked on, unless another's work clearly has more to do with the task."""
+    """The one last worked on, unless another's work clearly has more to do with the task, or the task names another."""
     latest, fits = next(iter(projects_in(graph, None)), None), dict[str | None, list[float]]()
     for step in task.best:
         if step.is_action or step.gist[:80] not in " ".join(task.text[:1000].split()):  # else it is the task itself
             fits.setdefault(step.project, []).append(task.match(step))
     scores = {name: sum(matches[:3]) * (_CLEARLY if name == latest else 1) for name, matches in fits.items()}
+    for name in scores:  # only an edge, since a project may be called "api" or "docs"
+        scores[name] *= _CLEARLY**2 if set() < stems(name or "") <= task.stems else 1
     return max(scores, key=scores.__getitem__, default=latest)
 
 

@@ -1,5 +1,7 @@
 """The commands that are failing, as far as a task should hear of them, and what may have broken them."""
 
+import re
+
 from graphmem.context.history import History
 from graphmem.context.task import Task, stems
 from graphmem.effects.rules import first_match
@@ -12,6 +14,8 @@ from graphmem.trace.why import Question, trace_cause
 _BEARS, _BEARS_ON_A_ONE_OFF = 0.3, 0.5  # the share of a task's words that a failure has
 _STILL_NEWS, _STILL_MISSED = 3, 10  # sessions
 _MOVED_ON = 12  # actions
+_FLAG = re.compile(r"(?<!\S)--?[\w-]+")
+_REJECTED = re.compile(r"""(?:['"`]|: )(--?[\w-]+)""")  # quoted or singled out, unlike in an echo of the command
 _LABELS = {"proven": "Proven cause", "explained": "Likely cause"}
 
 
@@ -51,6 +55,8 @@ def _is_news(history: History, bout: Bout) -> bool:
     """A failure that nobody came back to is forgotten in time, and a one-off as soon as the agent has moved on."""
     last = bout.failures[-1]
     routine, age = bout.routine, history.age.get(last.session, _STILL_MISSED)
+    if routine not in history.last_passes and _blames_its_own_flag(last):
+        return False
     is_usual = routine.purpose not in (None, "setup") and not routine.operands
     if is_usual and not _was_done_otherwise(history, bout):  # and so it is missing from the procedures
         return age < _STILL_MISSED
@@ -58,6 +64,12 @@ def _is_news(history: History, bout: Bout) -> bool:
         return age < _STILL_NEWS
     since = sum(step.is_action and step > last for step in history.sessions.get(last.session, []))
     return since <= _MOVED_ON and age < (_STILL_NEWS if routine.purpose else 1)
+
+
+def _blames_its_own_flag(failure: Past) -> bool:
+    """Then the command was mistyped, and nothing in the project is broken."""
+    blamed = set(_REJECTED.findall(failure.headline))
+    return not blamed.isdisjoint(_FLAG.findall(failure.gist))
 
 
 def _is_superseded(history: History, bout: Bout) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from graphmem.context.history import History, projects_in
 from graphmem.context.typed import as_typed
@@ -37,6 +38,11 @@ class Habit:
     @property
     def sessions(self) -> set[str]:
         return {step.session for step in self.passes}
+
+    @property
+    def is_narrow(self) -> bool:
+        """It was only ever run on single files."""
+        return all(any(PurePosixPath(operand).suffix for operand in form.operands) for form in self.forms)
 
 
 def procedures(graph: Graph, project: str | None, embedder: str | None = None) -> list[Procedure]:

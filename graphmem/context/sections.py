@@ -24,6 +24,7 @@ _MOST_PROBLEMS, _MOST_LESSONS, _MOST_PROCEDURES, _MOST_EPISODES, _MOST_FILES = 4
 _MOST_WALKS = 3
 _A_WALK = 3.0  # seconds that must be left to begin one, since it cannot be interrupted
 _FEW = 4
+_NO_CLUE = "one of "  # so many steps, as a lesson says of a fix that it cannot tell
 
 
 class Sections:
@@ -52,7 +53,7 @@ class Sections:
             suspects = suspects_of(self._history.graph, failure) if self._may_walk() else None
             error = shorten(failure.headline, 160)
             text = f"`{failure.gist}` failed on {failure.time:%Y-%m-%d} and has not passed since"
-            text += f": {error}" * bool(error) + (f". {suspects.text}" if suspects else "")
+            text = _joined([text + f": {error}" * bool(error), *([suspects.text] if suspects else [])])
             yield Cited(text=text, steps=(failure.id, *(suspects.steps if suspects else ())))
 
     def _lessons(self) -> Iterator[Cited]:
@@ -62,7 +63,8 @@ class Sections:
             if repeats[0].passed.id in told:
                 continue
             lesson = lesson_of(self._history, repeats, self._may_walk)
-            if not lesson.fixed_by and lesson.weight == 1:
+            is_unexplained = not lesson.caused_by and all(fix.text.startswith(_NO_CLUE) for fix in lesson.fixed_by)
+            if lesson.weight == 1 and (is_unexplained or not lesson.fixed_by):
                 continue
             told.add(repeats[0].passed.id)
             times = f" {lesson.weight} times" * (lesson.weight > 1)
@@ -89,8 +91,9 @@ class Sections:
 
     def _procedures(self) -> Iterator[Cited]:
         task, habits = self._task, habits_in(self._history)
-        asked = [habit for habit in habits if _is_asked_for(habit, task)]
-        firsts = list({habit.purpose: habit for habit in reversed(habits) if habit.purpose != "run"}.values())
+        broad_first = sorted(habits, key=lambda habit: habit.is_narrow)
+        firsts = list({habit.purpose: habit for habit in reversed(broad_first) if habit.purpose != "run"}.values())
+        asked = [habit for habit in broad_first if _is_asked_for(habit, task)]
         usual = [habit for habit in habits if habit in firsts]
         ranked = [*asked[:2], *usual, *asked, *habits] if self._is_at_home else [*asked, *usual[:_FEW]]
         for habit in list({habit.family: habit for habit in ranked}.values())[:_MOST_PROCEDURES]:
@@ -164,8 +167,13 @@ def _quoted(lines: Sequence[Cited | None]) -> list[Cited]:
     return [Cited(text=f'"{shorten(line.text)}"', steps=line.steps) for line in lines if line]
 
 
+def _joined(sentences: list[str]) -> str:
+    """An error may bring its own full stop."""
+    return " ".join([*(text if text.endswith(".") else f"{text}." for text in sentences[:-1]), *sentences[-1:]])
+
+
 def _labelled(parts: list[tuple[str, list[Cited]]]) -> Cited | None:
     """The parts that have anything, as one line that cites a step for each."""
     kept = [(label, lines) for label, lines in parts if lines]
-    text = ". ".join(f"{label}: {'; '.join(line.text for line in lines)}" for label, lines in kept)
+    text = _joined([f"{label}: {'; '.join(line.text for line in lines)}" for label, lines in kept])
     return Cited(text=text, steps=tuple(lines[0].steps[0] for _, lines in kept)) if kept else None

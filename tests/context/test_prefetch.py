@@ -225,3 +225,46 @@ def test_the_only_linter_stays_in_sight_while_it_fails_and_has_no_suspect_withou
         story.run("npm test", "ok")
     [problem] = section(memory.prefetch(""), "problems")
     assert problem.endswith("has not passed since: 3:1 error unused name")
+
+
+def test_a_task_that_names_a_project_is_about_it(memory):
+    for name in ("shop", "blog"):
+        story = Story(memory, name)
+        story.user("Speed up the search page.")
+        story.write("search/page.py", "LIMIT = 5\n")
+    assert memory.prefetch("Speed up the search page").project == "blog"
+    assert memory.prefetch("Speed up the shop's search page").project == "shop"
+
+
+def test_the_usual_command_is_not_one_that_only_ran_on_single_files(memory):
+    story = Story(memory, "shop")
+    story.run("npm run lint", "ok")
+    for _ in range(2):
+        story.next_day()
+        story.run("eslint src/cart.js", "ok")
+    assert section(memory.prefetch(""), "procedures") == ["lint: `npm run lint`", "lint: `eslint src/cart.js`"]
+
+
+@pytest.mark.parametrize(
+    ("error", "is_told"),
+    [
+        ("error: unknown option '--quick'", False),
+        ("error: unrecognized arguments: --quick", False),
+        ("error: unknown option '--cache'", True),
+        ("error: Command failed: eslint --quick", True),
+    ],
+)
+def test_a_mistyped_flag_is_no_open_problem(memory, error, is_told):
+    Story(memory, "shop").fail("eslint --quick", error)
+    assert bool(section(memory.prefetch(""), "problems")) == is_told
+
+
+@pytest.mark.parametrize(("steps", "count"), [(1, 1), (14, 0)])
+def test_a_lesson_is_told_only_if_it_teaches_something(memory, steps, count):
+    story = Story(memory, "shop")
+    story.fail("cargo build", "error: linker was not found.")
+    for number in range(steps):
+        story.write(f"notes/{number}.md", "text")
+    story.run("cargo build", "Finished")
+    told = section(memory.prefetch("the linker was not found"), "lessons")
+    assert len(told) == count and all("not found. Fixed by" in line for line in told)
