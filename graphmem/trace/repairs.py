@@ -79,11 +79,17 @@ class Deed:
     made: list[Made]
 
     def cited(self, about: str = "") -> Cited:
-        """By its edit of the file that `about` names, or of any. A command that edits none speaks for itself."""
+        """An edit is told by its change to the file that `about` names, or to any. A command is told as it was typed,
+        with its change to that file if one is known."""
         edits = [made for made in self.made if made.kind == "file" and made.how in ("edited", "created")]
         edits.sort(key=lambda made: basename(made.resource) not in about)
-        is_edit = edits and self.step.kind == "change" and edits[0].hunks and not edits[0].note
-        return Cited(text=edits[0].in_short(about) if is_edit else f"`{self.step.gist}`", steps=(self.step.id,))
+        text = f"`{self.step.gist}`"
+        if edits and (edit := edits[0]).hunks:
+            if self.step.kind == "change" and not edit.note:
+                text = edit.in_short(about)
+            elif edit.how == "edited" and basename(edit.resource) in about:
+                text += f" ({edit.in_short(about)})"
+        return Cited(text=text, steps=(self.step.id,))
 
     @property
     def wording(self) -> str:

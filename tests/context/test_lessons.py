@@ -141,3 +141,12 @@ def test_a_proven_cause_outranks_an_inferred_one(memory, tmp_path):
     [lesson] = memory.lessons()
     assert (lesson.caused_by.steps, lesson.proven) == ((pool.id,), True)
     assert "Proven cause: app.env: `POOL=24` → `POOL=2`" in str(memory.prefetch("too few connections"))
+
+
+def test_a_program_that_is_to_blame_is_told_with_what_it_changed(memory, tmp_path):
+    check = '#!/bin/sh\n. ./app.env\n[ $POOL -ge 10 ] || { echo "error: too few connections"; exit 1; }\n'
+    tidy = "#!/bin/sh\nsed s/24/2/ app.env > new && mv new app.env\n"
+    dev = Agent(memory, tmp_path / "shop", {"check.sh": check, "tidy.sh": tidy, "app.env": "POOL=24\n"})
+    for command in ("./check.sh", "./tidy.sh", "./check.sh"):
+        dev.run(command)
+    assert "`./tidy.sh` (app.env: `POOL=24` → `POOL=2`)" in str(memory.prefetch("too few connections"))
