@@ -5,6 +5,7 @@ from formats import builders as b
 from integrations.test_hooks import HOSTS, Agent
 
 from graphmem import Memory
+from graphmem.context import sections
 from graphmem.facts import events
 from graphmem.integrations.hooks import briefing, handling
 from graphmem.integrations.hooks.events import Event
@@ -56,6 +57,30 @@ def test_the_start_and_the_first_prompt_are_briefed_and_the_notes_are_not_record
     agent.write()
     agent.ingest()
     assert not any("graphmem note" in (step.text or "") or "pyyaml" in (step.text or "") for step in agent.steps())
+
+
+def test_a_problem_is_not_told_again_without_its_suspects(tmp_path, monkeypatch):
+    agent = Agent("claude-code", tmp_path)
+    with Memory(agent.db) as memory:
+        past = memory.session("yesterday")
+        past.record("Bash", {"command": "make test"}, "ok", exit_code=0, cwd=tmp_path)
+        past.record("edit_file", {"path": "Makefile", "old": "pytest", "new": "pytset"}, "ok", cwd=tmp_path)
+        past.record("Bash", {"command": "make test"}, "make: pytset: No such file", exit_code=2, cwd=tmp_path)
+    assert "`pytest` → `pytset`" in told(agent, agent.event("SessionStart", source="startup"))
+    monkeypatch.setattr(sections, "_MOST_WALKS", 0)
+    assert "Open problems" not in (told(agent, agent.prompt("Mend make test")) or "")
+
+
+def test_a_file_is_told_though_another_from_the_same_step_was(tmp_path):
+    agent, names = Agent("claude-code", tmp_path), [f"part{letter}.txt" for letter in "abcdefghijklmn"]
+    with Memory(agent.db) as memory:
+        command = "; ".join(f"echo text > {name}" for name in names)
+        memory.session("yesterday").record("Bash", {"command": command}, "", exit_code=0, cwd=tmp_path)
+    start = told(agent, agent.event("SessionStart", source="startup"))
+    left_out = next(name for name in names if f"- {name}" not in start)
+    first = told(agent, agent.prompt(f"Reword {left_out}"))
+    assert f"- {left_out}" in first
+    assert not any(f"- {name}" in start and f"- {name}" in first for name in names)
 
 
 @pytest.mark.parametrize("host", ["claude-code", "codex"])

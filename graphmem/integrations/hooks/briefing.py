@@ -25,7 +25,7 @@ def brief(journal: Journal, event: Event, seconds: float, is_fresh: bool) -> str
     is_compacted = event.data.get("source") == "compact"
 
     def is_known(item: Item) -> bool:
-        return not is_fresh and marks.has("item", event.session, item.section, item.sources)
+        return not is_fresh and marks.has("item", event.session, *_subject(item))
 
     try:
         with opened(journal, seconds) as graph:
@@ -40,8 +40,16 @@ def brief(journal: Journal, event: Event, seconds: float, is_fresh: bool) -> str
         return None
     with journal.transaction():
         for item in found.items if not task else ():
-            marks.set("item", event.session, item.section, item.sources)
+            marks.set("item", event.session, *_subject(item))
+            if item.section == "problems":  # next time there may be no time to find its suspects
+                marks.set("item", event.session, *_subject(item.model_copy(update={"sources": item.sources[:1]})))
     return as_note(str(found)) if found else None
+
+
+def _subject(item: Item) -> tuple[object, ...]:
+    """What a line is about, however it is worded for a task. One step can be the source of many files or commands."""
+    name = item.text.partition(", ")[0] if item.section in ("files", "procedures") else ""
+    return item.section, item.sources, name
 
 
 def _task_so_far(graph: Graph, event: Event) -> str:
