@@ -168,8 +168,9 @@ def _quoted(lines: Sequence[Cited | None]) -> list[Cited]:
 
 
 def _joined(sentences: list[str]) -> str:
-    """An error may bring its own full stop."""
-    return " ".join([*(text if text.endswith(".") else f"{text}." for text in sentences[:-1]), *sentences[-1:]])
+    """An error or a quotation may bring its own full stop."""
+    ended = (text if text.endswith((".", '."', '?"', '!"')) else f"{text}." for text in sentences[:-1])
+    return " ".join([*ended, *sentences[-1:]])
 
 
 def _labelled(parts: list[tuple[str, list[Cited]]]) -> Cited | None:

@@ -186,10 +186,10 @@ def test_of_a_long_session_it_tells_the_part_that_was_like_the_task(memory):
     story.next_day()
     story.run("ls")
     found = memory.prefetch("Refunds should round down")
-    told = 'Asked: "Round refunds to cents.". Changed: money.py. Ended: "Done with money.py."'
+    told = 'Asked: "Round refunds to cents." Changed: money.py. Ended: "Done with money.py."'
     assert section(found, "episodes")[0].endswith(told)
     assert section(found, "files")[0] == 'money.py, changed for "Round refunds to cents."'
-    assert 'Asked: "Tidy the logo.". Last asked: "Ta."' in str(memory.prefetch(""))
+    assert 'Asked: "Tidy the logo." Last asked: "Ta."' in str(memory.prefetch(""))
 
 
 def test_other_customers_records_stay_out(memory):
