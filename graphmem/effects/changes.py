@@ -30,7 +30,10 @@ def changes(command: Command, output: Output, rules: Rules) -> Iterator[Operatio
         case "copy" | "move":
             yield from _copied(command)
         case "delete":
-            yield from (Delete(file) for file in command.files() if basename(file) != UNKNOWN)
+            files = (file for file in command.files() if basename(file) != UNKNOWN)
+            yield from (
+                Alter(file, "may have been deleted") if command.may_spare_files else Delete(file) for file in files
+            )
         case "tee":
             files = (file for file in command.files() if not file.startswith("/dev/"))
             yield from (_written(command, file, fed(command), command.says("append")) for file in files)

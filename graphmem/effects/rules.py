@@ -149,7 +149,7 @@ class CommandRule(_Table):
     silent: bool = False  # it prints nothing when it passes, and always something when it fails
     reports: Pattern | None = None  # finds, in an installer's output, the packages that it installed
     note: str = ""  # what `alter` did, in words
-    parser: Literal["head", "tail", "sed", "perl", "printf", "chmod", "diff"] | None = (
+    parser: Literal["head", "tail", "sed", "perl", "printf", "chmod", "diff", "find"] | None = (
         None  # the Python function that understands its arguments
     )
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from graphmem.effects import paths
+from graphmem.effects import find, paths
 from graphmem.effects.rules import CommandRule, Meaning, Rules
 
 UNKNOWN = "*"  # stands for a word that only the shell knew, such as the output of $(…)
@@ -35,6 +35,7 @@ class Command:
     has_fallback: bool = False  # it comes before ||
     is_detached: bool = False  # it comes before &
     is_muted: bool = False  # its output goes to /dev/null
+    may_spare_files: bool = False  # it works on those of its operands that meet some condition
     errors: Literal["shown", "merged", "lost"] = "shown"  # its standard error: left alone, after 2>&1, after 2>FILE
 
     def values(self, *flags: str) -> list[str]:
@@ -89,10 +90,17 @@ def understood(command: Command, rules: Rules) -> Command:
     if rule.does != "print":
         del command.operands[_MOST_OPERANDS:-1]  # the last may be where the others go
     if rule.executes and rule.executes in arguments:
-        template = arguments[arguments.index(rule.executes) + 1 :]
-        inner = [UNKNOWN if word == "{}" else word for word in template if word not in (";", "+")]
-        return understood(replace(command, words=inner), rules)
+        place = arguments.index(rule.executes)
+        return _on_each_found(command, arguments[:place], arguments[place + 1 :], rules)
+    if rule.parser == "find" and "-delete" in arguments:
+        return _on_each_found(command, arguments[: arguments.index("-delete")], ["rm", "{}"], rules)
     return command
+
+
+def _on_each_found(command: Command, conditions: list[str], template: list[str], rules: Rules) -> Command:
+    globs, is_exact = find.selected(conditions) if command.rule.parser == "find" else ([UNKNOWN], False)
+    words = [part for word in template if word not in (";", "+") for part in (globs if word == "{}" else [word])]
+    return understood(replace(command, words=words, may_spare_files=not is_exact), rules)
 
 
 def _look_up(command: Command, rules: Rules) -> list[str]:
