@@ -70,6 +70,7 @@ class History:
         state, clashes = dict(self.end) if count is None else self.after(count), set()
         for move in sorted(moves, key=self.moves.index, reverse=True):
             later = self.moves[self.moves.index(move) + 1 : count]
+            renamed = {old: state[new] for new, old in move.renames.items() if state[new] and not state[old]}
             for path, (old, new) in move.files.items() if move in self.moves[:count] else ():
                 if path in sparing:
                     continue
@@ -78,6 +79,7 @@ class History:
                 for copy in _copies_of(path, later) if old and new else ():
                     undone, fits = carried(state[copy], new, old)
                     state[copy] = undone if fits else state[copy]
+            state |= {path: edited for path, edited in renamed.items() if state[path]}  # later edits go back with it
         return Variant(state, frozenset(clashes))
 
     def early(self, move: Move, count: int) -> Variant:

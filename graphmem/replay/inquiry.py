@@ -195,6 +195,8 @@ class Inquiry:
         rewriters = [move for move in later if not move.files.keys().isdisjoint(clashes)]
         if mended := next((move for move in reversed(rewriters[-_MOST_SOURCES:]) if cures(self.lab, move)), None):
             return self.weigh(mended)
+        if clashes and len(out) == 1 and out[0].renames.keys() >= set(clashes):  # the edits stayed, under the old name
+            return self.weigh(out[0])
         self.lab.repeat(cured, names)
         if not clashes:
             reason = f"{self.lab.quoted} passes only without all of {names}: each is enough to make it fail."

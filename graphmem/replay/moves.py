@@ -37,6 +37,11 @@ class Move:
         return self.step or self.whose
 
     @property
+    def renames(self) -> dict[str, str]:
+        """A file → the name that it had."""
+        return {new: old for new, old in self.copies.items() if old in self.files and not self.files[old][1]}
+
+    @property
     def only_carries(self) -> bool:
         """Whether it may have brought in text that was written elsewhere."""
         return bool(self.copies) or any(isinstance(done, Copy | Git | PatchFrom) for done in self.operations)

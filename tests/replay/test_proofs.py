@@ -1,6 +1,7 @@
 """What replay must prove."""
 
 import shutil
+import subprocess
 
 import pytest
 from watched import GIT, all_bytes, answer
@@ -109,6 +110,31 @@ def test_a_change_is_followed_through_a_rename(shop):
     dev = shop()
     dev.edit("app.env", "POOL=24", "POOL=2", id="pool")
     dev.run("mv app.env shop.env && sed -i s/app.env/shop.env/ check.sh")
+    assert answer(dev.verify()) == ("proven", "pool")
+
+
+LAYERED = {
+    "check.sh": "#!/bin/sh\nfor f in conf/*.env; do . ./$f; done\n[ $POOL -ge 10 ] || { echo error: pool; exit 1; }\n",
+    "conf/base.env": "POOL=1\n",
+    "conf/site.env": "NAME=shop\nPOOL=24\n",
+}
+
+
+def test_a_rename_is_proven_though_the_file_was_edited_since(shop):
+    dev = shop(LAYERED)
+    dev.run("mv conf/site.env conf/amber.env", id="rename")
+    dev.edit("conf/amber.env", "NAME=shop", "NAME=amber")
+    trace = dev.verify()
+    assert answer(trace) == ("proven", "rename")
+    subprocess.run(["patch", "-p1"], input=trace.patch, text=True, cwd=dev.folder, check=True)
+    assert (dev.folder / "conf/site.env").read_text() == "NAME=amber\nPOOL=24\n"
+
+
+def test_a_rename_is_not_blamed_for_a_later_edit(shop):
+    dev = shop(LAYERED | {"conf/base.env": "POOL=24\n"})
+    dev.run("mv conf/site.env conf/site.off")
+    dev.run("mv conf/site.off conf/town.env")
+    dev.edit("conf/town.env", "POOL=24", "POOL=2", id="pool")
     assert answer(dev.verify()) == ("proven", "pool")
 
 
