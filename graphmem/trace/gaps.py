@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from graphmem.effects.words import shorten
 from graphmem.graph.derived import Graph
-from graphmem.model import Cause, Verdict
+from graphmem.model import Cause, Step, Verdict
 from graphmem.trace.rank import Suspect
 from graphmem.trace.scene import Scene
 from graphmem.trace.verdict import PLAUSIBLE
@@ -40,13 +40,11 @@ def blind_spots(graph: Graph, scene: Scene, suspects: list[Suspect]) -> Iterator
         yield "This check has no recorded pass, so no change is cleared by one."
 
 
-def next_checks(verdict: Verdict, causes: list[Cause], scene: Scene) -> Iterator[str]:
+def next_checks(verdict: Verdict, causes: list[Cause], scene: Scene, at: Step) -> Iterator[str]:
     command = scene.documents[scene.reach.starts[0].resource] if scene.reach.starts else None
-    rerun = (
-        f"rerun `{shorten(command.lines[0], 80)}`"
-        if command and command.kind == "command" and not scene.symptom.sought
-        else "try again"
-    )
+    rerun = "try again"
+    if command and command.kind == "command" and not scene.symptom.sought:
+        rerun = f"rerun `{at.gist if scene.symptom.check else shorten(command.lines[0], 80)}`"
     if verdict == "no_recorded_cause":
         yield "Look outside the history: the machine, the network, credentials, and changes made by others."
     elif causes[0].diff is None:

@@ -1,6 +1,8 @@
 """Studies a symptom's past: when it began, and when things were last well."""
 
-from graphmem.effects.calls import call_of
+from collections import Counter
+
+from graphmem.effects.calls import Call, call_of
 from graphmem.effects.output import Output, signature
 from graphmem.effects.words import numbers, split_lines, words
 from graphmem.graph.derived import Graph
@@ -36,7 +38,7 @@ def symptom_at(
     if failed:
         _date_failure(graph, symptom, earlier)
     else:
-        _date_wrong_value(graph, symptom, earlier)
+        _date_wrong_value(graph, symptom, call_of(record, graph.rules), earlier)
     return symptom
 
 
@@ -66,7 +68,7 @@ def _date_failure(graph: Graph, symptom: Symptom, earlier: list[PastRun]) -> Non
     symptom.first_seen = newest if newest != symptom.at else None
 
 
-def _date_wrong_value(graph: Graph, symptom: Symptom, earlier: list[PastRun]) -> None:
+def _date_wrong_value(graph: Graph, symptom: Symptom, call: Call, earlier: list[PastRun]) -> None:
     """Nothing failed, so the last pass is the last run that did not print what the question complains of."""
     printed = [line for line in symptom.output.lines if line.strip()]
     complained_of = numbers(symptom.question) & numbers(symptom.output.text)
@@ -76,12 +78,13 @@ def _date_wrong_value(graph: Graph, symptom: Symptom, earlier: list[PastRun]) ->
     about = about or [line for line in printed if words(line) & asked]
     symptom.lines = (about or printed)[-8:]
     recent = [run for run in earlier if run.outcome == "ok"][:_RUNS_COMPARED]
-    outputs = {record["id"]: _output(graph, record) for record in graph.journal.steps(ids=[run.id for run in recent])}
-    as_hoped = [run for run in recent if hoped_for and hoped_for <= numbers(outputs[run.id].text)]
+    calls = {step["id"]: call_of(step, graph.rules) for step in graph.journal.steps(ids=[run.id for run in recent])}
+    as_hoped = [run for run in recent if hoped_for and hoped_for <= numbers(calls[run.id].output.text)]
     for run in recent:
-        then = outputs[run.id]
+        then = calls[run.id].output
         was_wrong = complained_of <= numbers(then.text) if complained_of else set(symptom.lines) <= set(then.lines)
-        if not was_wrong and (not as_hoped or run.key <= as_hoped[0].key):
+        is_telling = run in as_hoped or _would_show(calls[run.id], call, symptom.lines)
+        if not was_wrong and is_telling and (not as_hoped or run.key <= as_hoped[0].key):
             symptom.last_pass, symptom.passing_output = Moment(run.key, run.id), then.text
             symptom.pass_is_certain = bool(hoped_for & numbers(then.text))
             symptom.lines = [line for line in symptom.lines if line not in then.lines] or symptom.lines
@@ -89,6 +92,21 @@ def _date_wrong_value(graph: Graph, symptom: Symptom, earlier: list[PastRun]) ->
         if was_wrong:
             symptom.first_seen = Moment(run.key, run.id)
     symptom.first_seen = None  # it always printed this, so the question must be about something else in it
+
+
+def _would_show(then: Call, now: Call, lines: list[str]) -> bool:
+    """Whether an earlier run would have printed these lines. One that showed another part of the result would not."""
+
+    def viewers(call: Call, piped: bool) -> set[tuple[str, ...]]:
+        viewing = (command for command in call.commands if command.rule.does in ("show", "search", "look"))
+        return {tuple(command.words) for command in viewing if bool(command.piped_from) == piped}
+
+    if viewers(then, piped=True) <= viewers(now, piped=True) and viewers(now, piped=False) <= viewers(
+        then, piped=False
+    ):
+        return True
+    shapes = Counter(map(signature, then.output.lines))
+    return any(shapes[signature(line)] == 1 for line in lines)
 
 
 def _output(graph: Graph, record: Record) -> Output:

@@ -16,6 +16,7 @@ from graphmem.model.effect import Location
 _LONG = 800  # characters
 _CONTEXT = 3  # lines
 _QUOTED = re.compile(r"""['"`‘“]([^'"`’”\n]{1,80})['"`’”]""")
+_KIND = re.compile(r""" [a-z]+:? (?=[A-Z'"`‘“])""")  # in "unknown region 'north'", no `region` is missing
 
 
 class Moment(NamedTuple):
@@ -149,8 +150,12 @@ class Symptom:
     @cached_property
     def missing_tokens(self) -> set[str]:
         """Words on the lines which say that something is not there."""
-        lines = (line for line in self.text.split("\n") if first_match(self.output.rules.missing, line))
-        return {token for line in lines for token in tokens(line)}
+        missing = set()
+        for line in self.text.split("\n"):
+            if phrase := first_match(self.output.rules.missing, line):
+                kind = _KIND.match(line, phrase.end())
+                missing |= set(tokens(f"{line[: phrase.end()]} {line[kind.end() :]}" if kind else line))
+        return missing
 
     @cached_property
     def words(self) -> set[str]:

@@ -73,7 +73,7 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
         set_aside=_set_aside({step: suspect for step, suspect in recorded.items() if step not in listed}),
         earlier_fixes=earlier_fixes(graph, at.id) if is_step else (),
         blind_spots=tuple(blind_spots(graph, scene, suspects)),
-        next_checks=tuple(next_checks(verdict, causes, scene)),
+        next_checks=tuple(next_checks(verdict, causes, scene, steps[at.id])),
     )
     return with_proof(trace, proof) if proof else trace
 

@@ -47,6 +47,37 @@ def test_a_wrong_value_is_a_symptom(story):
     assert_blames(trace, cause)
 
 
+@pytest.mark.parametrize(
+    ("earlier", "printed", "now", "is_a_pass"),
+    [
+        ("python plan.py | tail -2", "week 51: 8\nweek 52: 9", "python plan.py | grep 'week 25'", False),
+        ("python plan.py", "", "python plan.py && grep 'week 25' plan.txt", False),
+        ("python plan.py", "week 25: 6\nweek 52: 9", "python plan.py | grep 'week 25'", True),
+        ("python plan.py | tail -2", "Plan\nweek 25: 6", "python plan.py | tail -1", True),
+    ],
+)
+def test_a_run_that_showed_another_part_of_the_result_is_no_pass(story, earlier, printed, now, is_a_pass):
+    before = story.run(earlier, printed)
+    trace = story.why(story.run(now, "week 25: 17"), "why is it 17?")
+    assert trace.last_pass == (before if is_a_pass else None)
+
+
+@pytest.mark.parametrize("error", ["unknown region North", "no such region: 'North'"])
+def test_the_kind_of_a_missing_thing_is_not_what_is_missing(story, error):
+    story.show({"regions.txt": "North 4\nSouth 7\n", "export.py": "print('region,rate')\n"})
+    cause = story.edit("regions.txt", "North", "Uplands")
+    heading = story.edit("export.py", "region,rate", "Area,Rate")
+    trace = story.why(story.fail("./rates Leeds", error))
+    assert_blames(trace, cause)
+    assert not any("says is missing" in " ".join(one.evidence) for one in trace.causes if one.step == heading)
+
+
+def test_the_command_to_run_again_is_told_as_it_was_typed(story):
+    break_tax(story)
+    trace = story.why(story.fail("make rates && python tax.py 'red wine'", CRASH))
+    assert trace.next_checks[0].endswith("rerun `make rates && python tax.py 'red wine'`.")
+
+
 def test_a_pasted_error_finds_the_step_that_showed_it(story):
     cause = break_tax(story)
     symptom = story.fail("python tax.py", CRASH)
