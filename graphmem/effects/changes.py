@@ -16,6 +16,7 @@ from graphmem.model.effect import Alter, Copy, Delete, Fields, Git, Operation, P
 _QUOTED = 80  # characters of a command in a note
 _GIT_SAID = 300  # characters, enough to name a new commit
 _LONGEST_REQUIREMENT = 200
+_MOST_EDITING = 100_000  # a program's characters times its files, since it is carried out on each
 
 
 def changes(command: Command, output: Output, rules: Rules) -> Iterator[Operation]:
@@ -50,12 +51,14 @@ def changes(command: Command, output: Output, rules: Rules) -> Iterator[Operatio
             yield Git(action, command.operands, command.files(), dict(command.flags), output.text[:_GIT_SAID])
 
 
-def stream_edits(command: Command) -> list[Sed]:
+def stream_edits(command: Command) -> list[Operation]:
     operands = [word for word in command.operands if word]  # macOS wants an empty word after -i
     programs = [value for _, value in command.flags if value and value != ".bak"]
     if not programs:
         programs, operands = operands[:1], operands[1:]
     program = (";" if command.rule.parser == "perl" else "\n").join(programs)
+    if len(operands) > 1 and len(program) * len(operands) > _MOST_EDITING:
+        return [Alter(command.path(file), "rewritten by a script") for file in dict.fromkeys(operands)]
     return [Sed(command.path(file), program, _dialect(command)) for file in operands]
 
 

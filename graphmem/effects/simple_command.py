@@ -99,6 +99,8 @@ def understood(command: Command, rules: Rules) -> Command:
 
 def _on_each_found(command: Command, conditions: list[str], template: list[str], rules: Rules) -> Command:
     globs, is_exact = find.selected(conditions) if command.rule.parser == "find" else ([UNKNOWN], False)
+    if len(globs) * template.count("{}") > _MOST_OPERANDS:
+        globs, is_exact = [UNKNOWN], False
     words = [part for word in template if word not in (";", "+") for part in (globs if word == "{}" else [word])]
     return understood(replace(command, words=words, may_spare_files=not is_exact), rules)
 

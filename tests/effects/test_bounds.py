@@ -24,6 +24,8 @@ EXPLOSIONS = {
     "braces": "touch a" + ("{" + "a," * 1000 + "}") * 3,
     "printf": f"printf '{'x' * 50_000}%s' {'a ' * 2000} > b",
     "operands": "chmod 644 " + "a " * 5000,
+    "find": f"find {'a ' * 2000} -exec echo {'{} ' * 2000} + > b",
+    "long program on many files": f"sed -i '{'s/abcdefghijklmnop/b/;' * 400}' {' '.join(map(str, range(900)))}",
     "long folder": f"cd {'a' * 100_000}; rm {'a ' * 900}",
     "unquoted tags": "echo " + "<x> " * 25_000,
     "redirections": "a" + " >\\" * 30_000,
