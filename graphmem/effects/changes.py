@@ -56,9 +56,10 @@ def stream_edits(command: Command) -> list[Operation]:
     programs = [value for _, value in command.flags if value and value != ".bak"]
     if not programs:
         programs, operands = operands[:1], operands[1:]
+    operands = list(dict.fromkeys(operands))
     program = (";" if command.rule.parser == "perl" else "\n").join(programs)
     if len(operands) > 1 and len(program) * len(operands) > _MOST_EDITING:
-        return [Alter(command.path(file), "rewritten by a script") for file in dict.fromkeys(operands)]
+        return [Alter(command.path(file), "rewritten by a script") for file in operands]
     return [Sed(command.path(file), program, _dialect(command)) for file in operands]
 
 
@@ -114,7 +115,7 @@ def _copied(command: Command) -> Iterator[Copy]:
     into_folder = len(sources) > 1 or command.operands[-1].endswith(("/", "."))
     if command.has(*command.rule.links_with):  # what a link points at is read from the link's folder
         sources = [resolve(target, f"../{word}") for word in command.operands[: len(sources)]]
-    for source in sources:
+    for source in dict.fromkeys(sources):
         yield Copy(source, resolve(target, basename(source)) if into_folder else target, command.rule.does == "move")
 
 

@@ -14,6 +14,7 @@ from graphmem.graph.world import How, Resource, Unshown
 from graphmem.model.effect import Alter, Copy, Delete, Replace, Saw, Sed, Write
 
 _LONGEST_FILE = 200_000  # lines
+_MOST_COPIED = 2000  # then a step's further copies are left out: folders copied into each other double each time
 _QUOTED = 80  # characters of a program in a note
 
 
@@ -90,6 +91,8 @@ def delete(ledger: Ledger, operation: Delete, note: str = "deleted") -> None:
 
 
 def copy(ledger: Ledger, operation: Copy) -> None:
+    if len(ledger.changed) > _MOST_COPIED or operation.path.startswith(operation.source + "/"):  # `cp` refuses that
+        return
     contents = _inside(ledger, operation.source)
     into_folder = bool(_inside(ledger, operation.path)) and not contents
     for source in contents or _targets(ledger, operation.source):
@@ -113,7 +116,7 @@ def _copy_file(ledger: Ledger, source: Resource, target: Resource, verb: str) ->
     note = f"{verb} from {source.name}"
     if source.unshown and source.unshown.step == ledger.step:  # rewritten through a temporary file
         hunks = [hunk for changed, made in ledger.changed if changed is source for hunk in made]
-        hints = [line for hunk in hunks for line in hunk.added]
+        hints = list(dict.fromkeys(line for hunk in hunks for line in hunk.added))
         generated = source.unshown.how == "generated"
         alter(ledger, Alter(target.name, f"rewritten, {note}", hints, "generated" if generated else "edited"))
         return

@@ -15,6 +15,8 @@ LINES = {
     "echo x | sudo tee -a f": [Write("f", "x\n", -1)],
     "for n in a b; do rm $n.{c,h}; done": [Delete("a.c"), Delete("a.h"), Delete("b.c"), Delete("b.h")],
     "bash -lc 'mv a b d/'": [Copy("a", "d/a", True), Copy("b", "d/b", True)],
+    "cp a a d/": [Copy("a", "d/a")],
+    "sed -i s/a/b/ f f": [Sed("f", "s/a/b/")],
     "ln -s ../a d/b": [Copy("a", "d/b")],
     "git -C sub rm f": [Delete("sub/f")],
     "find . -exec sed -i s/a/b/ {} +": [Sed("*", "s/a/b/")],

@@ -88,3 +88,22 @@ def test_a_trace_works_after(memory, oddities):
     story.next_day()
     cause, symptom = broken_service(story)
     assert_blames(story.why(symptom), cause)
+
+
+def files_under(memory, prefix):
+    query = "MATCH (r:Resource) WHERE r.kind = 'file' AND r.name STARTS WITH $prefix RETURN count(r) AS files"
+    return memory.cypher(query, prefix=prefix)[0]["files"]
+
+
+def test_folders_that_are_copied_into_each_other_do_not_double_without_end(memory):
+    story = Story(memory, "copies")
+    story.write("a/f", "x\n")
+    story.run("; ".join(f"cp -r a b/{turn}; cp -r b a/{turn}" for turn in range(30)))
+    assert 1000 < files_under(memory, "") < 10_000
+
+
+def test_a_folder_is_not_copied_into_itself(memory):
+    story = Story(memory, "copies")
+    story.write("a/f", "x\n")
+    story.run("cp -r a a/old; true")
+    assert files_under(memory, "a/") == 1
