@@ -32,23 +32,23 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from graphmem import Memory
-from graphmem.effects import sed
 from graphmem.effects.calls import call_of
+from graphmem.effects.code.outline import names_used, outline
+from graphmem.effects.code.references import mentions
 from graphmem.effects.extract import effects_of
-from graphmem.effects.outline import names_used, outline
-from graphmem.effects.references import mentions
 from graphmem.effects.rules import load_rules
+from graphmem.effects.shell import sed
 from graphmem.effects.words import split_lines
 from graphmem.errors import BadInput
 from graphmem.formats.detection import detect, entries
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Entry
 from graphmem.formats.source import Value, values
-from graphmem.graph import edits
-from graphmem.graph.sheet import Line, Sheet
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 from graphmem.model.effect import Effects, Replace, Sed, Write
 from graphmem.record import checked
+from graphmem.world import edits
+from graphmem.world.file_text import FileText, Line
 
 ROOT = Path(__file__).parent.parent
 EFFECTS, HOSTS = TypeAdapter(Effects), Hosts()
@@ -178,7 +178,7 @@ def steps_in(data: bytes) -> list[dict[str, Any]]:
 
 
 def extract_step(data: bytes, folder: Path) -> None:
-    rules, sheet = load_rules(), Sheet([Line("a"), Line(None), Line("b" + "a" * 40)] * 10)
+    rules, file_text = load_rules(), FileText([Line("a"), Line(None), Line("b" + "a" * 40)] * 10)
     for fields in steps_in(data):
         try:
             record = checked(fields)
@@ -192,9 +192,9 @@ def extract_step(data: bytes, folder: Path) -> None:
         for operation in effects.operations:
             if isinstance(operation, Sed):
                 with suppress(sed.Unsupported):
-                    edits.stream_edit(sheet, operation, 1, guess=True)
+                    edits.stream_edit(file_text, operation, 1, guess=True)
             elif isinstance(operation, Replace):
-                edits.substitute(sheet, operation, 1)
+                edits.substitute(file_text, operation, 1)
             elif isinstance(operation, Write):
                 name = Random(data).choice([rules.language_of(operation.path), *rules.languages])
                 lines = split_lines(operation.text)[:200]
@@ -259,7 +259,7 @@ def fuzz(target: str, seconds: int, seed: int, keep: Path, scratch: Path) -> Non
     if target != "files":  # spaCy and sqlglot are slow to load
         effects_of({"thought": "a because b", "tool": "a", "args": {"sql": "select 1"}}, load_rules())
     for name, module in list(sys.modules.items()):
-        if name.startswith(("graphmem.formats", "graphmem.effects", "graphmem.graph.edits")):
+        if name.startswith(("graphmem.formats", "graphmem.effects", "graphmem.world.edits")):
             instrument(module, atheris.instrument_func)
 
     def attempt(data: bytes) -> None:

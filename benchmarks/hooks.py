@@ -20,7 +20,7 @@ from graphmem.integrations.hooks.advice import advise
 from graphmem.integrations.hooks.failures import may_have_failed
 from graphmem.journal.folder import open_journal
 from graphmem.journal.folding import in_order
-from graphmem.journal.importer import Importer
+from graphmem.journal.importing.importer import Importer
 
 ROUNDS = 25
 OUTPUT = "".join(f"tests/test_{number}.py ........ [{number}%]\n" for number in range(60))

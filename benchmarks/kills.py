@@ -25,7 +25,7 @@ from pathlib import Path
 
 from graphmem import Memory
 from graphmem.graph import catch_up, database
-from graphmem.journal import importer
+from graphmem.journal.importing import importer
 
 DAYS = 5
 PRIVATE = "zebra"  # said only in the session that is forgotten

@@ -9,7 +9,7 @@ from graphmem.cli._output import progress_bar
 from graphmem.errors import NotFound
 from graphmem.formats.discovery import Found
 from graphmem.journal import Journal
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 from graphmem.model import Report, Skipped
 
 

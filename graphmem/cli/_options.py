@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from graphmem.errors import NotFound
+from graphmem.journal.backends.server import shown
 from graphmem.journal.default_folder import default_folder
-from graphmem.journal.server import shown
 
 if TYPE_CHECKING:
     from graphmem.memory import Memory

@@ -8,7 +8,7 @@ import typer
 
 from graphmem.cli._options import START
 from graphmem.errors import BadInput
-from graphmem.journal.server import shown
+from graphmem.journal.backends.server import shown
 from graphmem.packs import shipped
 
 app = typer.Typer()

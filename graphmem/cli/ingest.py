@@ -35,8 +35,8 @@ def ingest(
     """Import agents' transcripts, or what is new in them."""
     from graphmem.cli._importing import link_news, read_sources
     from graphmem.cli._output import show, show_json, warn
+    from graphmem.journal.backends.server import shown
     from graphmem.journal.folder import open_journal
-    from graphmem.journal.server import shown
     from graphmem.views.report import report_summary, skipped_lines
 
     if every_project and (paths or project):

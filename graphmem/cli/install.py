@@ -8,8 +8,8 @@ import typer
 
 from graphmem.cli._options import CONNECT, Db, Scope, folder_of
 from graphmem.errors import BadInput
+from graphmem.journal.backends.server import server_of
 from graphmem.journal.default_folder import project_root
-from graphmem.journal.server import server_of
 
 if TYPE_CHECKING:
     from graphmem.integrations.install.settings import Settings

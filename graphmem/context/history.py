@@ -107,8 +107,8 @@ class History:
             steps = [touch.step for touch in self.touches if touch.how and touch.name in files]
             made = sorted(made_by(self.graph, steps).items())
             edits = [(key, edit) for key, changes in made for edit in changes if edit.resource in files]
-            sheets = map(self.graph.index.sheet, {edit.key for _, edit in edits})
-            left = runner.targets_in(line for sheet in sheets for line in sheet.texts())
+            file_texts = map(self.graph.index.file_text, {edit.key for _, edit in edits})
+            left = runner.targets_in(line for file_text in file_texts for line in file_text.texts())
             for key, edit in edits:
                 gone = runner.targets_in(line for hunk in edit.hunks for line in hunk.removed) - left
                 lost |= {(program, target): key for program in runner.programs for target in gone}

@@ -8,11 +8,12 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from graphmem.context.history import History
-from graphmem.effects import paths, shell
+from graphmem.effects import paths
 from graphmem.effects.calls import call_of
 from graphmem.effects.rules import first_match
-from graphmem.effects.simple_command import Command, unversioned
-from graphmem.effects.streams import inline_script
+from graphmem.effects.shell import parsing as shell
+from graphmem.effects.shell.simple_command import Command, unversioned
+from graphmem.effects.shell.streams import inline_script
 from graphmem.graph.derived import Graph
 from graphmem.trace.past import Past
 

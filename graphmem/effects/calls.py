@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Literal
 
-from graphmem.effects import patches, shell
+from graphmem.effects import patches
 from graphmem.effects.output import Output
 from graphmem.effects.paths import resolve
 from graphmem.effects.rules import Argument, Does, Rules, ToolKind, first_match
-from graphmem.effects.simple_command import Command
+from graphmem.effects.shell import parsing as shell
+from graphmem.effects.shell.simple_command import Command
 from graphmem.effects.words import LONGEST_LINE, encodable, shorten
 from graphmem.record import Record
 

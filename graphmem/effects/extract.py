@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from graphmem.effects import patches, reads, records, sql
+from graphmem.effects import patches, reads
 from graphmem.effects.calls import Call, call_of
-from graphmem.effects.commands import LONGEST_SCRIPT, Shell
+from graphmem.effects.code.scripts import script_edits
 from graphmem.effects.outcome import outcome_of
 from graphmem.effects.paths import resolve
 from graphmem.effects.rules import Rules, first_match
-from graphmem.effects.scripts import script_edits
-from graphmem.effects.simple_command import unversioned
+from graphmem.effects.shell.commands import LONGEST_SCRIPT, Shell
+from graphmem.effects.shell.simple_command import unversioned
 from graphmem.effects.statements import statements_in
 from graphmem.effects.steps import origin_of
+from graphmem.effects.tools import records, sql
 from graphmem.effects.watched import found_by
 from graphmem.effects.words import LONGEST_LINE, shorten, split_lines
 from graphmem.model.effect import Activity, Delete, Effects, Fields, Git, Operation, Replace, Run, Saw, Write

@@ -1,9 +1,9 @@
 """Did a step fail? Hosts often do not say: a pipe hides the exit code, and many formats have none."""
 
 from graphmem.effects.calls import Call
-from graphmem.effects.hidden import may_hide_a_failure
 from graphmem.effects.output import Output
 from graphmem.effects.rules import first_match
+from graphmem.effects.shell.hidden import may_hide_a_failure
 from graphmem.effects.words import LONGEST_LINE
 from graphmem.model import Outcome
 

@@ -5,7 +5,7 @@ import re
 from graphmem.effects import patches
 from graphmem.effects.output import Output
 from graphmem.effects.paths import is_glob, resolve
-from graphmem.effects.simple_command import Command
+from graphmem.effects.shell.simple_command import Command
 from graphmem.effects.words import split_lines
 from graphmem.model.effect import Operation, Saw
 

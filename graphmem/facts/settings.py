@@ -8,7 +8,7 @@ import regex
 
 from graphmem.facts.claims import Claim, words_of
 from graphmem.facts.lore import Language, Lore, any_of
-from graphmem.graph.sheet import Hunk
+from graphmem.world.file_text import Hunk
 
 _ASSIGNMENT = regex.compile(r"""([\p{L}_][\w.-]*)["']?\s*[:=]\s*["']?([^\s"',;=(){}\[\]]+)(?![^\s"',;}])""")
 

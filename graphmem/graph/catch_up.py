@@ -8,15 +8,15 @@ from graphmem.effects.rules import Rules
 from graphmem.graph import checkpoints
 from graphmem.graph.checkpoints import Checkpoints, Order
 from graphmem.graph.database import Batch, Database, GraphFailure
-from graphmem.graph.entry import Entry
 from graphmem.graph.extraction import extract
 from graphmem.graph.garbage import without_collecting
 from graphmem.graph.index import Index
-from graphmem.graph.linker import Linker
 from graphmem.graph.pace import Pace
 from graphmem.graph.proofs import link_proofs
 from graphmem.graph.store import Store
 from graphmem.journal import Journal
+from graphmem.world.entry import Entry
+from graphmem.world.linker import Linker
 
 _BATCH = 25_000  # steps. Each copy into Kuzu costs about a second in a large graph, whatever its size.
 _SAVE_EVERY = 2000  # steps, which bounds what the world holds in memory

@@ -131,6 +131,7 @@ class Derived:
 @cache
 def _shipped_digest() -> str:
     package = Path(__file__).parent.parent
-    code = [file for part in ("model", "effects", "graph") for file in (package / part).glob("*.*")]
+    code = [file for part in ("model", "effects", "world", "graph") for file in (package / part).rglob("*.py")]
+    code.append(package / "graph/index.sql")
     files = [*code, *packs.shipped("extractors").rglob("*.toml"), packs.shipped("queries") / "schema.cypher"]
     return hashlib.blake2b(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()

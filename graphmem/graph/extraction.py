@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.steps import origin_of, places_of
-from graphmem.graph.entry import Entry
 from graphmem.graph.index import Index, place_tokens
 from graphmem.graph.pace import Pace
 from graphmem.graph.placing import Placing
 from graphmem.journal import Journal
 from graphmem.model.effect import Effects
 from graphmem.record import Record
+from graphmem.world.entry import Entry
 
 _PAGE, _HURRIED_PAGE = 500, 10  # records in a transaction
 _SEARCHED = 1500  # characters from each end of a text

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic_core import from_json, to_json
 
 from graphmem.errors import NotFound
-from graphmem.graph.sheet import Line, Sheet
+from graphmem.world.file_text import FileText, Line
 
 
 class Index:
@@ -72,9 +72,9 @@ class Index:
                    WHERE step.id IN (SELECT value FROM json_each(?))"""
         return dict(self.db.execute(query, [json.dumps(list(steps))]))
 
-    def sheet(self, resource: int, at: int | None = None) -> Sheet:
+    def file_text(self, resource: int, at: int | None = None) -> FileText:
         """A resource's text now, or as it was at a step."""
-        return self.sheet_of(resource, self.version(resource, at))
+        return self.file_text_of(resource, self.version(resource, at))
 
     def version(self, resource: int, at: int | None = None) -> int | None:
         """The last step to add to a resource's text. Reads after `at` count, until the next change."""
@@ -87,15 +87,15 @@ class Index:
         query = "SELECT has_text FROM sheets WHERE resource = ? AND step = ?"
         return bool(self.db.execute(query, (resource, version)).fetchone()[0])
 
-    def sheet_of(self, resource: int, version: int | None) -> Sheet:
+    def file_text_of(self, resource: int, version: int | None) -> FileText:
         if version is None:
-            return Sheet()
+            return FileText()
         [(stored,)] = self.db.execute("SELECT sheet FROM sheets WHERE resource = ? AND step = ?", (resource, version))
         texts, origins, placed, whole = from_json(zlib.decompress(stored))
         lines = list(map(Line, texts))
         for index, states in origins:
             lines[index] = Line(texts[index], tuple(states))
-        return Sheet(lines[:placed], lines[placed:], whole)
+        return FileText(lines[:placed], lines[placed:], whole)
 
 
 def place_tokens(project: str | None, session: str | None) -> str:
@@ -104,7 +104,7 @@ def place_tokens(project: str | None, session: str | None) -> str:
     return " ".join(f"{kind}{zlib.crc32(name.encode(errors='replace'))}" for kind, name in named if name is not None)
 
 
-def packed(sheet: Sheet) -> bytes:
-    lines = sheet.everything()
+def packed(file_text: FileText) -> bytes:
+    lines = file_text.everything()
     origins = [(index, line.origins) for index, line in enumerate(lines) if line.origins]
-    return zlib.compress(to_json([[line.text for line in lines], origins, len(sheet.lines), sheet.whole]), 1)
+    return zlib.compress(to_json([[line.text for line in lines], origins, len(file_text.lines), file_text.whole]), 1)

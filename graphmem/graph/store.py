@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from graphmem.graph.database import Batch
 from graphmem.graph.index import Index, packed
-from graphmem.graph.sheet import Hunk, Sheet
 from graphmem.graph.shelves import Shelves
-from graphmem.graph.world import How, Resource, World
+from graphmem.world.file_text import FileText, Hunk
+from graphmem.world.state import How, Resource, World
 
 _LINES_HELD = 400_000
 _DATED = ("DEPENDS_ON", "FIXED", "CAUSED")  # edges that a step may add between two older nodes
@@ -33,7 +33,7 @@ class Store:
         self._index, self._db, self._batch, self._number = index, index.db, batch, index.number_of(project)
         self.shelves = Shelves(index.db, self._number)
         self.world = World(self.shelves)
-        self._sheets: dict[int, Sheet] = {}  # the most recently used last
+        self._file_texts: dict[int, FileText] = {}  # the most recently used last
         self._lines = 0
         self._referrers: set[tuple[int, int, int]] = set()
 
@@ -112,16 +112,16 @@ class Store:
         [(hunks,)] = self._db.execute("SELECT hunks FROM changes WHERE key = ?", [state])
         return [Hunk(*hunk) for hunk in json.loads(hunks)]
 
-    def sheet(self, resource: int) -> Sheet:
-        return self._hold(resource, self._sheets.get(resource) or self._index.sheet(resource))
+    def file_text(self, resource: int) -> FileText:
+        return self._hold(resource, self._file_texts.get(resource) or self._index.file_text(resource))
 
-    def keep_sheet(self, resource: int, step: int, sheet: Sheet, changed: bool) -> None:
-        self._hold(resource, sheet)
-        has_text = bool(sheet.lines or sheet.loose or sheet.whole)
+    def keep_file_text(self, resource: int, step: int, file_text: FileText, changed: bool) -> None:
+        self._hold(resource, file_text)
+        has_text = bool(file_text.lines or file_text.loose or file_text.whole)
         self._db.execute(
             """INSERT INTO sheets VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (resource, step) DO UPDATE
             SET changed = max(changed, excluded.changed), has_text = excluded.has_text, sheet = excluded.sheet""",
-            (self._number, resource, step, changed, self.last_key, has_text, packed(sheet)),
+            (self._number, resource, step, changed, self.last_key, has_text, packed(file_text)),
         )
 
     def _add_crossing(self, source: int, target: int, kind: str, evidence: str) -> None:
@@ -132,13 +132,13 @@ class Store:
         if kind not in ("data", "instruction"):
             self._db.execute("INSERT OR IGNORE INTO told VALUES (?, ?, ?)", (self._number, self.shelves.now, step))
 
-    def _hold(self, resource: int, sheet: Sheet) -> Sheet:
-        self._lines += _weight(sheet) - _weight(self._sheets.pop(resource, None))
-        self._sheets[resource] = sheet
+    def _hold(self, resource: int, file_text: FileText) -> FileText:
+        self._lines += _weight(file_text) - _weight(self._file_texts.pop(resource, None))
+        self._file_texts[resource] = file_text
         while self._lines > _LINES_HELD:
-            self._lines -= _weight(self._sheets.pop(next(iter(self._sheets))))
-        return sheet
+            self._lines -= _weight(self._file_texts.pop(next(iter(self._file_texts))))
+        return file_text
 
 
-def _weight(sheet: Sheet | None) -> int:
-    return 2 + len(sheet.lines) + len(sheet.loose) if sheet else 0
+def _weight(file_text: FileText | None) -> int:
+    return 2 + len(file_text.lines) + len(file_text.loose) if file_text else 0

@@ -18,7 +18,7 @@ from langgraph.types import Command
 from graphmem.context.paging import paged
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.integrations.hooks.advice import advise
-from graphmem.journal.echoes import as_note
+from graphmem.journal.own_output import as_note
 from graphmem.journal.stubs import FETCH
 from graphmem.memory import Memory
 from graphmem.record import opaque_id

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from graphmem import packs
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.journal import Journal
+from graphmem.journal.backends.server import server_of
 from graphmem.journal.folder import JOURNAL, make_folder
-from graphmem.journal.server import server_of
 
 
 def backup(journal: Journal, destination: Path) -> None:

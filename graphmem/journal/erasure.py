@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from graphmem.journal import tombstones
+from graphmem.journal.backends.database import Database
 from graphmem.journal.beginnings import note_beginnings
-from graphmem.journal.database import Database
 from graphmem.journal.rows import BY_KIND, OTHER_KINDS, PAGE, Rows, columns
 from graphmem.record import Record
 

@@ -12,7 +12,7 @@ from graphmem.formats.hosts import Hosts
 from graphmem.formats.source import Problem, Value
 from graphmem.journal import Journal
 from graphmem.journal.alignment import align
-from graphmem.journal.echoes import Echoes
+from graphmem.journal.own_output import Echoes
 from graphmem.journal.stubs import stub_in
 from graphmem.record import Record, checked, mark_of, opaque_id
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from graphmem.errors import BadInput, GraphmemError, NotFound
-from graphmem.journal.database import PATIENCE
-from graphmem.journal.server import server_of
+from graphmem.journal.backends.database import PATIENCE
+from graphmem.journal.backends.server import server_of
 from graphmem.journal.store import Journal
 
 StrPath = str | os.PathLike[str]

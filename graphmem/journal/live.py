@@ -6,7 +6,7 @@ from typing import Any
 
 from graphmem.errors import BadInput, NotFound
 from graphmem.journal.checkout import locate
-from graphmem.journal.echoes import without_notes
+from graphmem.journal.own_output import without_notes
 from graphmem.journal.store import Journal
 from graphmem.record import Record, checked
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from graphmem.errors import GraphmemError
-from graphmem.journal.database import Database
+from graphmem.journal.backends.database import Database
 from graphmem.record import CALLS, Record
 
 BY_KIND = "+position > 0"  # true of all, and lets PostgreSQL use its index of kinds

@@ -11,13 +11,13 @@ from typing import Any, cast
 
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.journal import cursors, erasure, limits, tombstones
+from graphmem.journal.backends.database import PATIENCE, Database, encodable
+from graphmem.journal.backends.server import Server
+from graphmem.journal.backends.sqlite import SQLite
 from graphmem.journal.beginnings import Beginning, Beginnings, beginnings_since, note_beginnings
-from graphmem.journal.database import PATIENCE, Database, encodable
 from graphmem.journal.folding import Contradiction, news
 from graphmem.journal.redaction import redactor
 from graphmem.journal.rows import BY_KIND, NO_LIMIT, PAGE, Rows, as_json
-from graphmem.journal.server import Server
-from graphmem.journal.sqlite import SQLite
 from graphmem.record import Record, mark_of, utc
 
 __all__ = ["Appended", "Beginning", "Journal"]
@@ -210,7 +210,7 @@ class Journal:
 
 def _on_server(server: Server, scope: str, patience: float, create: bool) -> Database:
     try:
-        from graphmem.journal.postgres import PostgreSQL
+        from graphmem.journal.backends.postgres import PostgreSQL
     except ImportError as error:
         raise GraphmemError(f"{server} needs psycopg: pip install 'graphmem[postgres]'") from error
     return PostgreSQL(server, scope, patience, create)

@@ -3,10 +3,10 @@
 from difflib import get_close_matches
 
 from graphmem.errors import BadInput, NotFound
-from graphmem.graph.sheet import Line, rewritten
 from graphmem.model import Diff, History, State
 from graphmem.recall.catalog import Catalog
 from graphmem.recall.versions import Version, derived, mentioned, recorded
+from graphmem.world.file_text import Line, rewritten
 
 
 def history(catalog: Catalog, name: str, at: str | None, k: int | None) -> History:

@@ -10,10 +10,10 @@ from typing import Any
 import regex
 
 from graphmem.errors import BadInput
-from graphmem.graph.sheet import Hunk, Line
 from graphmem.model import Diff
 from graphmem.recall.catalog import Catalog
 from graphmem.recall.terms import phrase, said_by, spaced
+from graphmem.world.file_text import Hunk, Line
 
 _WHOLE_STATE = "state"
 _MOST_MENTIONS = 2000  # the newest
@@ -119,7 +119,7 @@ def _states(catalog: Catalog, resource: dict[str, Any]) -> list[Version]:
     keys, versions = sorted(by_step), []
     for key, until in zip(keys, [*keys[1:], None], strict=False):
         diff = [change for state in by_step[key] for change in _diffs(name, state)]
-        read = partial(_sheet_before, catalog, resource["key"], until)
+        read = partial(_file_text_before, catalog, resource["key"], until)
         versions.append(Version(name, resource["project"], key, by_step[key][-1]["how"], read, diff=diff))
     only_named = [version.how for version in versions] == ["seen"] and not versions[0].read()[0]
     return [] if only_named else versions
@@ -132,14 +132,14 @@ def _diffs(name: str, state: dict[str, Any]) -> list[Diff]:
     return diffs or ([Diff(resource=name, note=note)] if note else [])
 
 
-def _sheet_before(catalog: Catalog, resource: int, until: int | None) -> tuple[str, bool]:
+def _file_text_before(catalog: Catalog, resource: int, until: int | None) -> tuple[str, bool]:
     query = "SELECT max(step) FROM sheets WHERE resource = :resource AND step < coalesce(:until, 1e18)"
     [(version,)] = catalog.rows(query, resource=resource, until=until)
-    sheet = catalog.graph.index.sheet_of(resource, version)
-    gap = [Line(None)] if sheet.lines and sheet.loose else []
-    texts: list[Any] = [line.text for line in (*sheet.lines, *gap, *sheet.loose)]
+    file_text = catalog.graph.index.file_text_of(resource, version)
+    gap = [Line(None)] if file_text.lines and file_text.loose else []
+    texts: list[Any] = [line.text for line in (*file_text.lines, *gap, *file_text.loose)]
     runs = groupby(texts, key=lambda text: text is None)
-    return "\n".join("…" if unseen else "\n".join(run) for unseen, run in runs), sheet.whole
+    return "\n".join("…" if unseen else "\n".join(run) for unseen, run in runs), file_text.whole
 
 
 def _passage(text: str, naming: regex.Pattern[str]) -> str:

@@ -3,20 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from graphmem.effects import paths, sed
+from graphmem.effects import paths
 from graphmem.effects.calls import Call, call_of
 from graphmem.effects.extract import effects_of
 from graphmem.effects.rules import Rules
+from graphmem.effects.shell import sed
 from graphmem.effects.watched import author_of, is_about
 from graphmem.effects.words import split_lines
-from graphmem.graph import edits
-from graphmem.graph.sheet import Line, Sheet
 from graphmem.model.effect import Alter, Copy, Git, Operation, PatchFrom, Replace, Run, Sed, Write
 from graphmem.record import FileChange, Record
 from graphmem.replay.merging import carried
 from graphmem.workspace.diffs import described
 from graphmem.workspace.git import Content
 from graphmem.workspace.keeping import bytes_of, is_text, text_of
+from graphmem.world import edits
+from graphmem.world.file_text import FileText, Line
 
 Files = dict[str, tuple[Content | None, Content | None]]  # before and after
 
@@ -93,23 +94,23 @@ def _as_found(
         isinstance(o, Run) for o in every
     ):
         return None
-    sheet = Sheet([Line(line) for line in split_lines(text_of(old.data))], whole=True)
+    file_text = FileText([Line(line) for line in split_lines(text_of(old.data))], whole=True)
     for operation in named:
         match operation:
             case Replace():
-                sheet = edits.substitute(sheet, operation, 0)[0]
+                file_text = edits.substitute(file_text, operation, 0)[0]
             case Write():
-                sheet = edits.write(sheet, operation, 0)[0]
+                file_text = edits.write(file_text, operation, 0)[0]
             case Sed() if not paths.is_glob(operation.path):
                 try:
-                    sheet = edits.stream_edit(sheet, operation, 0, guess=False)[0]
+                    file_text = edits.stream_edit(file_text, operation, 0, guess=False)[0]
                 except sed.Unsupported:
                     return None
             case _:
                 return None
     end = "\r\n" if b"\r\n" in old.data else "\n"
-    expected = Content(new.mode, bytes_of("".join(line + end for line in sheet.texts())))
-    if sheet.loose or expected.data.split() in (new.data.split(), old.data.split()):
+    expected = Content(new.mode, bytes_of("".join(line + end for line in file_text.texts())))
+    if file_text.loose or expected.data.split() in (new.data.split(), old.data.split()):
         return None
     found, fits = carried(new, expected, old)
     # It fits also where the edit never took, which shows that it was misunderstood.

@@ -14,7 +14,7 @@ from graphmem.effects import paths
 from graphmem.effects.calls import call_of
 from graphmem.effects.extract import effects_of
 from graphmem.effects.rules import Rules
-from graphmem.effects.sql import table_changes
+from graphmem.effects.tools.sql import table_changes
 from graphmem.model.effect import Fields
 from graphmem.record import Record
 from graphmem.replay.history import History

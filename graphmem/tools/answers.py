@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from graphmem.errors import BadInput
-from graphmem.journal.echoes import unmarked_length
+from graphmem.journal.own_output import unmarked_length
 from graphmem.model import History, Impact, State, Step, Trace
 from graphmem.model.filters import Filters
 from graphmem.recall.select import pattern_of

@@ -11,7 +11,7 @@ from typing import Any
 
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.journal import Journal
-from graphmem.journal.server import server_of
+from graphmem.journal.backends.server import server_of
 from graphmem.tools import cypher
 
 _TIMED_OUT = "Timeout ("  # how faulthandler begins

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import TypeAdapter, ValidationError, validate_call
 
 from graphmem.errors import BadInput, GraphmemError
-from graphmem.journal.echoes import as_note
+from graphmem.journal.own_output import as_note
 from graphmem.tools.context import ContextTools
 from graphmem.tools.definitions import Definitions, GraphQueries, Reader
 from graphmem.tools.facts import FactTools

@@ -47,7 +47,7 @@ class Check:
             known = self.reach.documents.files_ending(target)
             only_writes = _writes(document, line) and "read" not in document.lines[line].lower()
             if only_writes and not document.language.runs_commands:
-                return not any(file.sheet.origins() for file in known)
+                return not any(file.file_text.origins() for file in known)
             is_near_a_write = document.key in writers or document.language.data or _is_database(target, self.rules)
             return is_near_a_write and not any(file.kind == "file" and (file.lines or file.is_code) for file in known)
 

@@ -8,9 +8,9 @@ from functools import cached_property
 from graphmem.effects import paths
 from graphmem.effects.rules import first_match
 from graphmem.effects.words import tokens, words
-from graphmem.graph.sheet import Hunk
 from graphmem.model.effect import BY_A_PROGRAM
 from graphmem.trace.document import Document, Node
+from graphmem.world.file_text import Hunk
 
 Spot = tuple[Document, int]  # a line of a file
 # A string of several words that is not SQL; and a line of settings or data whose value is a sentence.
@@ -124,7 +124,7 @@ class Change:
             return document.name, "edits"
         last = self.spots[-1][1] if self.spots and self.spots[-1][0] is document else len(document.lines)
         has_older_line_below = any(
-            line.origins[:1] <= (self.state,) for line in document.sheet_lines[last + 1 : last + 2]
+            line.origins[:1] <= (self.state,) for line in document.file_text_lines[last + 1 : last + 2]
         )
         return document.name, "insertions" if has_older_line_below else "additions"
 

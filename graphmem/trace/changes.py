@@ -5,9 +5,9 @@ from collections import defaultdict
 from typing import Any
 
 from graphmem.effects.words import LONGEST_LINE, tokens
-from graphmem.graph.sheet import Hunk
 from graphmem.trace.change import Change, Spot
 from graphmem.trace.document import Document
+from graphmem.world.file_text import Hunk
 
 _MOST_HUNKS = 40
 
@@ -107,5 +107,5 @@ def _is_gone(change: Change) -> bool:
 
 
 def _only_carries(change: Change, carried: set[int]) -> bool:
-    origins = (document.sheet_lines[line].origins for document, line in change.spots)
+    origins = (document.file_text_lines[line].origins for document, line in change.spots)
     return bool(carried) and (not change.hunk.added or all(carried.intersection(found) for found in origins))

@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from graphmem.effects import paths
-from graphmem.effects.outline import Outline, names_used, outline
-from graphmem.effects.references import Mention, mentions
+from graphmem.effects.code.outline import Outline, names_used, outline
+from graphmem.effects.code.references import Mention, mentions
 from graphmem.effects.rules import Language, Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, tokens
-from graphmem.graph.dependencies import language_for, language_of_line
 from graphmem.graph.index import Index
-from graphmem.graph.sheet import Line, Sheet
+from graphmem.world.dependencies import language_for, language_of_line
+from graphmem.world.file_text import FileText, Line
 
 if TYPE_CHECKING:
     from graphmem.trace.change import Change, Spot
@@ -54,14 +54,14 @@ class Document:
     _defined: dict[int, list[tuple[str, Node]]] = field(default_factory=dict)
 
     @cached_property
-    def sheet(self) -> Sheet:
-        sheet = self.index.sheet_of(self.key, self.version)
-        self.size += sum(1 + len(line.text or "") // 200 for line in sheet.everything())
-        return sheet
+    def file_text(self) -> FileText:
+        file_text = self.index.file_text_of(self.key, self.version)
+        self.size += sum(1 + len(line.text or "") // 200 for line in file_text.everything())
+        return file_text
 
     @cached_property
     def lines(self) -> list[str]:
-        return self.sheet.texts()
+        return self.file_text.texts()
 
     @cached_property
     def language_name(self) -> str:
@@ -79,18 +79,18 @@ class Document:
         return outline(self.lines, self.language if self.kind == "file" else _PLAIN, branches)
 
     @cached_property
-    def sheet_lines(self) -> list[Line]:
-        return self.sheet.everything()
+    def file_text_lines(self) -> list[Line]:
+        return self.file_text.everything()
 
     @cached_property
     def authorship(self) -> list[tuple[int, int]]:
         """Each state with each line that it had a hand in."""
-        return [(origin, index) for index, line in enumerate(self.sheet_lines) for origin in line.origins]
+        return [(origin, index) for index, line in enumerate(self.file_text_lines) for origin in line.origins]
 
     @cached_property
     def unowned_text(self) -> str:
         """The lines that no recorded step wrote."""
-        return "\n".join(line.text for line in self.sheet_lines if line.text and not line.origins)
+        return "\n".join(line.text for line in self.file_text_lines if line.text and not line.origins)
 
     @cached_property
     def numbers_of(self) -> dict[str, list[int]]:
@@ -177,4 +177,4 @@ class Document:
 
     def place(self, line: int) -> str:
         """`file:12`, or the name alone where the line's number is not known."""
-        return f"{self.name}:{line + 1}" if self.kind == "file" and line < len(self.sheet.lines) else self.name
+        return f"{self.name}:{line + 1}" if self.kind == "file" and line < len(self.file_text.lines) else self.name

@@ -71,5 +71,5 @@ def _runs_over(graph: Graph, project: str, made: dict[str, Any], step: str | Non
 
 def _stands(graph: Graph, made: dict[str, Any], at: int) -> bool:
     """Whether lines that a change wrote are still there. Of one that wrote none, it cannot be told."""
-    then, later = (graph.index.sheet(made["resource"], moment).origins() for moment in (made["since"], at))
+    then, later = (graph.index.file_text(made["resource"], moment).origins() for moment in (made["since"], at))
     return made["key"] in later or made["key"] not in then

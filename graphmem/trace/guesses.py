@@ -1,7 +1,7 @@
 """How much of a guess each kind of hop is: 0 where the text leaves no doubt."""
 
 from graphmem.effects import paths
-from graphmem.effects.references import Mention
+from graphmem.effects.code.references import Mention
 from graphmem.effects.words import plain
 from graphmem.trace.document import Document
 

@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from graphmem.effects import paths
-from graphmem.effects.references import Mention
+from graphmem.effects.code.references import Mention
 from graphmem.effects.words import plain
-from graphmem.graph.dependencies import COPY_OF, MEMBER, REFERRED_BY, implied
 from graphmem.trace import guesses
 from graphmem.trace.document import Document, Node, References
+from graphmem.world.dependencies import COPY_OF, MEMBER, REFERRED_BY, implied
 
 if TYPE_CHECKING:
     from graphmem.trace.upstream import Upstream

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from graphmem.effects.output import signature
 from graphmem.effects.words import shorten, tokens
 from graphmem.graph.derived import Graph
-from graphmem.graph.sheet import Hunk
+from graphmem.world.file_text import Hunk
 
 _LINE = 60  # characters of each side of a change
 _MOST_CHANGES = 30

@@ -175,7 +175,7 @@ class Reach:
             children = [Node(node.resource, index) for index in blocks[node.block].children]
             if default := document.language.default:
                 rules = [child for child in children if default.search(document.lines[blocks[child.block].start])]
-                if rules and document.sheet.whole and self._named.isdisjoint(rules):
+                if rules and document.file_text.whole and self._named.isdisjoint(rules):
                     self._inside(node, rules[0].block)
             elif document.language.data or document.language.provides:
                 # Keys may be read without being named: most likely when none of their neighbours is.

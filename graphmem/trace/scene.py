@@ -130,7 +130,7 @@ class Scene:
 
 
 def unseen_code(reach: Reach, sites: Sites) -> list[str]:
-    partial = [file for file in reach.files() if file.may_be_code and not file.sheet.whole and not file.is_index]
+    partial = [file for file in reach.files() if file.may_be_code and not file.file_text.whole and not file.is_index]
     made = destinations(reach) if partial else set()
     return [file.name for file in partial if not is_among(file.name, made)] + sites.unknown
 

@@ -57,6 +57,6 @@ def _authors_of_the_error(sites: Sites, documents: Upstream) -> list[int]:
         line
         for key, places in sites.lines.items()
         for place in places[:20]
-        for line in documents[key].sheet.lines[place.line - 1 : place.line]
+        for line in documents[key].file_text.lines[place.line - 1 : place.line]
     )
     return [origin for line in lines for origin in line.origins]

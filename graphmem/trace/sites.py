@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from graphmem.effects import paths
-from graphmem.effects.references import mentions
+from graphmem.effects.code.references import mentions
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, names
 from graphmem.model.effect import Location
@@ -39,7 +39,7 @@ class Sites:
             documents[key].node_at(place.line - 1)
             for key, places in self.lines.items()
             for place in places
-            if 0 < place.line <= len(documents[key].sheet.lines)
+            if 0 < place.line <= len(documents[key].file_text.lines)
         ]
 
 
@@ -67,7 +67,7 @@ def _called(form: str, target: str, upstream: Upstream) -> list[int]:
         files = sorted(file for file in upstream.atlas.files.items() if target in file[0] or paths.is_glob(target))
         found = [key for name, key in files if paths.ends_with(name.rpartition(".")[0], target)]
         found = found or [key for name, key in files if paths.ends_with(paths.parent(name), target)]
-        return found if len(found) <= _SMALL_FOLDER else [key for key in found if upstream[key].sheet.origins()]
+        return found if len(found) <= _SMALL_FOLDER else [key for key in found if upstream[key].file_text.origins()]
     return []
 
 
@@ -77,7 +77,7 @@ def feeding_lines(sites: Sites, documents: dict[int, Document]) -> list[tuple[Do
     for key, places in sites.lines.items():
         document = documents[key]
         for failing in {place.line - 1 for place in places if place.depth <= sites.deepest}:
-            if not 0 <= failing < len(document.sheet.lines):
+            if not 0 <= failing < len(document.file_text.lines):
                 continue
             wanted = set(document.names_used(failing))
             found.append((document, failing))

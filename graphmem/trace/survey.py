@@ -3,7 +3,6 @@
 from itertools import chain, islice
 
 from graphmem.graph.derived import Graph
-from graphmem.graph.sheet import Hunk
 from graphmem.trace.builders import Builder, Check, find_builders
 from graphmem.trace.change import Change
 from graphmem.trace.changes import changes_from
@@ -14,6 +13,7 @@ from graphmem.trace.selection import changes_to_weigh
 from graphmem.trace.sites import Sites, sites_of
 from graphmem.trace.symptom import PastRun, Symptom
 from graphmem.trace.upstream import Upstream
+from graphmem.world.file_text import Hunk
 
 _MOST_CHECKS = 40
 _LINES_OF_A_CHECK = 1500  # what a command writes is near its start

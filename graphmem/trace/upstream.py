@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from graphmem.effects import paths
-from graphmem.graph.dependencies import REFERRED_BY
 from graphmem.graph.derived import Graph
 from graphmem.trace.atlas import atlas_of
 from graphmem.trace.document import Document, Node, References
 from graphmem.trace.reach import MOST_LINES, Reach, Setting
+from graphmem.world.dependencies import REFERRED_BY
 
 _MOST_REACHES = 300
 _MOST_UPSTREAM, _MOST_HOPS = 5000, 32

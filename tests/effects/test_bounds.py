@@ -3,12 +3,12 @@
 import pytest
 from pydantic import TypeAdapter
 
-from graphmem.effects import sed
 from graphmem.effects.extract import effects_of
-from graphmem.effects.grammar import statements_of
 from graphmem.effects.rules import load_rules
-from graphmem.graph.sheet import Line, rewritten
+from graphmem.effects.shell import sed
+from graphmem.effects.shell.grammar import statements_of
 from graphmem.model.effect import Alter, Effects, Saw, Write
+from graphmem.world.file_text import Line, rewritten
 
 EFFECTS = TypeAdapter(Effects)
 FIRST = Write("first", "1\n")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from graphmem.effects.outline import outline
-from graphmem.effects.references import mentions
+from graphmem.effects.code.outline import outline
+from graphmem.effects.code.references import mentions
 from graphmem.effects.rules import load_rules
 
 FILES = {  # a line that defines `size`, a line that refers to something, and what that is

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from graphmem.effects import sed
+from graphmem.effects.shell import sed
 
 TEXT = "[db]\nsize = 24\nhost = a.b (x)\n\n[web]\nsize = 2 2 2\nend\n"
 FLAGS = {"basic": ["sed", "-e"], "extended": ["sed", "-Ee"], "perl": ["perl", "-pe"], "perl-slurp": ["perl", "-0pe"]}

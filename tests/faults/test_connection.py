@@ -11,7 +11,7 @@ from graphmem.errors import GraphmemError
 from graphmem.journal.folder import open_journal
 from graphmem.journal.forget import forget
 
-store = pytest.importorskip("graphmem.journal.postgres", reason="needs the postgres extra")
+store = pytest.importorskip("graphmem.journal.backends.postgres", reason="needs the postgres extra")
 CALL = {"id": "a", "session": "s", "tool": "bash"}
 
 

@@ -6,7 +6,7 @@ import pytest
 from formats.builders import lines, steps_of
 
 from graphmem.journal import Journal
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 
 
 @pytest.fixture

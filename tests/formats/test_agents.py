@@ -7,7 +7,7 @@ from formats import samples
 from formats.builders import actions, function, output, steps_of, view
 from formats.samples import act, atif, atif_step, gemini, gemini_call, gemini_header, observe
 
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 
 OUTCOME = ("observation", "exit_code", "error", "refused")
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from formats.builders import actions, chat, exchange, result, text, use, view
 
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 
 RUNS = [[chat("user", "go"), *exchange("c", "ls", "a")], [chat("user", "go"), *exchange("c", "ls", "b")]]
 

@@ -1,7 +1,7 @@
 import pytest
 from formats.builders import actions, assistant, claude, clock, result, steps_of, text, use, user, view
 
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 from graphmem.record import action_id
 
 

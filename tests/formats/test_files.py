@@ -11,8 +11,9 @@ from formats.builders import assistant, claude, lines, result, steps_of, use, us
 
 from graphmem.errors import GraphmemError
 from graphmem.formats import run, source
-from graphmem.journal import Journal, importer, limits
-from graphmem.journal.ingest import ingest
+from graphmem.journal import Journal, limits
+from graphmem.journal.importing import importer
+from graphmem.journal.importing.ingest import ingest
 
 ENTRIES = claude(user("Café 日本\u2028🙂"), assistant(use("c", path="C:\\a\\b")), user([result("c", "a\r\nb")]))
 CLEAN = lines(ENTRIES)
@@ -149,7 +150,7 @@ import sys
 from pathlib import Path
 before = set(sys.modules)
 from graphmem.journal import Journal
-from graphmem.journal.importer import Importer
+from graphmem.journal.importing.importer import Importer
 importer = Importer(Journal(Path(sys.argv[1]), "default"))
 importer.read([Path(sys.argv[2])])
 print(importer.added, {name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"""

@@ -1,7 +1,7 @@
 import pytest
 from formats.builders import view
 
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 
 
 def test_values_are_kept_as_given_in_their_usual_spelling(read):

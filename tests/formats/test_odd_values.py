@@ -8,7 +8,7 @@ from formats.samples import SAMPLES
 from graphmem.formats.detection import entries, reader_of
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.source import Value
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 
 ODD = [float("inf"), "\ud800²", json.loads("[" * 600 + "]" * 600), {}]
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from graphmem import Memory
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 
 
 def test_samples_hold_the_calls_that_they_should(public_data, tmp_path):

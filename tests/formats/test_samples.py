@@ -4,7 +4,7 @@ import pytest
 from formats.builders import lines, steps_of
 from formats.samples import SAMPLES
 
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 
 LAYOUTS = {"lines": lines, "list": lambda values: json.dumps(values, indent=1)}
 

@@ -15,9 +15,9 @@ from watched import Agent
 from graphmem import GraphmemError, Memory, packs
 from graphmem.graph import catch_up, checkpoints, database, extraction, pace
 from graphmem.graph.index import Index
-from graphmem.graph.linker import Linker
 from graphmem.recall import lexical
 from graphmem.trace import locate
+from graphmem.world.linker import Linker
 
 DEMO = [json.loads(line) for line in (packs.shipped("data") / "demo.jsonl").read_text().splitlines()]
 PARTS = [

@@ -13,8 +13,8 @@ from formats import builders as b
 
 from graphmem import Memory
 from graphmem.integrations.hooks.marks import BEHIND, Marks
-from graphmem.journal.echoes import as_note
 from graphmem.journal.folder import open_journal
+from graphmem.journal.own_output import as_note
 from graphmem.record import opaque_id
 
 HOSTS = ["claude-code", "codex", "gemini-cli"]

@@ -12,7 +12,7 @@ from graphmem.formats.content import dig, object_in, text_of
 from graphmem.formats.source import values
 from graphmem.integrations import hooks
 from graphmem.journal.folder import open_journal
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 
 
 def claude_code(lines):

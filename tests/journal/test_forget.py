@@ -5,7 +5,7 @@ from graphmem.errors import BadInput, NotFound
 from graphmem.journal.export import export_lines
 from graphmem.journal.extend import extend
 from graphmem.journal.forget import forget
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 
 PRIVATE = claude(user("the zebra " * 2000), user("plain"), sessionId="okapi", cwd="/nowhere/gnu")
 OTHER = claude(user("kept"), start=9)

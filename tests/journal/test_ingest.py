@@ -23,10 +23,10 @@ from formats.builders import (
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from graphmem.journal import importer
 from graphmem.journal.checkout import locate
 from graphmem.journal.export import export_lines
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing import importer
+from graphmem.journal.importing.ingest import ingest
 
 seeded = settings(
     derandomize=True, max_examples=25, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]

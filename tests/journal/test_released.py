@@ -9,8 +9,8 @@ import pytest
 from journal.released.write import held_by
 
 from graphmem import Memory
-from graphmem.journal import migrations, postgres_schema
-from graphmem.journal.server import server_of
+from graphmem.journal.backends import migrations, postgres_schema
+from graphmem.journal.backends.server import server_of
 
 RELEASED = Path(__file__).parent / "released"
 NAMES = [f"sqlite-{number}" for number, _ in enumerate(migrations.MIGRATIONS, 1)]

@@ -14,7 +14,7 @@ from mcp import Client, StdioServerParameters
 
 from graphmem import Memory
 from graphmem.errors import BadInput, GraphmemError
-from graphmem.journal.server import server_of
+from graphmem.journal.backends.server import server_of
 
 GRAPHMEM = [sys.executable, "-m", "graphmem"]
 
@@ -127,7 +127,7 @@ def test_a_new_password_keeps_the_local_folder():
 
 def test_without_psycopg_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    monkeypatch.delitem(sys.modules, "graphmem.journal.postgres", raising=False)
+    monkeypatch.delitem(sys.modules, "graphmem.journal.backends.postgres", raising=False)
     with pytest.raises(GraphmemError, match=r"^postgresql://me@db.invalid/shop needs psycopg.*graphmem\[postgres\]"):
         Memory("postgresql://me:hunter2@db.invalid/shop")
 

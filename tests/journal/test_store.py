@@ -12,7 +12,7 @@ from graphmem.effects.steps import places_of
 from graphmem.errors import GraphmemError
 from graphmem.journal import Journal
 from graphmem.journal.extend import extend
-from graphmem.journal.ingest import ingest
+from graphmem.journal.importing.ingest import ingest
 from graphmem.journal.live import write
 
 CALL = {"id": "a", "session": "s", "tool": "bash", "args": {}}

@@ -9,7 +9,7 @@ from typing import Any
 
 from graphmem.context.budget import BYTES_PER_TOKEN
 from graphmem.formats.content import Json, arguments, dig, text_of
-from graphmem.journal.echoes import without_notes
+from graphmem.journal.own_output import without_notes
 from graphmem.journal.stubs import FETCH, Stub, stub_in
 from graphmem.record import Record, as_text, usual_role
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from graphmem.context.paging.conversation import Result
 from graphmem.journal import Journal, limits
-from graphmem.journal.echoes import without_notes
 from graphmem.journal.extend import add_steps
+from graphmem.journal.own_output import without_notes
 from graphmem.record import Record, checked, mark_of, opaque_id
 
 _CLIPPED = "\n[graphmem left out "

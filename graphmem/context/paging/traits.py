@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from graphmem.effects.calls import call_of
+from graphmem.effects.code.references import mentions
 from graphmem.effects.extract import effects_of
-from graphmem.effects.references import mentions
 from graphmem.effects.rules import Rules
 from graphmem.effects.words import shorten, split_lines
 from graphmem.errors import tolerated

@@ -11,7 +11,7 @@ from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Entry, Reader
 from graphmem.integrations.hooks.events import Event
 from graphmem.journal.checkout import locate
-from graphmem.journal.echoes import Echoes
+from graphmem.journal.own_output import Echoes
 from graphmem.record import Record, checked, opaque_id
 
 _SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")  # a transcript has it expanded, as the host's words

@@ -11,8 +11,8 @@ from graphmem.effects.paths import basename
 from graphmem.effects.rules import load_rules
 from graphmem.integrations.hooks.marks import BEHIND, Marks
 from graphmem.journal import Journal
-from graphmem.journal.echoes import as_note
 from graphmem.journal.folding import in_order
+from graphmem.journal.own_output import as_note
 from graphmem.model import Cause, Trace
 from graphmem.record import Record
 from graphmem.views.lines import in_brief, in_full, opening

@@ -10,7 +10,7 @@ from graphmem.integrations.hooks.events import Event
 from graphmem.integrations.hooks.marks import Marks
 from graphmem.journal import Journal
 from graphmem.journal.checkout import locate
-from graphmem.journal.echoes import as_note
+from graphmem.journal.own_output import as_note
 from graphmem.journal.store import Beginning
 from graphmem.model.experience import Item
 from graphmem.trace.past import select

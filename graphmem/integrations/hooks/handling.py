@@ -6,7 +6,8 @@ from graphmem.integrations.hooks import failures, watching
 from graphmem.integrations.hooks.accounts import records_of
 from graphmem.integrations.hooks.events import Event
 from graphmem.integrations.hooks.marks import BEHIND, COMPRESSED, PROMPT_DUE, Marks
-from graphmem.journal import Journal, twins
+from graphmem.journal import Journal
+from graphmem.journal.importing import hook_pairing as twins
 from graphmem.record import Record
 
 SECONDS = 2.0  # the most that a hook spends on deriving, or on waiting for another process
@@ -79,6 +80,6 @@ def _record(journal: Journal, event: Event) -> list[Record]:
 
 def _read_transcripts(journal: Journal, event: Event) -> None:
     """They have what hooks miss: refused calls, the agent's words between calls, late results and exit codes."""
-    from graphmem.journal.importer import Importer
+    from graphmem.journal.importing.importer import Importer
 
     Importer(journal, cwd=event.cwd).read(event.transcripts)

@@ -12,8 +12,8 @@ from graphmem.errors import GraphmemError
 from graphmem.integrations.hooks import last_error
 from graphmem.integrations.hooks.events import HOSTS
 from graphmem.integrations.install import Connection, connection
+from graphmem.journal.backends.server import shown
 from graphmem.journal.folder import has_memory, local_folder, open_journal
-from graphmem.journal.server import shown
 
 
 class Finding(NamedTuple):

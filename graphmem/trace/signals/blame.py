@@ -45,7 +45,7 @@ def points_at_its_line(change: Change, scene: Scene) -> Evidence | None:
 
 
 def _blame(change: Change, document: Document, line: int, scene: Scene) -> Evidence | None:
-    places = scene.sites.lines.get(document.key, []) if line < len(document.sheet.lines) else []
+    places = scene.sites.lines.get(document.key, []) if line < len(document.file_text.lines) else []
     innermost = min((place.depth for place in places), default=0)
     text, where = squeeze(document.lines[line]), document.place(line)
     is_telling = len(text) >= _TELLING_QUOTE * (1 if document.key in scene.sites.named else 2)
@@ -59,7 +59,9 @@ def _blame(change: Change, document: Document, line: int, scene: Scene) -> Evide
         return Evidence(4 * share, f"wrote {where}, which the error points at", direct=share == 1)
     if change.hunk.added and is_telling and text in scene.symptom.quotes:
         # A line is only quoted as context if the one at fault is known, or its neighbours are quoted too.
-        is_context = any(document.lines[place.line - 1] for place in places if place.line <= len(document.sheet.lines))
+        is_context = any(
+            document.lines[place.line - 1] for place in places if place.line <= len(document.file_text.lines)
+        )
         near = [
             other
             for other in document.lines[max(line - _BESIDE, 0) : line + _BESIDE + 1]
@@ -80,7 +82,7 @@ def _blame(change: Change, document: Document, line: int, scene: Scene) -> Evide
 def _share_of_blame(change: Change, document: Document, line: int, scene: Scene) -> float:
     """Less for an outer frame, for a line altered since, and for an edit of another part of the line."""
     share = 0.25 if _is_only_a_caller(document, scene) else 1
-    is_last_author = document.sheet_lines[line].origins[-1:] == (change.state,)
+    is_last_author = document.file_text_lines[line].origins[-1:] == (change.state,)
     if change.hunk.added and not is_last_author and change.in_effect_from == change.made_at:
         share *= 0.7
     missing = set(filter(is_name, tokens(document.lines[line][:LONGEST_LINE]))) & scene.symptom.missing_tokens

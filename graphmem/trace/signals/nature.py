@@ -68,7 +68,7 @@ def shifts_what_follows(change: Change, scene: Scene) -> Evidence | None:
         return None
     document, last = change.spots[-1]
     following = document.code(next(iter(document.lines[last + 1 : last + 2]), ""))
-    if not re.match(r"\s*\w", following) or change.state in document.sheet_lines[last + 1].origins:
+    if not re.match(r"\s*\w", following) or change.state in document.file_text_lines[last + 1].origins:
         return None
     if any(first_match(document.language.sections, line) for line in change.new_code):
         return Evidence(1.5, f"its heading takes in `{shorten(following, 40)}`")

@@ -43,7 +43,7 @@ def _off_the_path(change: Change, scene: Scene) -> Evidence:
         return Evidence(1.5, "no result shows a link to this record, though there may be one", set_aside="out of reach")
     if change.document.kind in ("package", "variable", "table"):
         return Evidence(2, "this kind of change can affect any command")
-    if change.document.language_name in scene.unseen_languages and not change.document.sheet.whole:
+    if change.document.language_name in scene.unseen_languages and not change.document.file_text.whole:
         return Evidence(3, "code on the path that was never shown may well use it")
     if scene.is_blind and any(check.reach.doubt(node) == 0 for check in scene.checks for node in change.nodes[:5]):
         return Evidence(2.5, "other commands use it, and part of this one's path was never shown")

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from graphmem.effects.paths import is_glob
 from graphmem.effects.rules import Meaning
-from graphmem.effects.simple_command import UNNAMED
-from graphmem.graph import edits
-from graphmem.graph.ledger import Ledger
-from graphmem.graph.sheet import Hunk
-from graphmem.graph.world import Edit, Unshown
+from graphmem.effects.shell.simple_command import UNNAMED
 from graphmem.model.effect import Fields, Git
+from graphmem.world import edits
+from graphmem.world.file_text import Hunk
+from graphmem.world.ledger import Ledger
+from graphmem.world.state import Edit, Unshown
 
 _NEW_COMMIT = re.compile(r"^\[[^\]]* ([0-9a-f]{7,})\]", re.M)
 _SHORT_HASH = 7
@@ -148,8 +148,8 @@ class GitStep:
             self.branches[name] = list(self.here)
         resource, state = self.ledger.resource(f"ref:{name}", "ref"), self.ledger.store.new_key()
         fields = Fields("ref", name, {name: ""}, "deleted" if deleted else "set")
-        sheet, hunks = edits.set_fields(self.ledger.sheet(resource), fields, state)
-        self.ledger.change(resource, state, sheet, hunks, "deleted" if deleted else "created")
+        file_text, hunks = edits.set_fields(self.ledger.file_text(resource), fields, state)
+        self.ledger.change(resource, state, file_text, hunks, "deleted" if deleted else "created")
 
     def history(self, name: str) -> list[int]:
         """The commits up to the one named, as far as they were recorded."""
@@ -188,16 +188,18 @@ class GitStep:
 
     def move_file(self, path: str, undo: list[Edit], redo: list[Edit]) -> Edit:
         resource, state = self.ledger.resource(path), self.ledger.store.new_key()
-        sheet, hunks = self.ledger.sheet(resource), list[Hunk]()
+        file_text, hunks = self.ledger.file_text(resource), list[Hunk]()
         stored = self.hunks_within_limits([*undo, *redo])
         for edit in reversed(undo) if stored else ():
-            sheet, done = edits.redo(sheet, edits.inverse(stored[edit.state]), state)
+            file_text, done = edits.redo(file_text, edits.inverse(stored[edit.state]), state)
             hunks += done
         for edit in redo if stored else ():
-            sheet, done = edits.redo(sheet, stored[edit.state], state, first_author=edit.state)
+            file_text, done = edits.redo(file_text, stored[edit.state], state, first_author=edit.state)
             hunks += done
         undoes, carries = [edit.state for edit in undo], [edit.state for edit in redo]
-        self.ledger.change(resource, state, sheet, hunks, "restored", f"by git {self.command.action}", undoes, carries)
+        self.ledger.change(
+            resource, state, file_text, hunks, "restored", f"by git {self.command.action}", undoes, carries
+        )
         resource.unshown = None if stored else Unshown(self.ledger.step, state, "restored")
         return Edit(path, state, "edited")
 
@@ -218,7 +220,7 @@ class GitStep:
         for name in filter(None, names):
             resource = self.ledger.resource(name, "ref" if name.startswith("ref:") else "file")
             state = self.ledger.store.new_key()
-            self.ledger.change(resource, state, self.ledger.sheet(resource), [], "edited", note)
+            self.ledger.change(resource, state, self.ledger.file_text(resource), [], "edited", note)
             resource.unshown = Unshown(self.ledger.step, state, "edited")
 
 

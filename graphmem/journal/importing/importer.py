@@ -16,9 +16,9 @@ from graphmem.formats.run import PROVISIONAL, Run
 from graphmem.formats.source import Problem, Value, values
 from graphmem.journal import Journal
 from graphmem.journal.checkout import locate, without_credentials
-from graphmem.journal.echoes import Echoes
-from graphmem.journal.naming import name_for, named
-from graphmem.journal.twins import Twins
+from graphmem.journal.importing.hook_pairing import Twins
+from graphmem.journal.importing.naming import name_for, named
+from graphmem.journal.own_output import Echoes
 from graphmem.record import Record, checked, opaque_id
 
 _BATCH_RECORDS = 1000

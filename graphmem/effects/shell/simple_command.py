@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from graphmem.effects import find, paths
+from graphmem.effects import paths
 from graphmem.effects.rules import CommandRule, Meaning, Rules
+from graphmem.effects.shell import find
 
 UNKNOWN = "*"  # stands for a word that only the shell knew, such as the output of $(…)
 UNNAMED = CommandRule()

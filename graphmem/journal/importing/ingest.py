@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from graphmem.errors import NotFound
 from graphmem.journal import Journal
-from graphmem.journal.importer import Importer
+from graphmem.journal.importing.importer import Importer
 
 if TYPE_CHECKING:
     from graphmem.model import Report

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from graphmem.effects.cache import cached_by_line
 from graphmem.effects.paths import basename, is_glob
 from graphmem.effects.rules import Language, Rules, first_match
+from graphmem.effects.shell.simple_command import unversioned
 from graphmem.effects.sieve import possible
-from graphmem.effects.simple_command import unversioned
 from graphmem.effects.words import LONGEST_LINE, plain
 
 # path: a file, by its last parts. module: the same, without the ending. word: a settings file's or template's stem.

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from graphmem.effects.rules import Rules
-from graphmem.graph.dependencies import Dependencies
-from graphmem.graph.sheet import Hunk, Sheet
 from graphmem.graph.store import NewState, Store
-from graphmem.graph.world import Edit, How, Resource
 from graphmem.model.effect import ResourceKind
+from graphmem.world.dependencies import Dependencies
+from graphmem.world.file_text import FileText, Hunk
+from graphmem.world.state import Edit, How, Resource
 
 _MOST_UNCOMMITTED = 2000
 _MOST_LOOSE = 2000  # lines; of a file that is never read whole, they would pile up for ever
@@ -33,14 +33,14 @@ class Ledger:
         """Those whose path begins so, and that are not deleted. Oldest first."""
         return [file for name in self.store.file_names(prefix) if not (file := self.world.resources[name]).deleted]
 
-    def sheet(self, resource: Resource) -> Sheet:
-        return self.store.sheet(resource.key)
+    def file_text(self, resource: Resource) -> FileText:
+        return self.store.file_text(resource.key)
 
-    def show(self, resource: Resource, sheet: Sheet) -> None:
+    def show(self, resource: Resource, file_text: FileText) -> None:
         """More is known of a resource that did not change."""
-        if sheet != self.sheet(resource):
-            self._keep(resource, sheet, changed=False)
-        if sheet.whole:
+        if file_text != self.file_text(resource):
+            self._keep(resource, file_text, changed=False)
+        if file_text.whole:
             resource.known_at = self.step
 
     def use(self, resource: Resource) -> None:
@@ -57,14 +57,14 @@ class Ledger:
             self.store.add_cause(source, target, kind, evidence)
 
     def change(
-        self, resource: Resource, state: int, sheet: Sheet, hunks: list[Hunk], how: How, note: str = "",
+        self, resource: Resource, state: int, file_text: FileText, hunks: list[Hunk], how: How, note: str = "",
         undoes: Iterable[int] = (), carries: Iterable[int] = (),
     ) -> None:  # fmt: skip
         """The current step made a new state. It `carries` changes that others made elsewhere, as a copy does."""
-        brought = sheet.origins() - self.sheet(resource).origins() - {state}
+        brought = file_text.origins() - self.file_text(resource).origins() - {state}
         made = NewState(state, self.step, self.step, how, note, hunks, undoes, {*carries, *brought})
         self.store.add_state(resource, made, by=self.step)
-        self._keep(resource, sheet, changed=True)
+        self._keep(resource, file_text, changed=True)
         resource.state, resource.author, resource.known_at = state, self.step, self.step
         resource.deleted = how == "deleted"
         self.changed.append((resource, hunks))
@@ -73,7 +73,7 @@ class Ledger:
             del working[:-_MOST_UNCOMMITTED]
             working.append(Edit(resource.name, state, how))
 
-    def discover(self, resource: Resource, state: int, sheet: Sheet, hunks: list[Hunk]) -> None:
+    def discover(self, resource: Resource, state: int, file_text: FileText, hunks: list[Hunk]) -> None:
         """A read shows that a file changed earlier: by the step that rewrote it unseen, or else by no recorded step."""
         if earlier := resource.unshown:
             shown = NewState(state, earlier.step, self.step, earlier.how, earlier.note, hunks, [earlier.state])
@@ -86,11 +86,11 @@ class Ledger:
             self.store.add_state(resource, NewState(state, resource.known_at, self.step, "outside", "", hunks))
             resource.author = None
         resource.state, resource.unshown = state, None
-        self.show(resource, sheet)
+        self.show(resource, file_text)
 
-    def _keep(self, resource: Resource, sheet: Sheet, changed: bool) -> None:
-        if len(sheet.loose) > _MOST_LOOSE:
-            sheet = replace(sheet, loose=sheet.loose[-_MOST_LOOSE:])
-        known, texts = set(self.sheet(resource).texts()), sheet.texts()
-        self.store.keep_sheet(resource.key, self.step, sheet, changed)
+    def _keep(self, resource: Resource, file_text: FileText, changed: bool) -> None:
+        if len(file_text.loose) > _MOST_LOOSE:
+            file_text = replace(file_text, loose=file_text.loose[-_MOST_LOOSE:])
+        known, texts = set(self.file_text(resource).texts()), file_text.texts()
+        self.store.keep_file_text(resource.key, self.step, file_text, changed)
         self.dependencies.ask(resource, texts, [text for text in texts if text not in known])

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from graphmem.errors import GraphmemError
-from graphmem.journal import migrations
-from graphmem.journal.database import Database, encodable
+from graphmem.journal.backends import migrations
+from graphmem.journal.backends.database import Database, encodable
 
 _CACHE = 32_000  # kilobytes at most: an import's batch touches an index page for each record
 _DAMAGED = "The journal is damaged, and was left as it is: restore a backup"

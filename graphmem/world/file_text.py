@@ -30,7 +30,7 @@ class Hunk(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class FileText:
     lines: list[Line] = field(default_factory=list)
     loose: list[Line] = field(default_factory=list)  # known to be in the file, but not where
     whole: bool = False
@@ -68,14 +68,16 @@ def rewritten(old: Sequence[Line], new: Sequence[Line], author: int | None) -> t
     return lines, hunks
 
 
-def glimpsed(sheet: Sheet, numbered: dict[int, str], unplaced: list[str], whole: bool) -> Sheet:
+def glimpsed(file_text: FileText, numbered: dict[int, str], unplaced: list[str], whole: bool) -> FileText:
     """The sheet after a read, in which the lines that were already known keep their origins."""
-    if not (sheet.loose or unplaced or (whole and len(numbered) != len(sheet.lines))) and _is_known(sheet, numbered):
-        return Sheet(sheet.lines, [], sheet.whole or whole)
-    shown = _recognised(sheet, numbered)
-    lines = [] if whole else list(sheet.lines)
+    if not (file_text.loose or unplaced or (whole and len(numbered) != len(file_text.lines))) and _is_known(
+        file_text, numbered
+    ):
+        return FileText(file_text.lines, [], file_text.whole or whole)
+    shown = _recognised(file_text, numbered)
+    lines = [] if whole else list(file_text.lines)
     lines += [Line(None)] * (max(numbered, default=0) - len(lines))
-    stripped = ((line, (line.text or "").strip()) for line in sheet.loose if line.origins)
+    stripped = ((line, (line.text or "").strip()) for line in file_text.loose if line.origins)
     fragments = [(line, text) for line, text in stripped if len(text) >= _TELLING]
     found = set()
     for number, line in zip(sorted(numbered), shown, strict=True):
@@ -84,26 +86,26 @@ def glimpsed(sheet: Sheet, numbered: dict[int, str], unplaced: list[str], whole:
             line = Line(line.text, line.origins or within[0].origins)
         lines[number - 1] = line
     if whole:
-        return Sheet(lines, [], True)
+        return FileText(lines, [], True)
     known = set(numbered.values())
-    loose = [line for line in sheet.loose if line not in found and line.text not in known]
+    loose = [line for line in file_text.loose if line not in found and line.text not in known]
     known.update(_texts([*lines, *loose]) if unplaced else ())
-    still_whole = sheet.whole and _is_known(sheet, numbered)
+    still_whole = file_text.whole and _is_known(file_text, numbered)
     extra = [] if still_whole else [Line(text) for text in unplaced if text not in known]
-    return Sheet(lines, [*loose, *extra], still_whole)
+    return FileText(lines, [*loose, *extra], still_whole)
 
 
-def _recognised(sheet: Sheet, numbered: dict[int, str]) -> list[Line]:
+def _recognised(file_text: FileText, numbered: dict[int, str]) -> list[Line]:
     """The lines that a read showed, with their origins: by place if none has moved, else by comparing."""
     numbers = sorted(numbered)
-    if _is_known(sheet, numbered):
-        return [sheet.lines[number - 1] for number in numbers]
-    known, shown = [line for line in sheet.lines if line.text is not None], [Line(numbered[at]) for at in numbers]
+    if _is_known(file_text, numbered):
+        return [file_text.lines[number - 1] for number in numbers]
+    known, shown = [line for line in file_text.lines if line.text is not None], [Line(numbered[at]) for at in numbers]
     return rewritten(known, shown, None)[0] if any(line.origins for line in known) else shown
 
 
-def _is_known(sheet: Sheet, numbered: dict[int, str]) -> bool:
-    lines, length = sheet.lines, len(sheet.lines)
+def _is_known(file_text: FileText, numbered: dict[int, str]) -> bool:
+    lines, length = file_text.lines, len(file_text.lines)
     return all(0 < number <= length and lines[number - 1].text == text for number, text in numbered.items())
 
 

@@ -10,9 +10,9 @@ from itertools import product
 from tree_sitter import Node
 
 from graphmem.effects.budget import Budget, Spent
-from graphmem.effects.grammar import statements_of
 from graphmem.effects.rules import Rules
-from graphmem.effects.simple_command import UNKNOWN, Command, understood
+from graphmem.effects.shell.grammar import statements_of
+from graphmem.effects.shell.simple_command import UNKNOWN, Command, understood
 from graphmem.effects.words import unescape
 
 _MOST_COMMANDS = 200

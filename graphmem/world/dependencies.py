@@ -8,11 +8,11 @@ from itertools import product
 from typing import NamedTuple, cast
 
 from graphmem.effects import paths
-from graphmem.effects.references import Form, Mention, mentions, provided
+from graphmem.effects.code.references import Form, Mention, mentions, provided
 from graphmem.effects.rules import Language, Rules
 from graphmem.effects.words import plain
-from graphmem.graph.world import Resource, World
 from graphmem.model.effect import ResourceKind
+from graphmem.world.state import Resource, World
 
 MEMBER = "member"  # from a set of files to each of them
 COPY_OF = "copy of"  # from a file to the one that it was copied from, where its text is not known

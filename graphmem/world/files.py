@@ -4,14 +4,15 @@ import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from graphmem.effects import paths, sed
+from graphmem.effects import paths
+from graphmem.effects.shell import sed
 from graphmem.effects.words import shorten
-from graphmem.graph import edits
-from graphmem.graph.dependencies import COPY_OF
-from graphmem.graph.ledger import Ledger
-from graphmem.graph.sheet import Hunk, Line, Sheet, glimpsed, rewritten
-from graphmem.graph.world import How, Resource, Unshown
 from graphmem.model.effect import Alter, Copy, Delete, Replace, Saw, Sed, Write
+from graphmem.world import edits
+from graphmem.world.dependencies import COPY_OF
+from graphmem.world.file_text import FileText, Hunk, Line, glimpsed, rewritten
+from graphmem.world.ledger import Ledger
+from graphmem.world.state import How, Resource, Unshown
 
 _LONGEST_FILE = 200_000  # lines
 _MOST_COPIED = 2000  # then a step's further copies are left out: folders copied into each other double each time
@@ -22,11 +23,11 @@ def see(ledger: Ledger, saw: Saw) -> None:
     if not saw.path or paths.is_glob(saw.path) or max(saw.numbered, default=0) > _LONGEST_FILE:
         return
     resource = ledger.resource(saw.path)
-    if saw.whole and ledger.sheet(resource).whole and not resource.deleted:
+    if saw.whole and ledger.file_text(resource).whole and not resource.deleted:
         _notice_changes(ledger, resource, saw)
     if saw.numbered or saw.unplaced or saw.whole:
         numbered = {number: text for number, text in saw.numbered.items() if number > 0}
-        ledger.show(resource, glimpsed(ledger.sheet(resource), numbered, saw.unplaced, saw.whole))
+        ledger.show(resource, glimpsed(ledger.file_text(resource), numbered, saw.unplaced, saw.whole))
         ledger.use(resource)
     if saw.whole:
         resource.unshown = None
@@ -35,59 +36,59 @@ def see(ledger: Ledger, saw: Saw) -> None:
 
 def _notice_changes(ledger: Ledger, resource: Resource, saw: Saw) -> None:
     """Tools show white space unreliably, so a difference in that alone counts only if a change was expected."""
-    if ledger.sheet(resource).texts() == list(saw.numbered.values()):
+    if ledger.file_text(resource).texts() == list(saw.numbered.values()):
         return
     state = ledger.store.new_key()
-    lines, hunks = rewritten(ledger.sheet(resource).lines, [Line(text) for text in saw.numbered.values()], state)
+    lines, hunks = rewritten(ledger.file_text(resource).lines, [Line(text) for text in saw.numbered.values()], state)
     words_differ = any("".join(hunk.removed).split() != "".join(hunk.added).split() for hunk in hunks)
     if words_differ or (hunks and resource.unshown):
-        ledger.discover(resource, state, Sheet(lines, whole=True), hunks)
+        ledger.discover(resource, state, FileText(lines, whole=True), hunks)
 
 
 def edit(ledger: Ledger, operation: Write | Replace | Sed) -> None:
     if isinstance(operation, Sed) and paths.is_glob(operation.path):
         _sweep(ledger, operation)
     for resource in _targets(ledger, operation.path):
-        before, state = ledger.sheet(resource), ledger.store.new_key()
+        before, state = ledger.file_text(resource), ledger.store.new_key()
         how: How = "edited"
         if isinstance(operation, Write):
-            sheet, hunks = edits.write(before, operation, state)
+            file_text, hunks = edits.write(before, operation, state)
             if operation.after_line is None:
                 how = "edited" if before.everything() else "created"
                 resource.scratch, resource.unshown = True, None
         elif isinstance(operation, Replace):
-            sheet, hunks = edits.substitute(before, operation, state)
+            file_text, hunks = edits.substitute(before, operation, state)
         else:
             try:
-                sheet, hunks = edits.stream_edit(before, operation, state, guess=not paths.is_glob(operation.path))
+                file_text, hunks = edits.stream_edit(before, operation, state, guess=not paths.is_glob(operation.path))
             except sed.Unsupported:
                 note = f"edited with `{shorten(operation.program, _QUOTED)}`"
                 if not paths.is_glob(operation.path):
                     alter(ledger, Alter(resource.name, note, [operation.program]))
                 continue
         if hunks or how == "created":
-            ledger.change(resource, state, sheet, hunks, how)
+            ledger.change(resource, state, file_text, hunks, how)
 
 
 def _sweep(ledger: Ledger, operation: Sed) -> None:
     """An edit of many files may also reach some that no step has shown, so it is a change to the set as such."""
     files, program = ledger.resource(operation.path, "files"), [Hunk(None, [], [operation.program], guessed=True)]
-    ledger.change(files, ledger.store.new_key(), Sheet(), program, "edited", "edited wherever this matched")
+    ledger.change(files, ledger.store.new_key(), FileText(), program, "edited", "edited wherever this matched")
 
 
 def alter(ledger: Ledger, operation: Alter) -> None:
     for resource in _targets(ledger, operation.path):
         state, changes_text = ledger.store.new_key(), operation.how != "attributes"
         hints = [Hunk(None, [], operation.hints, guessed=True)] if operation.hints and changes_text else []
-        ledger.change(resource, state, ledger.sheet(resource), hints, operation.how, operation.note)
+        ledger.change(resource, state, ledger.file_text(resource), hints, operation.how, operation.note)
         if changes_text:
             resource.unshown = Unshown(ledger.step, state, operation.how, operation.note)
 
 
 def delete(ledger: Ledger, operation: Delete, note: str = "deleted") -> None:
     for resource in _inside(ledger, operation.path) or _targets(ledger, operation.path):
-        hunk = Hunk(1, ledger.sheet(resource).texts(), [])
-        ledger.change(resource, ledger.store.new_key(), Sheet(whole=True), [hunk], "deleted", note)
+        hunk = Hunk(1, ledger.file_text(resource).texts(), [])
+        ledger.change(resource, ledger.store.new_key(), FileText(whole=True), [hunk], "deleted", note)
 
 
 def copy(ledger: Ledger, operation: Copy) -> None:
@@ -112,7 +113,7 @@ def copy(ledger: Ledger, operation: Copy) -> None:
 
 def _copy_file(ledger: Ledger, source: Resource, target: Resource, verb: str) -> None:
     ledger.use(source)
-    state, before, text = ledger.store.new_key(), ledger.sheet(target), ledger.sheet(source)
+    state, before, text = ledger.store.new_key(), ledger.file_text(target), ledger.file_text(source)
     note = f"{verb} from {source.name}"
     if source.unshown and source.unshown.step == ledger.step:  # rewritten through a temporary file
         hunks = [hunk for changed, made in ledger.changed if changed is source for hunk in made]
@@ -123,9 +124,9 @@ def _copy_file(ledger: Ledger, source: Resource, target: Resource, verb: str) ->
     carries = [source.unshown.state] if source.unshown else []
     if text.everything():
         is_new = not before.everything()
-        sheet, hunks = edits.replaced_by(before, text, None if is_new else state)  # a backup writes no lines
+        file_text, hunks = edits.replaced_by(before, text, None if is_new else state)  # a backup writes no lines
         if hunks or carries:
-            ledger.change(target, state, sheet, hunks, "created" if is_new else "edited", note, carries=carries)
+            ledger.change(target, state, file_text, hunks, "created" if is_new else "edited", note, carries=carries)
         target.unshown = None
     else:
         ledger.dependencies.edge(target, source, COPY_OF)

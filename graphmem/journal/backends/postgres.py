@@ -21,11 +21,11 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from graphmem.errors import BadInput, GraphmemError, NotFound
-from graphmem.journal.database import PATIENCE, Database, encodable
-from graphmem.journal.migrations import is_current
-from graphmem.journal.postgres_schema import MIGRATIONS
-from graphmem.journal.server import MALFORMED, Server
-from graphmem.journal.sqlite import SQLite
+from graphmem.journal.backends.database import PATIENCE, Database, encodable
+from graphmem.journal.backends.migrations import is_current
+from graphmem.journal.backends.postgres_schema import MIGRATIONS
+from graphmem.journal.backends.server import MALFORMED, Server
+from graphmem.journal.backends.sqlite import SQLite
 from graphmem.record import opaque_id
 
 Connection = psycopg.Connection[Any]

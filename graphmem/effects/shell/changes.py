@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from graphmem.effects import patches, sql
+from graphmem.effects import patches
+from graphmem.effects.code.scripts import script_edits
 from graphmem.effects.output import Output
 from graphmem.effects.paths import basename, resolve
 from graphmem.effects.rules import Rules
-from graphmem.effects.scripts import script_edits
-from graphmem.effects.simple_command import UNKNOWN, Command
-from graphmem.effects.streams import fed, inline_script, printed
+from graphmem.effects.shell.simple_command import UNKNOWN, Command
+from graphmem.effects.shell.streams import fed, inline_script, printed
+from graphmem.effects.tools import sql
 from graphmem.effects.words import plain, shorten
 from graphmem.model.effect import Alter, Copy, Delete, Fields, Git, Operation, PatchFrom, Sed, Write
 

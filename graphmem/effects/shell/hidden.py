@@ -3,8 +3,8 @@
 from graphmem.effects.calls import Call
 from graphmem.effects.reads import window_of
 from graphmem.effects.rules import first_match
-from graphmem.effects.simple_command import Command
-from graphmem.effects.streams import printed
+from graphmem.effects.shell.simple_command import Command
+from graphmem.effects.shell.streams import printed
 from graphmem.effects.words import LONGEST_LINE
 
 _NAMING_WORDS = 4  # as in `npm run -s test`

@@ -2,7 +2,7 @@
 
 import re
 
-from graphmem.effects.simple_command import Command
+from graphmem.effects.shell.simple_command import Command
 from graphmem.effects.words import unescape
 
 _LONGEST_PRINT = 1_000_000

@@ -5,18 +5,12 @@ from dataclasses import replace
 from itertools import product
 
 from graphmem.effects import patches, paths
-from graphmem.effects.references import mentions
+from graphmem.effects.code.references import mentions
+from graphmem.effects.code.scripts import script_edits
 from graphmem.effects.rules import Rules, first_match
-from graphmem.effects.scripts import script_edits
 from graphmem.effects.words import shorten
 from graphmem.errors import tolerated
-from graphmem.graph import causes, edits, files, watched
-from graphmem.graph.entry import Entry
-from graphmem.graph.git import GitStep
-from graphmem.graph.ledger import Ledger
-from graphmem.graph.sheet import Line, Sheet
 from graphmem.graph.store import Store
-from graphmem.graph.world import How, Thread
 from graphmem.model.effect import (
     Alter,
     Copy,
@@ -34,6 +28,12 @@ from graphmem.model.effect import (
     Write,
 )
 from graphmem.record import opaque_id
+from graphmem.world import causes, edits, files, watched
+from graphmem.world.entry import Entry
+from graphmem.world.file_text import FileText, Line
+from graphmem.world.git import GitStep
+from graphmem.world.ledger import Ledger
+from graphmem.world.state import How, Thread
 
 _MOST_FIXERS = 5
 _LONGEST_PROBLEM = 300
@@ -90,7 +90,7 @@ class Linker:
             case Copy():
                 files.copy(ledger, Copy(self._name(operation.source), self._name(operation.path), operation.move))
             case PatchFrom() if self._name(operation.path):
-                patch = "\n".join(ledger.sheet(ledger.resource(self._name(operation.path))).texts()) + "\n"
+                patch = "\n".join(ledger.file_text(ledger.resource(self._name(operation.path))).texts()) + "\n"
                 for inner in patches.applied(patch, "", operation.reverse):
                     self._apply(inner)
             case Write() | Replace() | Sed():
@@ -100,21 +100,21 @@ class Linker:
         ledger = self.ledger
         resource = ledger.resource(fields.name, fields.kind, "sql" if fields.kind == "table" else "record")
         if fields.how == "seen":
-            ledger.show(resource, edits.set_fields(ledger.sheet(resource), fields, None)[0])
+            ledger.show(resource, edits.set_fields(ledger.file_text(resource), fields, None)[0])
             ledger.use(resource)
             return
         state = self.store.new_key()
-        sheet, hunks = edits.set_fields(ledger.sheet(resource), fields, state)
+        file_text, hunks = edits.set_fields(ledger.file_text(resource), fields, state)
         how: How = "edited" if fields.how == "set" else fields.how
         if hunks or how == "deleted":
-            ledger.change(resource, state, sheet, hunks, how)
+            ledger.change(resource, state, file_text, hunks, how)
 
     def _run(self, run: Run) -> None:
         """A command is a resource too: its text names the files that it starts from."""
         ledger, folder = self.ledger, self._name(run.folder)
         lines = [self._in_project(line) for line in run.lines]
         command = ledger.resource(_command_name(folder, lines), "command", run.language)
-        ledger.show(command, Sheet([Line(line) for line in lines], whole=True))
+        ledger.show(command, FileText([Line(line) for line in lines], whole=True))
         ledger.use(command)
         self.commands.add(command.key)
         script = self._name(run.script or "")
@@ -131,7 +131,7 @@ class Linker:
         """A script that a step wrote whole was written to be run, so what it does to files can be read from it."""
         script = self.world.resources.get(name)
         if script and script.scratch and script.language == "python":
-            source = "\n".join(self.ledger.sheet(script).texts())
+            source = "\n".join(self.ledger.file_text(script).texts())
             for edit in script_edits(source, script.language, folder, self.rules):
                 self._apply(edit)
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from graphmem.effects import reads
-from graphmem.effects.changes import changes, stream_edits
 from graphmem.effects.output import Output
 from graphmem.effects.paths import basename
 from graphmem.effects.rules import Rules
-from graphmem.effects.simple_command import UNNAMED, Command
-from graphmem.effects.streams import inline_script
+from graphmem.effects.shell.changes import changes, stream_edits
+from graphmem.effects.shell.simple_command import UNNAMED, Command
+from graphmem.effects.shell.streams import inline_script
 from graphmem.effects.words import LONGEST_LINE, shorten, split_lines
 from graphmem.model.effect import Alter, Operation, Run
 

@@ -6,35 +6,39 @@ from itertools import chain, zip_longest
 
 import regex
 
-from graphmem.effects import sed
+from graphmem.effects.shell import sed
 from graphmem.effects.words import split_lines
-from graphmem.graph.sheet import Hunk, Line, Sheet, rewritten
 from graphmem.model.effect import Fields, Replace, Sed, Write
+from graphmem.world.file_text import FileText, Hunk, Line, rewritten
 
-Edited = tuple[Sheet, list[Hunk]]
+Edited = tuple[FileText, list[Hunk]]
 _UNKNOWN = "\0"  # stands for a line that was never shown, while lines are joined
 _MOST_GROWTH = 1_000_000  # characters; replacements that feed each other double a text
 _FURTHEST_LINE = 100_000
 
 
-def write(sheet: Sheet, edit: Write, author: int) -> Edited:
+def write(file_text: FileText, edit: Write, author: int) -> Edited:
     new = _lines(edit.text)
     if edit.after_line is None:
-        return replaced_by(sheet, Sheet(new, whole=True), author)
+        return replaced_by(file_text, FileText(new, whole=True), author)
     if edit.after_line >= 0:
-        old = _padded(sheet, edit.after_line)
-        return _placed(replace(sheet, lines=old), [*old[: edit.after_line], *new, *old[edit.after_line :]], author)
-    return _placed(sheet, [*sheet.lines, *new], author) if sheet.whole else _loose(sheet, [*sheet.loose, *new], author)
+        old = _padded(file_text, edit.after_line)
+        return _placed(replace(file_text, lines=old), [*old[: edit.after_line], *new, *old[edit.after_line :]], author)
+    return (
+        _placed(file_text, [*file_text.lines, *new], author)
+        if file_text.whole
+        else _loose(file_text, [*file_text.loose, *new], author)
+    )
 
 
-def replaced_by(sheet: Sheet, new: Sheet, author: int | None) -> Edited:
+def replaced_by(file_text: FileText, new: FileText, author: int | None) -> Edited:
     """The whole text is replaced. Lines that come with origins of their own keep them."""
-    old = [line for line in sheet.everything() if line.text is not None or not new.whole]
+    old = [line for line in file_text.everything() if line.text is not None or not new.whole]
     lines, hunks = rewritten(old, new.everything(), author)
-    return Sheet(lines[: len(new.lines)], lines[len(new.lines) :], new.whole), hunks
+    return FileText(lines[: len(new.lines)], lines[len(new.lines) :], new.whole), hunks
 
 
-def substitute(sheet: Sheet, edit: Replace, author: int) -> Edited:
+def substitute(file_text: FileText, edit: Replace, author: int) -> Edited:
     old, new = edit.old.replace("\r\n", "\n"), edit.new.replace("\r\n", "\n")
 
     def change(texts: sed.Lines) -> sed.Lines:
@@ -50,28 +54,28 @@ def substitute(sheet: Sheet, edit: Replace, author: int) -> Edited:
             return texts
         return [None if line == _UNKNOWN else line for line in split_lines(text)]
 
-    if edited := _wherever_known(sheet, change, author):
+    if edited := _wherever_known(file_text, change, author):
         return edited
-    return (sheet, []) if sheet.whole and not edit.matched else _unseen(sheet, [(old, new)], author)
+    return (file_text, []) if file_text.whole and not edit.matched else _unseen(file_text, [(old, new)], author)
 
 
-def stream_edit(sheet: Sheet, edit: Sed, author: int, guess: bool) -> Edited:
+def stream_edit(file_text: FileText, edit: Sed, author: int, guess: bool) -> Edited:
     """Raises `sed.Unsupported`. With `guess`, a program that matches no known line is taken at its word."""
     program = sed.parse(edit.program, edit.dialect)
     numbers = [int(address) for step in program for address in (step.first, step.last) if address and address.isdigit()]
-    sheet = replace(sheet, lines=_padded(sheet, max(numbers, default=0)))
+    file_text = replace(file_text, lines=_padded(file_text, max(numbers, default=0)))
 
     def change(texts: sed.Lines) -> sed.Lines:
         return sed.run(sed.parse(edit.program, edit.dialect), texts, edit.dialect)
 
-    if edited := _wherever_known(sheet, change, author, loose_too=not numbers):
+    if edited := _wherever_known(file_text, change, author, loose_too=not numbers):
         return edited
-    return _unseen(sheet, sed.as_written(program), author) if guess and not sheet.whole else (sheet, [])
+    return _unseen(file_text, sed.as_written(program), author) if guess and not file_text.whole else (file_text, [])
 
 
-def set_fields(sheet: Sheet, edit: Fields, author: int | None) -> Edited:
+def set_fields(file_text: FileText, edit: Fields, author: int | None) -> Edited:
     """A record is a sheet with a line for each field."""
-    fields = {(line.text or "").partition(" = ")[0]: line for line in sheet.lines}
+    fields = {(line.text or "").partition(" = ")[0]: line for line in file_text.lines}
 
     def lines_with(values: dict[str, str]) -> dict[str, Line]:
         return {name: Line(f"{name} = {value}" if value else name) for name, value in values.items()}
@@ -80,15 +84,15 @@ def set_fields(sheet: Sheet, edit: Fields, author: int | None) -> Edited:
     fields = lines_with({name: value for name, value in edit.after.items() if name not in edit.fields}) | fields
     new = {} if edit.how == "deleted" else fields | lines_with(edit.after | edit.fields)
     cleared = [line._replace(origins=()) for line in new.values()]
-    return _placed(Sheet(list(fields.values()), whole=True), cleared, author)
+    return _placed(FileText(list(fields.values()), whole=True), cleared, author)
 
 
-def redo(sheet: Sheet, hunks: Sequence[Hunk], author: int, first_author: int | None = None) -> Edited:
+def redo(file_text: FileText, hunks: Sequence[Hunk], author: int, first_author: int | None = None) -> Edited:
     """Apply hunks again where they fit, as git does. The lines that they add count as `first_author`'s too."""
     done: list[Hunk] = []
     origins = () if first_author is None else (first_author,)
-    sheet = Sheet(list(sheet.lines), list(sheet.loose), sheet.whole)
-    parts = [(lines, [line.text or "" for line in lines]) for lines in (sheet.lines, sheet.loose)]
+    file_text = FileText(list(file_text.lines), list(file_text.loose), file_text.whole)
+    parts = [(lines, [line.text or "" for line in lines]) for lines in (file_text.lines, file_text.loose)]
     last = 0
     for hunk in hunks:
         for lines, texts in parts:
@@ -98,9 +102,11 @@ def redo(sheet: Sheet, hunks: Sequence[Hunk], author: int, first_author: int | N
                 texts[span] = hunk.added
                 for part in made:
                     at = start + (part.line or 1) - 1
-                    done.append(part._replace(line=at + 1 if lines is sheet.lines else None, above=_above(texts, at)))
+                    done.append(
+                        part._replace(line=at + 1 if lines is file_text.lines else None, above=_above(texts, at))
+                    )
                 break
-    return sheet, done
+    return file_text, done
 
 
 def inverse(hunks: Sequence[Hunk]) -> list[Hunk]:
@@ -138,40 +144,40 @@ def _above(texts: list[str], at: int) -> str:
 
 
 def _wherever_known(
-    sheet: Sheet, change: Callable[[sed.Lines], sed.Lines], author: int, loose_too: bool = True
+    file_text: FileText, change: Callable[[sed.Lines], sed.Lines], author: int, loose_too: bool = True
 ) -> Edited | None:
-    parts = [(sheet.lines, _placed), (sheet.loose, _loose)]
+    parts = [(file_text.lines, _placed), (file_text.loose, _loose)]
     for lines, apply in parts if loose_too else parts[:1]:
         texts = [line.text for line in lines]
         if (changed := change(texts)) != texts:
-            return apply(sheet, [Line(text) for text in changed], author)
+            return apply(file_text, [Line(text) for text in changed], author)
     return None
 
 
-def _unseen(sheet: Sheet, pairs: list[tuple[str, str]], author: int) -> Edited:
+def _unseen(file_text: FileText, pairs: list[tuple[str, str]], author: int) -> Edited:
     """An edit of text that no step has shown, which is all that is known of that text."""
     hunks = []
     for old, new in pairs:
         lines, made = rewritten(_lines(old), _lines(new), author)
-        sheet = Sheet(sheet.lines, [*sheet.loose, *lines], whole=False)
+        file_text = FileText(file_text.lines, [*file_text.loose, *lines], whole=False)
         hunks += [hunk._replace(line=None) for hunk in made]
-    return sheet, hunks
+    return file_text, hunks
 
 
-def _placed(sheet: Sheet, new: Sequence[Line], author: int | None) -> Edited:
-    lines, hunks = rewritten(sheet.lines, new, author)
-    return replace(sheet, lines=lines), hunks
+def _placed(file_text: FileText, new: Sequence[Line], author: int | None) -> Edited:
+    lines, hunks = rewritten(file_text.lines, new, author)
+    return replace(file_text, lines=lines), hunks
 
 
-def _loose(sheet: Sheet, new: Sequence[Line], author: int | None) -> Edited:
-    loose, hunks = rewritten(sheet.loose, new, author)
-    return replace(sheet, loose=loose), [hunk._replace(line=None) for hunk in hunks]
+def _loose(file_text: FileText, new: Sequence[Line], author: int | None) -> Edited:
+    loose, hunks = rewritten(file_text.loose, new, author)
+    return replace(file_text, loose=loose), [hunk._replace(line=None) for hunk in hunks]
 
 
 def _lines(text: str) -> list[Line]:
     return [Line(line) for line in split_lines(text)]
 
 
-def _padded(sheet: Sheet, length: int) -> list[Line]:
-    missing = 0 if sheet.whole else min(length, _FURTHEST_LINE) - len(sheet.lines)
-    return [*sheet.lines, *[Line(None)] * missing]
+def _padded(file_text: FileText, length: int) -> list[Line]:
+    missing = 0 if file_text.whole else min(length, _FURTHEST_LINE) - len(file_text.lines)
+    return [*file_text.lines, *[Line(None)] * missing]

@@ -2,10 +2,10 @@
 
 from graphmem.effects import paths
 from graphmem.effects.words import LONGEST_LINE, names, plain, quoted, shorten, words
-from graphmem.graph.entry import Entry
-from graphmem.graph.ledger import Ledger
-from graphmem.graph.world import Thread
 from graphmem.model.effect import Effects, Statement
+from graphmem.world.entry import Entry
+from graphmem.world.ledger import Ledger
+from graphmem.world.state import Thread
 
 _REMEMBERED = 200  # steps that a later sentence may refer back to
 _LONGEST_QUOTE = 200

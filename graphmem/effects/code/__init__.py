@@ -1,0 +1,1 @@
+"""What source code defines and refers to."""

@@ -1,0 +1,1 @@
+"""What a shell command line reads, changes and runs."""

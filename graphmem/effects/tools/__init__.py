@@ -1,0 +1,1 @@
+"""What calls to other tools do to records and tables."""

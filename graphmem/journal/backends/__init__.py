@@ -1,0 +1,1 @@
+"""Where a journal is stored: a SQLite file or a PostgreSQL server."""

@@ -1,0 +1,404 @@
+"""`Memory`: the one facade. A method imports what it needs when called, so that recording loads little."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar, Unpack, overload
+
+from graphmem.effects.rules import load_rules
+from graphmem.effects.steps import as_steps
+from graphmem.errors import BadInput, NotFound
+from graphmem.journal import Journal
+from graphmem.journal.calls import write_call
+from graphmem.journal.export import export
+from graphmem.journal.folder import open_journal
+from graphmem.journal.folding import in_order
+from graphmem.journal.forget import forget
+from graphmem.journal.importing.ingest import ingest
+from graphmem.model import History, Impact, Report, SessionSummary, State, Step, Trace
+from graphmem.model.experience import Episode, Lesson, Procedure, WorkingSet
+from graphmem.model.fact import Fact, FactHistory, Room
+from graphmem.model.filters import Filters, Grouping
+from graphmem.model.step import Timeline
+from graphmem.record import Record, utc
+from graphmem.session import Session, StrPath, Time
+from graphmem.workspace.forgetting import prune
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from graphmem.facts.book import Book
+    from graphmem.graph.derived import Derived, Graph
+    from graphmem.recall.catalog import Catalog
+    from graphmem.tools import Tools
+    from graphmem.views.frames import Rows
+
+Progress = Callable[[int, int], None]  # done, total
+_Count = TypeVar("_Count", int, int | None)
+
+
+class Memory:
+    """A causal memory. Safe to share between threads and processes.
+
+    Args:
+        path: A folder, which is made if need be, or a `postgresql://` URL.
+        scope: Isolates tenants. Nothing in one scope can be read from another.
+        project: Files new steps under this project, and limits reads to it.
+        llm: A function from prompt to reply, which picks among the suspects of a trace and judges facts.
+        packs: A folder of your own packs and queries. By default `GRAPHMEM_PACKS`, then `packs` in the memory's folder.
+        embedder: A sentence-transformers model to use in place of the default.
+    """
+
+    def __init__(
+        self,
+        path: StrPath = ".graphmem",
+        scope: str = "default",
+        project: str | None = None,
+        *,
+        llm: Callable[[str], str] | None = None,
+        packs: StrPath | None = None,
+        embedder: str | None = None,
+    ) -> None:
+        self._journal: Journal = open_journal(path, scope, packs)
+        self._project, self._llm, self._embedder = project, llm, embedder
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Memory(scope={self._journal.scope!r}, project={self._project!r})"
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        return self.timeline()._repr_mimebundle_()
+
+    def close(self) -> None:
+        """Let go of the memory's files. The end of a `with` block does this too."""
+        self._journal.close()
+        vars(self).pop("_derived", None)
+
+    def session(self, name: str, project: str | None = None, watch: StrPath | None = None) -> Session:
+        """Open a session to record into. Using a name again continues that session.
+
+        Args:
+            watch: A folder to snapshot after each step, so that every change is seen and `verify` can replay it.
+        """
+        if name in (None, ""):
+            raise BadInput("a session needs a name")
+        return Session(self._journal, name, project or self._project, watch)
+
+    def ingest(self, path: StrPath, project: str | None = None, *, progress: Progress | None = None) -> Report:
+        """Import a transcript, or a folder of them. Formats are detected, and what is already known adds nothing."""
+        return ingest(self._journal, Path(path).expanduser(), project or self._project, progress)
+
+    def catch_up(self, progress: Progress | None = None) -> None:
+        """Derive the graph now. Otherwise the next read does it."""
+        with self._graph(progress):
+            pass
+
+    def export(self, destination: StrPath | TextIO) -> None:
+        """Write the whole scope in the native format, which `ingest` reads back. A `.gz` file is compressed."""
+        export(self._journal, destination)
+
+    def backup(self, destination: StrPath) -> None:
+        """Copy the memory, with every scope, to a new folder that `Memory` can open. Others may go on writing."""
+        from graphmem.journal.backup import backup
+
+        backup(self._journal, Path(destination).expanduser())
+
+    def forget(self, *, session: str | None = None, step: str | None = None, fact: Fact | str | None = None) -> int:
+        """Erase a session, a step or a fact, with all that was derived from it.
+
+        Returns how many steps that was or, for a fact, how many messages and calls had stated it.
+        """
+        if fact is not None:
+            if session is not None or step is not None:
+                raise BadInput("name only one of a session, a step and a fact to forget")
+            return self._book().forget(_id_of(fact))
+        with self._derived.erased():
+            try:
+                return forget(self._journal, session=session, step=step)
+            finally:  # also when an earlier attempt was interrupted between the two
+                prune(self._journal)
+
+    def tools(self, *, budget: int = 2000, cypher: bool = False, write: bool = False) -> "Tools":
+        """The tools for an LLM, which by default only read, and only within this memory's scope and project.
+
+        Args:
+            budget: The most tokens in one answer.
+            cypher: Add `query_graph`, which runs the model's own Cypher, bounded in time and rows.
+            write: Add `remember`, with which the model keeps facts.
+        """
+        from graphmem.tools import Tools
+        from graphmem.tools.cypher_process import run_bounded
+
+        if cypher and self._project:
+            raise BadInput("Cypher sees every project in a scope, so it cannot be offered for one project alone")
+        return Tools._of(self, budget, partial(run_bounded, self._journal) if cypher else None, write)
+
+    # Why something happened, and what it led to
+
+    def trace_cause(
+        self, question: str, k: int = 5, step: str | None = None, session: str | None = None, error: str | None = None
+    ) -> Trace:
+        """Find the steps that caused what the question asks about.
+
+        Args:
+            question: In plain words, such as "why is the staging deploy failing?".
+            k: How many suspects go in `causes`.
+            step: The symptom's id, if it is known.
+            session: Look for the symptom in this session only. Its causes may lie in any.
+            error: The error's text, if it showed somewhere that was not recorded.
+        """
+        from graphmem.trace import judge, why
+
+        _at_least_one(k)
+        asked = why.Question(question.encode(errors="replace").decode(), step, session, error, self._project)
+        with self._graph() as graph:
+            trace = why.trace_cause(graph, asked, k, self._embedder)
+        return judge.judged(trace, self._llm, k) if self._llm else trace
+
+    def verify(
+        self,
+        trace: Trace,
+        run: str,
+        *,
+        timeout: float = 300,
+        max_runs: int = 40,
+        progress: Callable[[str], None] | None = None,
+    ) -> Trace:
+        """Prove a trace's cause by replay, in a temporary copy of the watched folder. The copy is no sandbox.
+
+        Args:
+            run: The shell command that shows the symptom. No other is ever run.
+            timeout: Seconds for each run.
+            progress: Is told what each run tries.
+        """
+        from graphmem.replay.verify import verify
+
+        return verify(self._journal, trace, run, timeout, max_runs, progress)
+
+    def trace_effect(self, source: str) -> Impact:
+        """Find what a step, given by its id, or a resource, given by its name, went on to affect."""
+        from graphmem.trace.forward import trace_effect
+
+        with self._graph() as graph:
+            return trace_effect(graph, source, self._project)
+
+    # What happened
+
+    def step(self, id: str) -> Step:
+        """The step with this id."""
+        if found := self._visible(self._journal.steps(ids=[id])):
+            return found[0]
+        raise NotFound(f"no step has the id {id!r}")
+
+    def steps(self, session: str | None = None, *, k: int | None = None, **filters: Unpack[Filters]) -> list[Step]:
+        """Every step, or those of one session that pass the filters, in order of time.
+
+        Args:
+            k: Only the last so many; or the first, if `first` is given without `last`.
+            filters: `first` and `last` (ids), `tool`, `outcome`, `since`, `until`, `contains` and `matches`.
+        """
+        if k is None and not filters:
+            return self._visible(in_order(self._journal.steps(session=session)))
+
+        from graphmem.recall.select import select
+
+        with self._catalog() as catalog:
+            return select(catalog, session, filters, _at_least_one(k))
+
+    @overload
+    def count(self, session: str | None = None, *, by: None = None, **filters: Unpack[Filters]) -> int: ...
+    @overload
+    def count(self, session: str | None = None, *, by: Grouping, **filters: Unpack[Filters]) -> dict[str, int]: ...
+    def count(
+        self, session: str | None = None, *, by: Grouping | None = None, **filters: Unpack[Filters]
+    ) -> int | dict[str, int]:
+        """How many steps pass the filters of `steps`: in all, or `by` tool, outcome, session, project, day or gist."""
+        from graphmem.recall.select import count
+
+        with self._catalog() as catalog:
+            counts = count(catalog, session, filters, by or "project")
+        return counts if by else sum(counts.values())
+
+    def search(self, question: str, k: int = 5, session: str | None = None) -> list[Step]:
+        """The steps that hold the evidence for a question, best first. Those that it names lead the list."""
+        from graphmem.recall.search import search
+
+        with self._catalog() as catalog:
+            return search(catalog, question, _at_least_one(k), session, self._embedder)
+
+    def sessions(self) -> list[SessionSummary]:
+        """A summary of each session, oldest first."""
+        from graphmem.recall.sessions import sessions
+
+        with self._graph() as graph:
+            return sessions(graph.index, self._project)
+
+    def state(self, resource: str, at: str | None = None) -> State:
+        """What a thing was like just after the step `at`, or now.
+
+        Args:
+            resource: A file's path or a record's id, a key of the recorded `state`, or whatever steps call the thing.
+        """
+        return self.history(resource, at, k=1).states[0]
+
+    def history(self, resource: str, at: str | None = None, k: int | None = None) -> History:
+        """A thing's states up to the step `at`, oldest first: all of them, or the last `k`."""
+        from graphmem.recall.history import history
+
+        with self._catalog() as catalog:
+            return history(catalog, resource, at, _at_least_one(k))
+
+    def cypher(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
+        """Run Cypher, or the query of that name, on the scope's whole graph. It cannot change the graph."""
+        with self._graph(read_only=True) as graph:
+            return graph.database.cypher(query, parameters)
+
+    def timeline(self, session: str | None = None) -> Timeline:
+        """The changes, passes, failures and fixes of one session or of all: the latest 1,000 steps."""
+        from graphmem.views.timeline import timeline_of
+
+        with self._graph() as graph:
+            return timeline_of(graph, session, self._project)
+
+    def to_dataframe(self, source: "str | Rows | None" = None, /, **parameters: Any) -> "pd.DataFrame":
+        """A pandas DataFrame of every step, of a Cypher query's rows, or of any list that a memory returned."""
+        from graphmem.views.frames import data_frame
+
+        if source is None:
+            return data_frame(self.steps(), Step.model_fields)
+        return data_frame(self.cypher(source, **parameters) if isinstance(source, str) else source)
+
+    def _visible(self, records: list[Record]) -> list[Step]:
+        steps = as_steps(records, self._journal, load_rules(self._journal.packs))
+        return [step for step in steps if self._project in (None, step.project)]
+
+    # What is still true
+
+    def remember(
+        self,
+        text: str,
+        replaces: Fact | str | None = None,
+        *,
+        time: Time | None = None,
+        room: Room | None = None,
+        topic: str | None = None,
+    ) -> Fact:
+        """Keep one fact. It is only written down: the next read merges it, files it, and retires what it replaces.
+
+        Args:
+            replaces: A fact that this one makes untrue. An id in its place is looked up first, which is a read.
+            time: Since when it has held, if not since now.
+        """
+        old = self._book().fact(replaces) if isinstance(replaces, str) else replaces
+        if old and time and utc(time) < utc(old.valid_from):
+            raise BadInput(f"a fact cannot replace one that came later, at {utc(old.valid_from)}")
+        filing = {"project": self._project, "room": room, "topic": topic}
+        call = write_call(self._journal, "fact", text=text, time=time, target=old and old.id, **filing)
+        return Fact.model_validate({**call, "valid_from": call.get("time", call["recorded"])})
+
+    def facts(
+        self,
+        question: str | None = None,
+        k: int | None = 5,
+        as_of: Time | None = None,
+        *,
+        known_at: Time | None = None,
+        room: Room | None = None,
+        topic: str | None = None,
+    ) -> list[Fact]:
+        """The facts that hold, best first or, with no question, newest first. `k=None` gives them all.
+
+        Args:
+            as_of: Those that held at this time.
+            known_at: Going only by what had been recorded at this time.
+        """
+        held, known = (None if time is None else utc(time) for time in (as_of, known_at))
+        return self._book().facts(question, _at_least_one(k), held, known, room, topic)
+
+    def fact_history(self, fact: Fact | str) -> FactHistory:
+        """A fact with those before and after it, and the reason and source of each change."""
+        return self._book().history(_id_of(fact))
+
+    def restore(self, fact: Fact | str) -> Fact:
+        """Undo a fact's retirement. Whatever had replaced it also stays."""
+        return self._book().restore(_id_of(fact))
+
+    # What goes into an agent's context
+
+    def prefetch(self, task: str, budget: int = 1000) -> WorkingSet:
+        """What an agent should know before it starts on a task, within `budget` tokens. `str()` gives the text."""
+        from graphmem.context.prefetch import prefetch
+
+        with self._graph() as graph:
+            return prefetch(graph, task, budget, self._project, self._embedder)
+
+    def episodes(self, session: str | None = None, k: int = 5) -> list[Episode]:
+        """Summaries of the latest sessions, newest first, or of one. Each line cites its steps."""
+        from graphmem.context.episodes import episodes
+
+        with self._graph() as graph:
+            return episodes(graph, session, _at_least_one(k), self._project)
+
+    def lessons(self, question: str | None = None, k: int = 5) -> list[Lesson]:
+        """What caused and what fixed past problems, best first or, with no question, weightiest first."""
+        from graphmem.context.lessons import lessons
+
+        with self._graph() as graph:
+            return lessons(graph, question, _at_least_one(k), self._project, self._embedder)
+
+    def procedures(self) -> list[Procedure]:
+        """The commands that build, test and deploy here and still work, each with what must come first."""
+        from graphmem.context.procedures import procedures
+
+        with self._graph() as graph:
+            return procedures(graph, self._project, self._embedder)
+
+    def page(self, messages: Iterable[Any], budget: int = 20_000, session: str | None = None) -> list[Any]:
+        """The same conversation, with cold results stored and replaced by stubs.
+
+        It may be in the form of OpenAI, Anthropic, LangChain or pydantic-ai.
+
+        Args:
+            budget: In tokens. If it cannot be met without losing what must stay, a warning says so.
+            session: Where the conversation is recorded. By default it is named after how it begins.
+        """
+        from graphmem.context.paging import page
+
+        return page(self._journal, messages, budget, session, self._project)
+
+    @cached_property
+    def _derived(self) -> "Derived":
+        from graphmem.graph.derived import Derived
+
+        return Derived(self._journal)
+
+    def _graph(self, progress: Progress | None = None, read_only: bool = False) -> "AbstractContextManager[Graph]":
+        return self._derived.open(progress, read_only)
+
+    @contextmanager
+    def _catalog(self) -> "Iterator[Catalog]":
+        from graphmem.recall.catalog import Catalog
+
+        with self._graph() as graph:
+            yield Catalog(graph, self._project)
+
+    def _book(self) -> "Book":
+        from graphmem.facts.book import Book
+
+        return Book(self._journal, self._project, self._embedder, self._llm)
+
+
+def _id_of(fact: Fact | str) -> str:
+    return fact.id if isinstance(fact, Fact) else fact
+
+
+def _at_least_one(k: _Count) -> _Count:
+    if k is not None and k < 1:
+        raise BadInput(f"k must be at least 1, not {k}")
+    return k
