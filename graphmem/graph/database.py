@@ -1,6 +1,7 @@
 """The Kuzu database: opened briefly, filled in bulk, and asked by named queries."""
 
 import csv
+import glob
 import re
 import shutil
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Any
 from graphmem import packs
 from graphmem.errors import BadInput, GraphmemError, NotFound
 from graphmem.graph.engine import engine
+from graphmem.graph.read_only import without_file_access
 from graphmem.graph.seal import Seal
 
 Row = dict[str, Any]
@@ -71,7 +73,7 @@ class Database:
         if query.strip() and len(query.split()) == 1:
             query = _query(query.removesuffix(".cypher"), self._user_queries)
         try:
-            return self._rows(query, parameters, most)
+            return self._rows(without_file_access(query), parameters, most)
         except RuntimeError as error:
             raise BadInput(f"the query cannot be run: {error}") from None
 
@@ -105,7 +107,8 @@ class Database:
             shutil.rmtree(folder)
 
     def _copy(self, table: str, folder: Path) -> None:
-        file = (folder / f"{table}.csv").as_posix().replace("'", "\\'")
+        # Kuzu takes the path for a pattern, inside a string literal.
+        file = re.sub(r"['\\]", r"\\\g<0>", glob.escape((folder / f"{table}.csv").as_posix()))
         with self._guarded():
             self._connection.execute(f"COPY `{table}` FROM '{file}' (header=false, auto_detect=false, parallel=false)")
 

@@ -1,49 +1,28 @@
-"""Checks Cypher that a model wrote. Opening the graph read-only is not enough: Kuzu still reads and writes files."""
-
-import re
+"""Checks Cypher that a model wrote, which is held to less than a program's: one bounded query, with no parameters."""
 
 from graphmem.errors import BadInput
+from graphmem.graph.read_only import without_file_access, words_in
 
 SECONDS, MOST_ROWS = 5, 200
 _LONGEST = 4000
-_OPENINGS = ("MATCH", "OPTIONAL", "WITH", "UNWIND", "RETURN")
-_BEYOND_READING = re.compile(
-    "LOAD|COPY|ATTACH|DETACH|USE|INSTALL|UNINSTALL|UPDATE|CALL|EXPORT|IMPORT|CHECKPOINT|BEGIN|COMMIT|ROLLBACK"
-    "|CREATE|MERGE|SET|DELETE|REMOVE|DROP|ALTER|COMMENT",
-    re.IGNORECASE,
-)
-# These can ask for any amount of memory at once.
-_UNBOUNDED = re.compile("RANGE|REPEAT|LPAD|RPAD", re.IGNORECASE)
-_TOKEN = re.compile(
-    r"""(?P<comment>//[^\r\n]*|/\*.*?\*/|\s+)
-    | (?P<text>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")
-    | (?P<number>[0-9]+(?:\.[0-9]+)?(?:[eE]-?[0-9]+)?)
-    | (?P<tick>`)?(?P<word>[A-Za-z_][A-Za-z0-9_]*)(?(tick)`)
-    | (?P<mark>[-+*/%^=<>!~|&.,:(){}\[\]])
-    | (?P<other>.)""",
-    re.VERBOSE | re.DOTALL,
-)
+_BEYOND_READING = {"CALL", "CREATE", "MERGE", "SET", "DELETE"}
+_UNBOUNDED = {"RANGE", "REPEAT", "LPAD", "RPAD"}  # each can ask for any amount of memory at once
 
 
 def reading_only(query: str) -> str:
-    """The query without its comments, so that Kuzu can find no word in it that was not checked.
+    """Return the query without its comments. Raise `BadInput` unless it only matches and returns.
 
     >>> reading_only("MATCH (s:Step) /* any */ RETURN 'copy';")
     "MATCH (s:Step)   RETURN 'copy'"
     """
-    if len(query) > _LONGEST or "\0" in query:
-        raise BadInput(f"the query must be plain text of at most {_LONGEST} characters")
-    kept = []
-    for token in _TOKEN.finditer(query.strip().removesuffix(";")):
-        word = token["word"] or ""
-        if token["other"]:
-            raise BadInput(f"{token[0]!r} cannot stand outside a string: give one query, with no parameters")
-        if _BEYOND_READING.fullmatch(word):
-            raise BadInput(f"{word.upper()} is not allowed, even as a name: a query may only MATCH and RETURN")
-        if _UNBOUNDED.fullmatch(word):
-            raise BadInput(f"{word.lower()} is not allowed, even as a name: write the values out")
-        kept.append(" " if token["comment"] else f"{token[0]} " if token["number"] else token[0])
-    checked = "".join(kept).strip()
-    if not checked.upper().startswith(_OPENINGS):
-        raise BadInput(f"the query must begin with one of {', '.join(_OPENINGS)}")
+    if len(query) > _LONGEST:
+        raise BadInput(f"the query must have at most {_LONGEST} characters")
+    checked = without_file_access(query).rstrip("; ")
+    words = words_in(checked)
+    if not checked or words & {";", "$"}:
+        raise BadInput("give one query, with no parameters")
+    if refused := words & _BEYOND_READING:
+        raise BadInput(f"{min(refused)} is not allowed, even as a name: a query may only MATCH and RETURN")
+    if refused := words & _UNBOUNDED:
+        raise BadInput(f"{min(refused).lower()} is not allowed, even as a name: write the values out")
     return checked
