@@ -153,12 +153,14 @@ class Memory:
             session: Look for the symptom in this session only. Its causes may lie in any.
             error: The error's text, if it showed somewhere that was not recorded.
         """
-        from graphmem.trace import judge, why
+        from graphmem.experience.earlier import with_earlier_fixes
+        from graphmem.trace import why
+        from graphmem.trace.ranking import judge
 
         _at_least_one(k)
         asked = why.Question(question.encode(errors="replace").decode(), step, session, error, self._project)
         with self._graph() as graph:
-            trace = why.trace_cause(graph, asked, k, self._embedder)
+            trace = with_earlier_fixes(graph, why.trace_cause(graph, asked, k, self._embedder))
         return judge.judged(trace, self._llm, k) if self._llm else trace
 
     def verify(
@@ -347,14 +349,14 @@ class Memory:
 
     def lessons(self, question: str | None = None, k: int = 5) -> list[Lesson]:
         """What caused and what fixed past problems, best first or, with no question, weightiest first."""
-        from graphmem.context.lessons import lessons
+        from graphmem.experience.lessons import lessons
 
         with self._graph() as graph:
             return lessons(graph, question, _at_least_one(k), self._project, self._embedder)
 
     def procedures(self) -> list[Procedure]:
         """The commands that build, test and deploy here and still work, each with what must come first."""
-        from graphmem.context.procedures import procedures
+        from graphmem.experience.procedures import procedures
 
         with self._graph() as graph:
             return procedures(graph, self._project, self._embedder)

@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from graphmem.context.history import FOLLOWING, RECENT, History, projects_in
 from graphmem.effects import paths
 from graphmem.effects.steps import origin_of
 from graphmem.effects.words import shorten
 from graphmem.errors import NotFound
+from graphmem.experience.history import FOLLOWING, RECENT, History, projects_in
+from graphmem.experience.past import Past, select, with_keys
+from graphmem.experience.repairs import Bout
 from graphmem.graph.derived import Graph
 from graphmem.model.experience import Cited, Episode
 from graphmem.record import Record
-from graphmem.trace.past import Past, select, with_keys
-from graphmem.trace.repairs import Bout
 
 TO_DO = "to do: "
 _MESSAGES = 12  # read from each end of a session

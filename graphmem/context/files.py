@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from graphmem.context.history import History, Touch
-from graphmem.context.task import Task, stems
 from graphmem.effects import paths
 from graphmem.effects.words import shorten
+from graphmem.experience.history import History, Touch
+from graphmem.experience.task import Task, stems
 from graphmem.model.experience import Cited
 
 APT = 0.25  # the share of a task's words that a request has, if it is worth quoting

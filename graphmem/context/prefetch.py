@@ -7,10 +7,10 @@ from itertools import filterfalse
 from typing import get_args
 
 from graphmem.context.budget import BYTES_PER_TOKEN, check_budget
-from graphmem.context.history import History, projects_in
 from graphmem.context.sections import Sections
-from graphmem.context.task import Task, stems
 from graphmem.errors import BadInput
+from graphmem.experience.history import History, projects_in
+from graphmem.experience.task import Task, stems
 from graphmem.facts.keeping import ledger_of
 from graphmem.facts.ledger import SHARED
 from graphmem.facts.standing import Standing

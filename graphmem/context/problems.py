@@ -2,13 +2,13 @@
 
 import re
 
-from graphmem.context.history import History
-from graphmem.context.task import Task, stems
 from graphmem.effects.rules import first_match
+from graphmem.experience.history import History
+from graphmem.experience.past import Past, select
+from graphmem.experience.repairs import Bout, deeds_of
+from graphmem.experience.task import Task, stems
 from graphmem.graph.derived import Graph
 from graphmem.model.experience import Cited
-from graphmem.trace.past import Past, select
-from graphmem.trace.repairs import Bout, deeds_of
 from graphmem.trace.why import Question, trace_cause
 
 _BEARS, _BEARS_ON_A_ONE_OFF = 0.3, 0.5  # the share of a task's words that a failure has

@@ -7,16 +7,16 @@ from functools import cached_property
 
 from graphmem.context.episodes import TO_DO, episode_of
 from graphmem.context.files import APT, Likely, likely_files, shape_of
-from graphmem.context.history import History
-from graphmem.context.lessons import Repeats, bearing, lesson_of, solved_in
 from graphmem.context.problems import open_problems, suspects_of
-from graphmem.context.procedures import Habit, habits_in, procedure_of
-from graphmem.context.task import Task, stems
 from graphmem.effects import paths
 from graphmem.effects.words import shorten
+from graphmem.experience.history import History
+from graphmem.experience.lessons import Repeats, bearing, lesson_of, solved_in
+from graphmem.experience.past import with_keys
+from graphmem.experience.procedures import Habit, habits_in, procedure_of
+from graphmem.experience.task import Task, stems
 from graphmem.facts.standing import Standing
 from graphmem.model.experience import Cited, Item, Section
-from graphmem.trace.past import with_keys
 
 _FAMILIAR = 0.5  # the share of a task's words that the project's work has, if the task belongs to it
 _BEARS = 0.3  # and that one step has, if it bears on the task

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 Verdict = Literal["explained", "uncertain", "no_recorded_cause", "no_symptom", "proven"]
 
+SURE = 0.8
+"""The confidence from which a trace is "explained", and a cause is named without being asked for."""
+
 
 class _Answer(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
@@ -45,6 +48,8 @@ class Cause(_Answer):
     step: Step
     score: float
     """Orders the suspects of one trace. It is no probability."""
+    confidence: float = 0.0
+    """The chance, from 0 to 1, that this is the cause. What a trace's suspects leave over is for "none of these"."""
     chain: tuple[Link, ...]
     """From the step to the symptom."""
     diff: Diff | None = None

@@ -8,11 +8,11 @@ from graphmem.errors import NotFound
 from graphmem.graph.derived import Graph
 from graphmem.model import Impact, Link
 from graphmem.model.trace import Affected
-from graphmem.trace.changes import changes_from
-from graphmem.trace.document import Node
-from graphmem.trace.explain import links_along
-from graphmem.trace.rank import told_chain
-from graphmem.trace.upstream import Upstream
+from graphmem.trace.explain.cause import links_along
+from graphmem.trace.ranking.rank import told_chain
+from graphmem.trace.walk.changes import changes_from
+from graphmem.trace.walk.document import Node
+from graphmem.trace.walk.upstream import Upstream
 
 _Found = tuple[int, str, tuple[Link, ...]]  # a step's key and id, and the chain to it
 

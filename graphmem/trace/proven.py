@@ -8,9 +8,9 @@ from graphmem.graph.derived import Graph
 from graphmem.graph.proofs import standing
 from graphmem.model import Cause, Link, Trace
 from graphmem.record import Record
-from graphmem.trace.rank import Suspect
-from graphmem.trace.signals import Evidence
-from graphmem.trace.symptom import Symptom
+from graphmem.trace.ranking.rank import Suspect
+from graphmem.trace.ranking.signals import Evidence
+from graphmem.trace.symptom.symptom import Symptom
 from graphmem.workspace.diffs import is_exact
 from graphmem.workspace.git import TAGS
 

@@ -9,17 +9,16 @@ from graphmem.errors import NotFound
 from graphmem.graph.derived import Graph
 from graphmem.graph.garbage import without_collecting
 from graphmem.model import Cause, SetAside, Trace
-from graphmem.trace.earlier import earlier_fixes
-from graphmem.trace.explain import chain_of, diff_of, uses_of
-from graphmem.trace.gaps import blind_spots, next_checks
-from graphmem.trace.locate import find_pasted, find_symptom
-from graphmem.trace.onset import symptom_at
+from graphmem.trace.explain.cause import chain_of, diff_of, uses_of
+from graphmem.trace.explain.gaps import blind_spots, next_checks
 from graphmem.trace.proven import outranked, proof_for, with_proof
-from graphmem.trace.rank import Suspect, rank
-from graphmem.trace.scene import Scene
-from graphmem.trace.survey import survey
-from graphmem.trace.symptom import Moment
-from graphmem.trace.verdict import verdict_of
+from graphmem.trace.ranking.rank import Suspect, rank
+from graphmem.trace.ranking.verdict import confidences, verdict_of
+from graphmem.trace.symptom.locate import find_pasted, find_symptom
+from graphmem.trace.symptom.onset import symptom_at
+from graphmem.trace.symptom.symptom import Moment
+from graphmem.trace.walk.scene import Scene
+from graphmem.trace.walk.survey import survey
 
 SHORTLIST = 12
 PASTED = "the pasted error"  # the end of a chain, where the symptom is no step
@@ -52,9 +51,11 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
     requests = graph.index.requests(listed)
     dated = [moment.id for moment in (at, symptom.last_pass, symptom.first_seen) if moment]
     steps = read_steps(graph.journal, graph.rules, [*listed, *requests.values(), *dated])
+    odds = confidences(suspects)
     causes = [
         Cause(
             step=steps[step],
+            confidence=odds[step],
             request=steps[requests[step]] if requests.get(step, step) != step else None,
             **_case_against(recorded[step], scene, at.id if is_step else PASTED),
         )
@@ -71,7 +72,6 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
         causes=tuple(causes[:k]),
         runners_up=tuple(causes[k:]),
         set_aside=_set_aside({step: suspect for step, suspect in recorded.items() if step not in listed}),
-        earlier_fixes=earlier_fixes(graph, at.id) if is_step else (),
         blind_spots=tuple(blind_spots(graph, scene, suspects)),
         next_checks=tuple(next_checks(verdict, causes, scene, steps[at.id])),
     )

@@ -4,8 +4,8 @@ import pytest
 from stories import Story, fail_check, shrink_pool, start_service
 
 from graphmem import Memory
-from graphmem.context import history
 from graphmem.errors import BadInput
+from graphmem.experience import history
 
 NO_YAML = "ModuleNotFoundError: No module named 'yaml'"
 TASK = "Fix check.py, then send the report"

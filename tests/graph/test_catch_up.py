@@ -16,7 +16,7 @@ from graphmem import GraphmemError, Memory, packs
 from graphmem.graph import catch_up, checkpoints, database, extraction, pace
 from graphmem.graph.index import Index
 from graphmem.recall import lexical
-from graphmem.trace import locate
+from graphmem.trace.symptom import locate
 from graphmem.world.linker import Linker
 
 DEMO = [json.loads(line) for line in (packs.shipped("data") / "demo.jsonl").read_text().splitlines()]

@@ -17,12 +17,12 @@ from graphmem.cli import main
 from graphmem.context.paging.paging import _kept_tools
 from graphmem.effects.rules import load_rules
 from graphmem.effects.watched import patterns
+from graphmem.experience.routines import load_routines
 from graphmem.facts.lore import load_lore
 from graphmem.formats.hosts import Hosts
 from graphmem.journal.redaction import redactor
 from graphmem.packs import section
 from graphmem.recall.anchors import _patterns
-from graphmem.trace.routines import load_routines
 from graphmem.workspace.keeping import Keeper
 
 _NEEDS_A_SHELL = re.compile(r"[|<>&$*]")

@@ -7,7 +7,8 @@ from stories import Story, assert_blames, fail_check, shrink_pool, start_service
 
 from graphmem import Memory
 from graphmem.recall import embedders, lexical
-from graphmem.trace import locate, selection, upstream
+from graphmem.trace.symptom import locate
+from graphmem.trace.walk import selection, upstream
 
 
 def test_a_busy_file_does_not_crowd_out_an_old_change_to_a_quiet_one(story, monkeypatch):

@@ -17,11 +17,11 @@ from graphmem.context.paging.storage import Shelf, session_of, text_in
 from graphmem.context.paging.traits import traits_of
 from graphmem.effects.rules import load_rules
 from graphmem.errors import BadInput, GraphmemError
+from graphmem.experience.routines import load_routines
 from graphmem.formats.hosts import Hosts
 from graphmem.journal import Journal
 from graphmem.journal.extend import listed, plain, steps_in
 from graphmem.record import Record, opaque_id
-from graphmem.trace.routines import load_routines
 
 _OF_A_CALL = ("tool", "args", "exit_code", "error")
 

@@ -12,9 +12,9 @@ from graphmem.effects.extract import effects_of
 from graphmem.effects.rules import Rules
 from graphmem.effects.words import shorten, split_lines
 from graphmem.errors import tolerated
+from graphmem.experience.routines import Routine, Routines
 from graphmem.model.effect import Activity, Alter, Effects, Replace, Run, Saw, Sed, Write
 from graphmem.record import Record
-from graphmem.trace.routines import Routine, Routines
 
 _WORD = re.compile(r"(?:(?<=/)|^)[\w-]{1,60}(?:\.\w{1,10}){1,3}\b|[\w-]{6,}", re.MULTILINE)  # a file's name, or a word
 _NOT_PLAIN = re.compile(r"[a-z][A-Z]|[^\W_][_-]+[^\W_]|\d[a-z]|[a-z]\d|\.[a-z]")

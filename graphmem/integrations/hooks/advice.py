@@ -33,11 +33,13 @@ def advise(journal: Journal, step: str, seconds: float) -> str | None:
         return None
     symptom = records[0]
 
-    from graphmem.trace.why import Question, trace_cause  # only now: much that looks like a failure is none
+    # Imported only now: much that looks like a failure is none.
+    from graphmem.experience.earlier import with_earlier_fixes
+    from graphmem.trace.why import Question, trace_cause
 
     try:
         with opened(journal, seconds) as graph:
-            trace = trace_cause(graph, Question("Why did this fail?", step), 3, None)
+            trace = with_earlier_fixes(graph, trace_cause(graph, Question("Why did this fail?", step), 3, None))
     except TimeoutError:
         return None
     marks.set("walked", step)

@@ -4,6 +4,7 @@ import time
 
 from graphmem.context.prefetch import prefetch
 from graphmem.effects.projects import Places
+from graphmem.experience.past import select
 from graphmem.graph.derived import Graph
 from graphmem.integrations.hooks.advice import opened
 from graphmem.integrations.hooks.events import Event
@@ -13,7 +14,6 @@ from graphmem.journal.checkout import locate
 from graphmem.journal.own_output import as_note
 from graphmem.journal.store import Beginning
 from graphmem.model.experience import Item
-from graphmem.trace.past import select
 
 _WITH_NO_TASK, _FOR_A_TASK = 500, 1000  # tokens
 _REQUESTS = 3  # the latest, which stand for the task after a compaction

@@ -1,0 +1,1 @@
+"""What past work teaches: repairs, routines, lessons and procedures."""

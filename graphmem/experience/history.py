@@ -1,0 +1,120 @@
+"""The part of a project's history that experience is drawn from: its latest steps, and older ones that match."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from graphmem.experience.past import RUNS, Past, made_by, select, with_keys
+from graphmem.experience.repairs import Bout, bouts_in
+from graphmem.experience.routines import Routine, load_routines
+from graphmem.graph.derived import Graph
+
+RECENT = 4000  # steps
+_MOST_PROJECTS = 10
+_MOST_OLDER = 8  # matches, each read with the steps around it
+_AROUND = 100
+
+LATEST = "project = ? AND key <= ? ORDER BY key DESC LIMIT ?"
+FOLLOWING = "project = ? AND key >= ? ORDER BY key LIMIT ?"
+_PROJECTS = """
+    SELECT name FROM (SELECT name, (
+        SELECT moment FROM steps WHERE project = name AND key NOT NULL ORDER BY key DESC LIMIT 1) AS last FROM projects)
+    WHERE last NOT NULL ORDER BY last DESC, name LIMIT ?
+"""
+
+
+class Touch(NamedTuple):
+    step: Past
+    name: str
+    kind: str
+    how: str | None  # None if the step only used it
+
+
+class History:
+    def __init__(self, graph: Graph, project: str, stretches: Iterable[list[Past]]) -> None:
+        """Each stretch is a run of steps with no gap in it."""
+        self.graph, self.project, self.routines = graph, project, load_routines(graph.journal.packs)
+        self._stretches = [stretch for stretch in stretches if stretch]
+        self.steps = sorted({step for stretch in self._stretches for step in stretch})
+
+    @classmethod
+    def of(cls, graph: Graph, project: str, matching: Iterable[int] = ()) -> "History":
+        """`matching` are keys of steps, best first."""
+        stretches = [select(graph, LATEST, project, graph.index.last_key, RECENT)]
+        keys = [key for key in matching if stretches[0] and key < stretches[0][0].key]
+        older = {step.key: step for step in with_keys(graph, keys) if step.project == project}
+        for step in (older[key] for key in keys if key in older):
+            if len(stretches) <= _MOST_OLDER and not any(step in stretch for stretch in stretches[1:]):
+                sides = (select(graph, side, project, step.key, _AROUND) for side in (LATEST, FOLLOWING))
+                stretches.append(sorted({found for side in sides for found in side}))
+        return cls(graph, project, stretches)
+
+    @cached_property
+    def sessions(self) -> dict[str, list[Past]]:
+        """The one that was last active comes first."""
+        sessions = defaultdict(list)
+        for step in self.steps:
+            sessions[step.session].append(step)
+        return dict(sorted(sessions.items(), key=lambda session: -session[1][-1].key))
+
+    @cached_property
+    def age(self) -> dict[str, int]:
+        """How many sessions with actions have come after each one."""
+        ages, count = {}, 0
+        for session, steps in self.sessions.items():
+            ages[session] = count
+            count += any(step.is_action for step in steps)
+        return ages
+
+    @cached_property
+    def bouts(self) -> list[Bout]:
+        """A command that failed in one stretch may have passed in a gap, so its next pass is looked up."""
+        query = RUNS.format(">", "ASC")
+        open_ = [bout.failures[-1] for bout in bouts_in(self.steps, self.routines) if not bout.passed]
+        since = (select(self.graph, query, self.project, last.checked, "ok", last.key, 1) for last in open_)
+        return bouts_in(sorted(set(self.steps).union(*since)), self.routines)
+
+    @cached_property
+    def last_passes(self) -> dict[Routine, Past]:
+        return {part: step for step in self.steps if step.outcome == "ok" for part in self.routines.run_by(step)}
+
+    @cached_property
+    def touches(self) -> list[Touch]:
+        """In order of time."""
+        by_key, ask = {step.key: step for step in self.steps}, self.graph.database.ask
+        found = (
+            Touch(by_key[row["key"]], row["name"], row["kind"], row["how"])
+            for stretch in sorted(self._stretches)
+            for row in ask("worked_on", project=self.project, first=stretch[0].key, last=stretch[-1].key)
+            if row["key"] in by_key and row["how"] != "seen"
+        )
+        return sorted(dict.fromkeys(found), key=lambda touch: touch.step.key)
+
+    @cached_property
+    def deleted(self) -> set[str]:
+        """The resources that were last seen being deleted or moved away."""
+        latest = {touch.name: touch.how for touch in self.touches if touch.how or touch.step.outcome == "ok"}
+        return {name for name, how in latest.items() if how == "deleted"}
+
+    @cached_property
+    def lost_targets(self) -> dict[tuple[str, str], int]:
+        """For a task runner and a target that its files no longer define, the key of the step that took it out."""
+        lost = dict[tuple[str, str], int]()
+        changed = {touch.name for touch in self.touches if touch.how and touch.kind == "file"}
+        for runner in self.routines.runners.values():
+            files = set(filter(runner.reads, changed))
+            steps = [touch.step for touch in self.touches if touch.how and touch.name in files]
+            made = sorted(made_by(self.graph, steps).items())
+            edits = [(key, edit) for key, changes in made for edit in changes if edit.resource in files]
+            file_texts = map(self.graph.index.file_text, {edit.key for _, edit in edits})
+            left = runner.targets_in(line for file_text in file_texts for line in file_text.texts())
+            for key, edit in edits:
+                gone = runner.targets_in(line for hunk in edit.hunks for line in hunk.removed) - left
+                lost |= {(program, target): key for program in runner.programs for target in gone}
+        return lost
+
+
+def projects_in(graph: Graph, project: str | None) -> list[str]:
+    """The one that is named, or those most recently worked on."""
+    return [project] if project else [name for (name,) in graph.index.db.execute(_PROJECTS, [_MOST_PROJECTS])]

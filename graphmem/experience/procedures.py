@@ -1,0 +1,167 @@
+"""The commands that set up, build, test and deploy a project, as long as they work, and what must come first."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from graphmem.effects.rules import first_match
+from graphmem.experience.history import History, projects_in
+from graphmem.experience.past import Past
+from graphmem.experience.repairs import deeds_after, repairs_of
+from graphmem.experience.routines import Routine
+from graphmem.experience.typed import as_typed
+from graphmem.facts.keeping import ledger_of
+from graphmem.facts.ledger import SHARED
+from graphmem.facts.standing import Standing
+from graphmem.graph.derived import Graph
+from graphmem.model.experience import Cited, Procedure
+
+_MOST = 25  # for one project
+_MOST_NEEDS = 3
+_TRIED = 3  # forms of a command, until one can be repeated as it was typed
+_PREPARES = ("setup", "build")
+
+
+@dataclass
+class Habit:
+    """The passes of one family of commands, in each form that has not stopped working since."""
+
+    purpose: str
+    family: str
+    forms: dict[Routine, list[Past]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def passes(self) -> list[Past]:
+        return sorted({step for steps in self.forms.values() for step in steps})
+
+    @property
+    def sessions(self) -> set[str]:
+        return {step.session for step in self.passes}
+
+    @property
+    def is_narrow(self) -> bool:
+        """It was only ever run on single files."""
+        return all(any(PurePosixPath(operand).suffix for operand in form.operands) for form in self.forms)
+
+
+def procedures(graph: Graph, project: str | None, embedder: str | None = None) -> list[Procedure]:
+    ledger, found = ledger_of(graph, embedder), list[Procedure | None]()
+    for name in projects_in(graph, project):
+        history, standing = History.of(graph, name), Standing(ledger, name, project or SHARED)
+        found += [procedure_of(history, habit, standing) for habit in habits_in(history)]
+    return list(filter(None, found))
+
+
+def habits_in(history: History) -> list[Habit]:
+    """The most used first, where a session counts for less the older it is."""
+    habits: dict[str, Habit] = {}
+    for step in history.steps:
+        for routine in history.routines.run_by(step) if step.outcome == "ok" else ():
+            if _is_worth_repeating(history, routine) and (routine.purpose or step.checked) and step.kind != "look":
+                habit = habits.setdefault(routine.family, Habit(routine.purpose or "run", routine.family))
+                habit.forms[routine].append(step)
+    for habit in habits.values():
+        habit.forms = {form: passes for form, passes in habit.forms.items() if _works(history, form, passes[-1])}
+    kept = [habit for habit in habits.values() if len(habit.sessions) > (habit.purpose == "run")]
+
+    def use(habit: Habit) -> tuple[float, int]:
+        recent = sum(0.9 ** history.age[session] for session in habit.sessions)
+        return recent / (2 if habit.purpose == "run" else 1), len(habit.passes)
+
+    return sorted(kept, key=use, reverse=True)[:_MOST]
+
+
+def _is_worth_repeating(history: History, routine: Routine) -> bool:
+    is_scratch = any(word.startswith(history.routines.scratch) for word in routine.family.split())
+    return not (routine.is_chore or is_scratch or first_match(history.routines.teardowns, routine.family))
+
+
+def procedure_of(history: History, habit: Habit, standing: Standing | None) -> Procedure | None:
+    """In its broadest form, in the shortest of the ways in which that was last typed."""
+    if standing and standing.has_left(habit.family.split()[0], since=habit.passes[-1].time):
+        return None
+    forms = sorted(habit.forms.items(), key=lambda form: (len(form[0].operands), -len(form[1]), -form[1][-1].key))
+    for _, passes in forms[:_TRIED]:
+        found = [(typed, step) for step in passes[-_TRIED:] if (typed := as_typed(history, step, habit.family))]
+        if found:
+            typed, last = min(reversed(found), key=lambda pair: len(pair[0].text))
+            needs = [*(Cited(text=text, steps=(last.id,)) for text in typed.after), *_needs(history, habit)]
+            return Procedure(
+                command=typed.text,
+                purpose=habit.purpose,
+                project=history.project,
+                needs=tuple({need.text: need for need in needs}.values())[:_MOST_NEEDS],
+                weight=len(habit.passes),
+                step=last.id,
+                time=last.time,
+            )
+    return None
+
+
+def _works(history: History, form: Routine, last_pass: Past) -> bool:
+    """It has not failed since, and neither the command nor a target or file that it names is gone."""
+    for bout in history.bouts:
+        last = bout.failures[-1]
+        is_since = not bout.passed and bout.routine.family == form.family and last.key > last_pass.key
+        if is_since and (bout.routine == form or first_match(history.routines.gone, last.error)):
+            return False
+    words = [word.removeprefix("./") for word in (*form.family.split(), *form.operands)]
+    has_lost_target = any(history.lost_targets.get((words[0], word), 0) > last_pass.key for word in words[1:])
+    return not has_lost_target and history.deleted.isdisjoint(words)
+
+
+def _needs(history: History, habit: Habit) -> Iterator[Cited]:
+    yield from _shown_by_failing(history, habit)
+    yield from _always_before(history, habit)
+
+
+def _shown_by_failing(history: History, habit: Habit) -> Iterator[Cited]:
+    """It failed, one other command was run and no file edited, and then it passed."""
+    bouts = [bout for bout in history.bouts if bout.routine.family == habit.family]
+    for repair in [repair for bout in bouts for repair in repairs_of(bout)][-_MOST_NEEDS:]:
+        failure = repair.showings[-1]
+        steps = (failure.id, repair.passed.id)
+        match deeds_after(history.graph, repair, history.routines):
+            case [deed] if deed.step.session == failure.session and deed.step.key != repair.passed.key:
+                kinds = {touch.kind for touch in history.touches if touch.step == deed.step and touch.how}
+                parts = history.routines.run_by(deed.step)
+                prepares = deed.step.kind == "run" or (kinds and kinds <= {"variable", "package"})
+                if prepares and all(_still_works(history, part) for part in parts):
+                    yield Cited(text=deed.step.gist, steps=(deed.step.id, *steps))
+            case []:
+                before = history.routines.of(failure.checked)
+                for routine in _earlier_in_line(history, repair.passed, habit):
+                    if routine not in before:
+                        yield from _need(history, routine, repair.passed, steps)
+
+
+def _always_before(history: History, habit: Habit) -> Iterator[Cited]:
+    """A command that prepares, and that came shortly before this one in every session, of which there were several."""
+    if len(habit.sessions) < 2 or habit.purpose in ("setup", "lint"):
+        return
+    firsts = {step.session: step for step in reversed(habit.passes)}
+    preceding = []
+    for session, first in firsts.items():
+        runs = [step for step in history.sessions[session] if step.key < first.key and history.routines.run_by(step)][
+            -_MOST_NEEDS:
+        ]
+        found = {part: run for run in runs if run.outcome == "ok" for part in history.routines.run_by(run)}
+        preceding.append(found | dict.fromkeys(_earlier_in_line(history, first, habit), first))
+    for routine, step in preceding[0].items():
+        if routine.purpose in _PREPARES and routine.family != habit.family and all(routine in p for p in preceding):
+            yield from _need(history, routine, step, tuple(found[routine].id for found in preceding[:_MOST_NEEDS]))
+
+
+def _earlier_in_line(history: History, step: Past, habit: Habit) -> list[Routine]:
+    parts = history.routines.run_by(step)
+    return parts[: next((at for at, part in enumerate(parts) if part.family == habit.family), 0)]
+
+
+def _need(history: History, routine: Routine, step: Past, evidence: tuple[str, ...]) -> Iterator[Cited]:
+    if _still_works(history, routine) and (typed := as_typed(history, step, routine.family)):
+        yield Cited(text=typed.text, steps=evidence)
+
+
+def _still_works(history: History, routine: Routine) -> bool:
+    return routine in history.last_passes and _works(history, routine, history.last_passes[routine])

@@ -1,0 +1,177 @@
+"""Finds where a check went from failing to passing, and what was done in between."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from graphmem.effects.output import signature
+from graphmem.effects.paths import basename
+from graphmem.effects.rules import first_match
+from graphmem.effects.words import words
+from graphmem.experience.past import Made, Past, made_by, select
+from graphmem.experience.routines import Routine, Routines
+from graphmem.graph.derived import Graph
+from graphmem.model.experience import Cited
+
+_MOST_DEEDS = 40  # looked at, from each end of a gap between two runs
+_MOST_TOLD = 3
+_AT_HAND = 12  # with more deeds than this between two runs, being there is no evidence of being the fix
+
+
+@dataclass
+class Bout:
+    """The failures of one command, and the pass that ended them, if one has."""
+
+    routine: Routine
+    failures: list[Past]
+    passed: Past | None = None
+
+
+@dataclass
+class Repair:
+    """One problem of a bout that ended."""
+
+    signature: str
+    bout: Bout
+    showings: list[Past]
+    passed: Past
+
+    @property
+    def line(self) -> str:
+        return self.showings[-1].problems[self.signature]
+
+
+def bouts_in(steps: Iterable[Past], routines: Routines) -> list[Bout]:
+    """Of one project's steps, in order. A pass of all the tests also ends a failure of some of them."""
+    bouts, failing = [], defaultdict[str, dict[Routine, Bout]](dict)
+    for step in steps:
+        parts = routines.run_by(step)
+        if step.outcome == "ok":
+            for part in parts:
+                for ended in [routine for routine in failing[part.family] if part.covers(routine)]:
+                    failing[part.family].pop(ended).passed = step
+        elif step.outcome == "failed" and step.kind == "run" and parts:
+            if (last := parts[-1]) not in failing[last.family]:
+                bouts.append(failing[last.family].setdefault(last, Bout(last, [])))
+            failing[last.family][last].failures.append(step)
+    return bouts
+
+
+def repairs_of(bout: Bout) -> Iterator[Repair]:
+    """One for each failure that had nothing in common with those before it."""
+    seen = set[str]()
+    for failure in bout.failures if bout.passed else []:
+        if bout.passed and seen.isdisjoint(failure.problems):
+            yield repair_of(bout, signature(failure.headline), bout.passed)
+        seen.update(failure.problems)
+
+
+def repair_of(bout: Bout, problem: str, passed: Past) -> Repair:
+    return Repair(problem, bout, [failure for failure in bout.failures if problem in failure.problems], passed)
+
+
+@dataclass
+class Deed:
+    """A step that may have changed how a check ends."""
+
+    step: Past
+    made: list[Made]
+
+    def cited(self, about: str = "") -> Cited:
+        """An edit is told by its change to the file that `about` names, or to any. A command is told as it was typed,
+        with its change to that file if one is known."""
+        edits = [made for made in self.made if made.kind == "file" and made.how in ("edited", "created")]
+        edits.sort(key=lambda made: basename(made.resource) not in about)
+        text = f"`{self.step.gist}`"
+        if edits and (edit := edits[0]).hunks:
+            if self.step.kind == "change" and not edit.note:
+                text = edit.in_short(about)
+            elif edit.how == "edited" and basename(edit.resource) in about:
+                text += f" ({edit.in_short(about)})"
+        return Cited(text=text, steps=(self.step.id,))
+
+    @property
+    def wording(self) -> str:
+        """What it changed, for finding the like in another."""
+        return "\n".join(line for made in self.made for line in (made.resource, *made.removed, *made.added))
+
+    def undoes(self, other: "Deed") -> bool:
+        return any(own.undoes(made) for own in self.made for made in other.made)
+
+    def is_named_in(self, text: str) -> bool:
+        return any(basename(made.resource) in text for made in self.made)
+
+
+def deeds_of(graph: Graph, steps: list[Past]) -> list[Deed]:
+    made = made_by(graph, steps)
+    return [Deed(step, made.get(step.key, [])) for step in steps]
+
+
+def deeds_after(graph: Graph, repair: Repair, routines: Routines) -> list[Deed]:
+    """Those between the problem's last showing and the next run; or, if there were none, the pass."""
+    last = repair.showings[-1]
+    following = next((failure for failure in repair.bout.failures if failure.key > last.key), None)
+    steps = _between(graph, last, following, routines) if following else []
+    steps = steps or _between(graph, last, repair.passed, routines)
+    *deeds, passed = deeds_of(graph, [*steps, repair.passed])
+    if any(made.hunks and made.kind == "file" for made in passed.made):  # it edited, and then ran
+        deeds.append(Deed(passed.step._replace(kind="change"), passed.made))
+    return deeds
+
+
+def fix_among(deeds: list[Deed], repair: Repair, cause: Deed | None = None) -> tuple[Cited, ...]:
+    """Those that undid the cause, else those that touched what the error names, else the last before the pass."""
+    failure = repair.showings[-1]
+    resources, shown = {made.key for made in cause.made} if cause else set(), words(failure.error)
+    related = (
+        [deed for deed in deeds if cause and deed.undoes(cause)]
+        or [deed for deed in deeds if deed.is_named_in(repair.line)]
+        or [deed for deed in deeds if any(made.key in resources for made in deed.made)]
+        or [deed for deed in deeds if deed.is_named_in(failure.error)]
+    )
+    if len(deeds) > _AT_HAND and not related:
+        related = [deed for deed in deeds if len(shown & words(deed.cited().text)) > 1]
+        if not related:
+            return (Cited(text=f"one of {len(deeds)} or more steps", steps=(deeds[0].step.id, deeds[-1].step.id)),)
+    # A change that had to be built or installed before it counted is told with that command.
+    first = related[0].step.key if related else 0
+    chosen = [deed for deed in deeds if deed in related or (deed.step.key > first and deed.step.kind == "run")]
+    about = f"{repair.line}\n{cause.wording if cause else ''}"
+    told = [deed.cited(about) for deed in (chosen if related else deeds)[-_MOST_TOLD:]]
+    if not told and _bare(repair.passed) != _bare(failure) and not _bare(repair.passed).endswith("…"):
+        told = [Cited(text=f"running it as `{repair.passed.gist}`", steps=(repair.passed.id,))]
+    return tuple(told)
+
+
+def attempts_at(graph: Graph, repair: Repair, routines: Routines) -> tuple[Cited, ...]:
+    """What was done between two failures that were alike in every line, in a session that was working on them."""
+    steps = [
+        step
+        for before, after in list(pairwise(repair.showings))[-_MOST_TOLD * 2 :]
+        if before.problems.keys() == after.problems.keys() and before.session == after.session
+        if len(tried := _between(graph, before, after, routines)) <= _MOST_TOLD
+        for step in tried
+    ][-_MOST_TOLD:]
+    return tuple(deed.cited() for deed in deeds_of(graph, steps))
+
+
+def _between(graph: Graph, failure: Past, run: Past, routines: Routines) -> list[Past]:
+    """Changes, and commands that are not themselves checks."""
+    query = """project = ? AND key > ? AND key < ? AND kind IN ('run', 'change') AND outcome IN ('ok', 'unknown')
+               ORDER BY key {} LIMIT ?"""
+    bounds = failure.project, failure.key, run.key, _MOST_DEEDS
+    steps = sorted({step for order in ("ASC", "DESC") for step in select(graph, query.format(order), *bounds)})
+    changes = [step for step in steps if step.kind == "change" and not first_match(routines.filing, step.gist)]
+
+    def may_mend(step: Past) -> bool:
+        parts = routines.run_by(step)
+        helpers = [part for part in parts if part.purpose not in ("test", "lint") and not part.is_chore]
+        return any(part.purpose in ("setup", "build") or not changes for part in helpers)
+
+    return [step for step in steps if step in changes or (step.kind == "run" and may_mend(step))]
+
+
+def _bare(step: Past) -> str:
+    """Its command without what filters the output."""
+    return step.gist.partition("|")[0].replace("2>&1", "").strip()

@@ -1,0 +1,1 @@
+"""From ranked suspects to the answer: diffs, chains, evidence and what could not be seen."""

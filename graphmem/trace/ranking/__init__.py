@@ -1,0 +1,1 @@
+"""From the changes upstream of a symptom to suspects in order, each with its probability."""

@@ -1,0 +1,1 @@
+"""From a symptom to the graph upstream of it, and the changes in that graph."""
