@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from graphmem import packs
 from graphmem.effects.paths import basename
@@ -41,6 +41,7 @@ Does = Literal[
     "run", "wrap", "show", "search", "list", "look", "print", "nothing", "source", "cd", "export", "unset",
     "copy", "move", "delete", "tee", "alter", "format", "patch", "install", "uninstall", "git", "sql", "tool",
 ]  # fmt: skip
+_INHERITED_BY_GRAMMARS = ("wrappers", "attributes", "transparent", "definitions", "imports", "references", "changes")
 
 
 class _Table(BaseModel):
@@ -188,6 +189,22 @@ class Language(_Table):
     prose: bool = False
 
 
+class Grammar(_Table):
+    """A tree-sitter grammar, and the queries that read its trees."""
+
+    module: Annotated[str, Field(pattern=r"^tree_sitter_\w+$")]  # a pack is data, and may import nothing else
+    function: Annotated[str, Field(pattern=r"^language\w*$")] = "language"
+    files: Words = ()
+    like: str | None = None  # an earlier grammar, whose queries and node types this one adds to
+    wrappers: Words = ()  # types of node that hold a definition with its decorators or modifiers
+    attributes: Words = ()  # types of node that stand before a definition and belong to it
+    transparent: Words = ()  # types of node whose presence does not change what the code means
+    definitions: str = ""
+    imports: str = ""
+    references: str = ""
+    changes: str = ""
+
+
 class Rules(_Table):
     """All that the packs say about effects."""
 
@@ -199,6 +216,7 @@ class Rules(_Table):
     english: English
     commands: dict[str, CommandRule]
     languages: dict[str, Language]
+    grammars: dict[str, Grammar]
     replay: dict[str, Patterns]
 
     def __hash__(self) -> int:
@@ -224,6 +242,14 @@ class Rules(_Table):
                 return name
         words = re.findall(r"[a-z]+", first_line) if first_line.startswith("#!") else []
         return next(filter(None, map(self._language_run_by, reversed(words))), "any")
+
+    def grammar_of(self, path: str, first_line: str = "") -> Grammar | None:
+        """Return the grammar for a file's name, or else for the interpreter that its first line names."""
+        name = basename(path)
+        for grammar in reversed(self.grammars.values()):
+            if any(fnmatchcase(name, pattern) for pattern in grammar.files):
+                return grammar
+        return self.grammars.get(self.language_of("", first_line.removeprefix("\ufeff"))) if "." not in name else None
 
     def _language_run_by(self, interpreter: str) -> str | None:
         for name, language in self.languages.items():
@@ -306,4 +332,9 @@ def _with_inheritance(rules: Rules) -> Rules:
         usual = rules.commands.get(command.parser or ("cat" if command.does == "show" else command.does))
         if usual and usual.flags:
             commands[name] = command.model_copy(update={"flags": usual.flags | command.flags})
-    return rules.model_copy(update={"languages": languages, "commands": commands})
+    grammars = dict(rules.grammars)
+    for name, grammar in rules.grammars.items():
+        if base := grammars.get(grammar.like or ""):
+            added = {key: getattr(base, key) + getattr(grammar, key) for key in _INHERITED_BY_GRAMMARS}
+            grammars[name] = grammar.model_copy(update=added)
+    return rules.model_copy(update={"languages": languages, "commands": commands, "grammars": grammars})
