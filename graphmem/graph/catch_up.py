@@ -13,9 +13,9 @@ from graphmem.graph.garbage import without_collecting
 from graphmem.graph.index import Index
 from graphmem.graph.pace import Pace
 from graphmem.graph.proofs import link_proofs
-from graphmem.graph.store import Store
+from graphmem.graph.store import ProjectStorage
 from graphmem.journal import Journal
-from graphmem.world.entry import Entry
+from graphmem.world.extracted_step import ExtractedStep
 from graphmem.world.linker import Linker
 
 _BATCH = 25_000  # steps. Each copy into Kuzu costs about a second in a large graph, whatever its size.
@@ -100,15 +100,15 @@ def _link(project: str, most: int, index: Index, batch: Batch, rules: Rules, pac
     query = """SELECT row, root, moment, session, arrival FROM steps WHERE project = ? AND key IS NULL
                ORDER BY moment, session, arrival LIMIT ?"""
     waiting = index.db.execute(query, (project, most + within_reach)).fetchall()
-    store, points = Store(project, index, batch), Checkpoints(index, project)
+    store, points = ProjectStorage(project, index, batch), Checkpoints(index, project)
     if len(waiting) > within_reach:  # they would be too old by the end
         points.drop(until=store.last_key)
-    store.shelves.checkpoint = points.latest
+    store.stored.checkpoint = points.latest
     linker, done = Linker(store, rules), 0
-    since_saved = points.steps_since(store.shelves.checkpoint or 0)
+    since_saved = points.steps_since(store.stored.checkpoint or 0)
     for done, (row, root, *order) in enumerate(waiting[:most], 1):
         [(entry,)] = index.db.execute("SELECT entry FROM entries WHERE row = ?", [row])
-        linker.link(Entry.unpacked(entry), root)
+        linker.link(ExtractedStep.unpacked(entry), root)
         since_saved += 1
         is_near_the_end = len(waiting) - done < within_reach
         if since_saved >= (checkpoints.EVERY if is_near_the_end else _SAVE_EVERY):
@@ -116,7 +116,7 @@ def _link(project: str, most: int, index: Index, batch: Batch, rules: Rules, pac
             since_saved = 0
             if is_near_the_end:
                 points.add(store.last_key, Order(*order))
-                store.shelves.checkpoint = store.last_key
+                store.stored.checkpoint = store.last_key
         pace.advance()
         if pace.is_over:
             break

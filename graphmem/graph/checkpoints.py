@@ -8,14 +8,14 @@ EVERY = 100  # steps
 KEPT = 100  # of each project. A step that belongs before them all has its whole project linked again.
 
 _UNDO = [
-    """REPLACE INTO shelved SELECT project, part, name, value FROM earlier
+    """REPLACE INTO stored_values SELECT project, part, name, value FROM earlier
        WHERE project = :project AND checkpoint >= :key ORDER BY checkpoint DESC""",
-    "DELETE FROM shelved WHERE project = :project AND :key = 0",
+    "DELETE FROM stored_values WHERE project = :project AND :key = 0",
     "DELETE FROM earlier WHERE project = :project AND checkpoint >= :key",
     "DELETE FROM checkpoints WHERE project = :project AND key > :key",
     *(
         f"DELETE FROM {table} WHERE project = :project AND written > :key"
-        for table in ("members", "sheets", "referrers", "told")
+        for table in ("members", "file_texts", "referrers", "told")
     ),
     *(f"DELETE FROM {table} WHERE project = :project AND key > :key" for table in ("resources", "changes", "problems")),
     *(f"DELETE FROM {table} WHERE project = :project AND step > :key" for table in ("showings", "awaited")),

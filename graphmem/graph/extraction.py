@@ -11,7 +11,7 @@ from graphmem.graph.placing import Placing
 from graphmem.journal import Journal
 from graphmem.model.effect import Effects
 from graphmem.record import Record
-from graphmem.world.entry import Entry
+from graphmem.world.extracted_step import ExtractedStep
 
 _PAGE, _HURRIED_PAGE = 500, 10  # records in a transaction
 _SEARCHED = 1500  # characters from each end of a text
@@ -59,7 +59,7 @@ def _put(record: Record, index: Index, placing: Placing, rules: Rules, hurried: 
     """Returns whether the step is new. One that is completed stays linked, unless its effects or place have changed."""
     db, step, place = index.db, record["id"], placing.place_of(record)
     skim = hurried and _may_state_a_cause(record, rules)
-    entry = _skimmed(record, rules) if skim else Entry.of(record, rules)
+    entry = _skimmed(record, rules) if skim else ExtractedStep.of(record, rules)
     stored, effects, links = entry.packed(), entry.effects, [None] * 4
     query = "SELECT row, moment, arrival, is_timed, entry FROM steps JOIN entries USING (row) WHERE id = ?"
     if known := db.execute(query, [step]).fetchone():
@@ -98,13 +98,13 @@ def _may_state_a_cause(record: Record, rules: Rules) -> bool:
     return any(cue in spoken for cue in rules.english.cause_follows + rules.english.cause_precedes)
 
 
-def _skimmed(record: Record, rules: Rules) -> Entry:
+def _skimmed(record: Record, rules: Rules) -> ExtractedStep:
     """Without its stated causes: spaCy alone would use up a deadline. It is never loaded for a host's words."""
     is_request = "role" in record and origin_of(record) == "person"
-    return replace(Entry.of(record | {"origin": "host"}, rules), is_request=is_request)
+    return replace(ExtractedStep.of(record | {"origin": "host"}, rules), is_request=is_request)
 
 
-def _kind(record: Record, entry: Entry, rules: Rules) -> str:
+def _kind(record: Record, entry: ExtractedStep, rules: Rules) -> str:
     """An action's activity; or whether a message is a person's report of a problem, or any other."""
     if "tool" in record:
         return entry.effects.activity

@@ -78,19 +78,21 @@ class Index:
 
     def version(self, resource: int, at: int | None = None) -> int | None:
         """The last step to add to a resource's text. Reads after `at` count, until the next change."""
-        query = """SELECT max(step) FROM sheets WHERE resource = ?1 AND step < coalesce(
-            (SELECT min(step) FROM sheets WHERE resource = ?1 AND step > ?2 AND changed), 1e18)"""
+        query = """SELECT max(step) FROM file_texts WHERE resource = ?1 AND step < coalesce(
+            (SELECT min(step) FROM file_texts WHERE resource = ?1 AND step > ?2 AND changed), 1e18)"""
         version: int | None = self.db.execute(query, (resource, at)).fetchone()[0]
         return version
 
     def has_text(self, resource: int, version: int) -> bool:
-        query = "SELECT has_text FROM sheets WHERE resource = ? AND step = ?"
+        query = "SELECT has_text FROM file_texts WHERE resource = ? AND step = ?"
         return bool(self.db.execute(query, (resource, version)).fetchone()[0])
 
     def file_text_of(self, resource: int, version: int | None) -> FileText:
         if version is None:
             return FileText()
-        [(stored,)] = self.db.execute("SELECT sheet FROM sheets WHERE resource = ? AND step = ?", (resource, version))
+        [(stored,)] = self.db.execute(
+            "SELECT text FROM file_texts WHERE resource = ? AND step = ?", (resource, version)
+        )
         texts, origins, placed, whole = from_json(zlib.decompress(stored))
         lines = list(map(Line, texts))
         for index, states in origins:

@@ -42,18 +42,18 @@ CREATE TABLE projects (
 CREATE INDEX projects_unsettled ON projects (name) WHERE disturbed NOT NULL OR cut NOT NULL;
 CREATE TABLE checkpoints (
     project INTEGER, key INTEGER, moment TEXT, session TEXT, arrival INTEGER, PRIMARY KEY (project, key)) WITHOUT ROWID;
-CREATE TABLE shelved (project INTEGER, part TEXT, name TEXT, value BLOB, PRIMARY KEY (project, part, name));
+CREATE TABLE stored_values (project INTEGER, part TEXT, name TEXT, value BLOB, PRIMARY KEY (project, part, name));
 CREATE TABLE earlier (
     project INTEGER, part TEXT, name TEXT, value BLOB, checkpoint INTEGER, PRIMARY KEY (project, checkpoint, part, name));
 CREATE TABLE members (
     project INTEGER, part TEXT, name TEXT, member, written INTEGER,
     PRIMARY KEY (project, part, name, member)) WITHOUT ROWID;
 CREATE INDEX members_in_order ON members (project, written);
-CREATE TABLE sheets (
-    project INTEGER, resource INTEGER, step INTEGER, changed INTEGER, written INTEGER, has_text INTEGER, sheet BLOB,
+CREATE TABLE file_texts (
+    project INTEGER, resource INTEGER, step INTEGER, changed INTEGER, written INTEGER, has_text INTEGER, text BLOB,
     PRIMARY KEY (resource, step));
-CREATE INDEX sheets_changed ON sheets (resource, step) WHERE changed;
-CREATE INDEX sheets_in_order ON sheets (project, written, resource);
+CREATE INDEX file_texts_changed ON file_texts (resource, step) WHERE changed;
+CREATE INDEX file_texts_in_order ON file_texts (project, written, resource);
 CREATE TABLE resources (project INTEGER, key INTEGER PRIMARY KEY, name TEXT, kind TEXT, language TEXT);
 CREATE INDEX resources_in_order ON resources (project, key);
 CREATE INDEX resources_by_name ON resources (project, kind, name);

@@ -1,44 +1,33 @@
 """Where linking puts what it derives: rows go to the graph, and texts and the world to the index."""
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
 from graphmem.graph.database import Batch
 from graphmem.graph.index import Index, packed
-from graphmem.graph.shelves import Shelves
+from graphmem.graph.stored import StoredCollections
 from graphmem.world.file_text import FileText, Hunk
-from graphmem.world.state import How, Resource, World
+from graphmem.world.state import Resource, World
+from graphmem.world.storage import NewState
 
 _LINES_HELD = 400_000
 _DATED = ("DEPENDS_ON", "FIXED", "CAUSED")  # edges that a step may add between two older nodes
 
 
-class NewState(NamedTuple):
-    key: int
-    since: int
-    noticed: int
-    how: How
-    note: str = ""
-    hunks: Sequence[Hunk] = ()
-    undoes: Iterable[int] = ()
-    carries: Iterable[int] = ()
-
-
-class Store:
-    """For one project. Keys rise with time, and are never used twice."""
+class ProjectStorage:
+    """The `Storage` of one project."""
 
     def __init__(self, project: str, index: Index, batch: Batch) -> None:
         self.project, self.last_key = project, index.last_key
         self._index, self._db, self._batch, self._number = index, index.db, batch, index.number_of(project)
-        self.shelves = Shelves(index.db, self._number)
-        self.world = World(self.shelves)
+        self.stored = StoredCollections(index.db, self._number)
+        self.world = World(self.stored)
         self._file_texts: dict[int, FileText] = {}  # the most recently used last
         self._lines = 0
         self._referrers: set[tuple[int, int, int]] = set()
 
     def save(self) -> None:
-        self.shelves.save()
+        self.stored.save()
         self._db.executemany("INSERT OR IGNORE INTO referrers VALUES (?, ?, ?)", self._referrers)
         self._referrers.clear()
         self._index.set("last key", self.last_key)
@@ -48,7 +37,7 @@ class Store:
         return self.last_key
 
     def begin_step(self) -> None:
-        self.shelves.now = self.last_key + 1
+        self.stored.now = self.last_key + 1
 
     def mark_linked(self, step: str, key: int, request: int | None, check: str, commands: Iterable[int]) -> None:
         ran = (check, " ".join(map(str, sorted(commands)))) if check else (None, None)
@@ -59,11 +48,11 @@ class Store:
             self._add_crossing(key, target, kind, evidence)
 
     def add(self, table: str, *row: object) -> None:
-        self._batch.add(table, *row, *([self.shelves.now] if table in _DATED else ()))
+        self._batch.add(table, *row, *([self.stored.now] if table in _DATED else ()))
 
     def add_cause(self, source: int, target: int, kind: str, evidence: str) -> None:
         self.add("CAUSED", source, target, kind, evidence)
-        self._note_told(target, kind)
+        self._note_non_data_cause(target, kind)
 
     def add_named_cause(self, cause: str, step: int, kind: str, evidence: str) -> None:
         """A cause given by its id. One in another project may be linked before the step, after it, or again."""
@@ -72,7 +61,7 @@ class Store:
             self.add_cause(key, step, kind, evidence)
             return
         self._db.execute("INSERT INTO awaited VALUES (?, ?, ?, ?, ?)", (self._number, step, cause, kind, evidence))
-        self._note_told(step, kind)
+        self._note_non_data_cause(step, kind)
         if key:
             self._add_crossing(key, step, kind, evidence)
 
@@ -86,7 +75,7 @@ class Store:
 
     def depend(self, source: int, target: int, via: str) -> None:
         self.add("DEPENDS_ON", source, target, via)
-        self._referrers.add((self._number, self.shelves.now, source))
+        self._referrers.add((self._number, self.stored.now, source))
 
     def add_resource(self, resource: Resource) -> None:
         self.add("Resource", resource.key, resource.name, resource.kind, self.project, resource.language)
@@ -119,8 +108,8 @@ class Store:
         self._hold(resource, file_text)
         has_text = bool(file_text.lines or file_text.loose or file_text.whole)
         self._db.execute(
-            """INSERT INTO sheets VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (resource, step) DO UPDATE
-            SET changed = max(changed, excluded.changed), has_text = excluded.has_text, sheet = excluded.sheet""",
+            """INSERT INTO file_texts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (resource, step) DO UPDATE
+            SET changed = max(changed, excluded.changed), has_text = excluded.has_text, text = excluded.text""",
             (self._number, resource, step, changed, self.last_key, has_text, packed(file_text)),
         )
 
@@ -128,9 +117,9 @@ class Store:
         """An edge between projects is dated by its target, so that it is cut only with one of its ends."""
         self._batch.add("CAUSED", source, target, kind, evidence, target)
 
-    def _note_told(self, step: int, kind: str) -> None:
+    def _note_non_data_cause(self, step: int, kind: str) -> None:
         if kind not in ("data", "instruction"):
-            self._db.execute("INSERT OR IGNORE INTO told VALUES (?, ?, ?)", (self._number, self.shelves.now, step))
+            self._db.execute("INSERT OR IGNORE INTO told VALUES (?, ?, ?)", (self._number, self.stored.now, step))
 
     def _hold(self, resource: int, file_text: FileText) -> FileText:
         self._lines += _weight(file_text) - _weight(self._file_texts.pop(resource, None))

@@ -133,7 +133,7 @@ def _diffs(name: str, state: dict[str, Any]) -> list[Diff]:
 
 
 def _file_text_before(catalog: Catalog, resource: int, until: int | None) -> tuple[str, bool]:
-    query = "SELECT max(step) FROM sheets WHERE resource = :resource AND step < coalesce(:until, 1e18)"
+    query = "SELECT max(step) FROM file_texts WHERE resource = :resource AND step < coalesce(:until, 1e18)"
     [(version,)] = catalog.rows(query, resource=resource, until=until)
     file_text = catalog.graph.index.file_text_of(resource, version)
     gap = [Line(None)] if file_text.lines and file_text.loose else []

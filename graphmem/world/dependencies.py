@@ -19,7 +19,7 @@ COPY_OF = "copy of"  # from a file to the one that it was copied from, where its
 REFERRED_BY = "referred to by"  # from a record to one that names it: a rule may be attached from either side
 
 
-class Sought(NamedTuple):
+class Lookup(NamedTuple):
     """A mention, by the kind of resource that makes it. It is matched once, however many make it."""
 
     by: str
@@ -29,7 +29,7 @@ class Sought(NamedTuple):
         return f"{self.by} {self.mention}"
 
     @classmethod
-    def parse(cls, text: str) -> "Sought":
+    def parse(cls, text: str) -> "Lookup":
         by, form, target = text.split(" ", 2)
         return cls(by, Mention(cast(Form, form), target))
 
@@ -44,66 +44,66 @@ class Dependencies:
     ) -> None:
         self._world, self._rules, self._resource, self._depend = world, rules, resource, depend
 
-    def ask(self, resource: Resource, texts: list[str], lines: Iterable[str]) -> None:
+    def add_lines(self, resource: Resource, texts: list[str], lines: Iterable[str]) -> None:
         """Follow the references in lines that are new to a resource, whose whole text is `texts`."""
         language = language_for(resource.name, resource.kind, resource.language, texts, self._rules)
         found = [implied(resource.name, language, self._rules)]
         for line in lines:
             found += mentions(line, language_of_line(line, resource.kind, language, texts), self._rules)
             if language in self._rules.languages and (name := provided(line, self._rules.languages[language])):
-                self._meet(resource, [name])
+                self._index(resource, [name])
         for mention in filter(None, dict.fromkeys(found)):
-            self._seek(resource, Sought(resource.kind, mention))
+            self._look_up(resource, Lookup(resource.kind, mention))
 
-    def answer(self, resource: Resource) -> None:
+    def add_resource(self, resource: Resource) -> None:
         """Let the references that were waiting for a new resource find it."""
         if resource.kind == "file":
             *folders, name = resource.name.split("/")
-            self._meet(resource, {"*", _ending(name), plain(paths.stem(name)), *map(plain, folders)})
+            self._index(resource, {"*", _ending(name), plain(paths.stem(name)), *map(plain, folders)})
         elif resource.kind not in ("files", "command"):
-            self._meet(resource, [resource.name])
+            self._index(resource, [resource.name])
 
     def edge(self, source: Resource, target: Resource, via: str) -> None:
         if self._world.edges.add(f"{source.key} {via}", target.key):
             self._depend(source.key, target.key, via)
 
-    def _seek(self, source: Resource, sought: Sought) -> None:
-        world, name, word = self._world, str(sought), _word(sought.mention)
-        if not world.askers.add(name, source.key):
+    def _look_up(self, source: Resource, lookup: Lookup) -> None:
+        world, name, word = self._world, str(lookup), _word(lookup.mention)
+        if not world.referrers.add(name, source.key):
             return
-        if world.asking.add(word, name):
-            for candidate in world.answering[word]:
-                self._try(sought, world.resources[candidate])
+        if world.lookups_by_word.add(word, name):
+            for candidate in world.resources_by_word[word]:
+                self._link_if_it_fits(lookup, world.resources[candidate])
         else:
-            for target in world.fitting[name]:
-                self._link(source.key, sought, world.resources[target])
+            for target in world.matches[name]:
+                self._link(source.key, lookup, world.resources[target])
 
-    def _meet(self, resource: Resource, words: Iterable[str]) -> None:
+    def _index(self, resource: Resource, words: Iterable[str]) -> None:
         for word in sorted(words):
-            if self._world.answering.add(word, resource.name):
-                for sought in self._world.asking[word]:
-                    self._try(Sought.parse(sought), resource)
+            if self._world.resources_by_word.add(word, resource.name):
+                for lookup in self._world.lookups_by_word[word]:
+                    self._link_if_it_fits(Lookup.parse(lookup), resource)
 
-    def _try(self, sought: Sought, target: Resource) -> None:
-        if not self._fits(sought, target):
+    def _link_if_it_fits(self, lookup: Lookup, target: Resource) -> None:
+        if not self._fits(lookup, target):
             return
-        form, wanted = sought.mention
+        form, wanted = lookup.mention
         if form in ("glob", "folder"):
             files = self._resource(f"{wanted}/" if form == "folder" else wanted, "files")
             self.edge(files, target, MEMBER)
             target = files
-        if self._world.fitting.add(str(sought), target.name):
-            for source in self._world.askers[str(sought)]:
-                self._link(source, sought, target)
+        if self._world.matches.add(str(lookup), target.name):
+            for source in self._world.referrers[str(lookup)]:
+                self._link(source, lookup, target)
 
-    def _link(self, source: int, sought: Sought, target: Resource) -> None:
+    def _link(self, source: int, lookup: Lookup, target: Resource) -> None:
         if source != target.key:
-            self._depend(source, target.key, str(sought.mention))
-            if sought.by == target.kind == "record" and self._world.edges.add(f"{target.key} {REFERRED_BY}", source):
+            self._depend(source, target.key, str(lookup.mention))
+            if lookup.by == target.kind == "record" and self._world.edges.add(f"{target.key} {REFERRED_BY}", source):
                 self._depend(target.key, source, REFERRED_BY)
 
-    def _fits(self, sought: Sought, target: Resource) -> bool:
-        form, wanted = sought.mention
+    def _fits(self, lookup: Lookup, target: Resource) -> bool:
+        form, wanted = lookup.mention
         if form == "exact" or target.kind != "file":
             return form == "exact" and (target.name == wanted or ":" in wanted)
         language = self._rules.languages[target.language]
@@ -113,7 +113,7 @@ class Dependencies:
             return f"/{wanted}/" in f"/{target.name}"
         if form == "path":
             return paths.ends_with(target.name, wanted) or paths.ends_with(wanted, target.name)
-        if language.prose or (form == "word" and not language.data and sought.by != "command"):
+        if language.prose or (form == "word" and not language.data and lookup.by != "command"):
             return False
         return self._is_module(target.name, language, wanted)
 

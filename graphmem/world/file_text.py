@@ -68,7 +68,7 @@ def rewritten(old: Sequence[Line], new: Sequence[Line], author: int | None) -> t
     return lines, hunks
 
 
-def glimpsed(file_text: FileText, numbered: dict[int, str], unplaced: list[str], whole: bool) -> FileText:
+def after_read(file_text: FileText, numbered: dict[int, str], unplaced: list[str], whole: bool) -> FileText:
     """The sheet after a read, in which the lines that were already known keep their origins."""
     if not (file_text.loose or unplaced or (whole and len(numbered) != len(file_text.lines))) and _is_known(
         file_text, numbered

@@ -1,4 +1,4 @@
-"""Applies a step's operations on files to the ledger."""
+"""Applies a step's operations on files to the tracker."""
 
 import re
 from dataclasses import replace
@@ -10,52 +10,52 @@ from graphmem.effects.words import shorten
 from graphmem.model.effect import Alter, Copy, Delete, Replace, Saw, Sed, Write
 from graphmem.world import edits
 from graphmem.world.dependencies import COPY_OF
-from graphmem.world.file_text import FileText, Hunk, Line, glimpsed, rewritten
-from graphmem.world.ledger import Ledger
-from graphmem.world.state import How, Resource, Unshown
+from graphmem.world.file_text import FileText, Hunk, Line, after_read, rewritten
+from graphmem.world.state import How, PendingChange, Resource
+from graphmem.world.tracker import Tracker
 
 _LONGEST_FILE = 200_000  # lines
 _MOST_COPIED = 2000  # then a step's further copies are left out: folders copied into each other double each time
 _QUOTED = 80  # characters of a program in a note
 
 
-def see(ledger: Ledger, saw: Saw) -> None:
+def see(tracker: Tracker, saw: Saw) -> None:
     if not saw.path or paths.is_glob(saw.path) or max(saw.numbered, default=0) > _LONGEST_FILE:
         return
-    resource = ledger.resource(saw.path)
-    if saw.whole and ledger.file_text(resource).whole and not resource.deleted:
-        _notice_changes(ledger, resource, saw)
+    resource = tracker.resource(saw.path)
+    if saw.whole and tracker.file_text(resource).whole and not resource.deleted:
+        _notice_changes(tracker, resource, saw)
     if saw.numbered or saw.unplaced or saw.whole:
         numbered = {number: text for number, text in saw.numbered.items() if number > 0}
-        ledger.show(resource, glimpsed(ledger.file_text(resource), numbered, saw.unplaced, saw.whole))
-        ledger.use(resource)
+        tracker.show(resource, after_read(tracker.file_text(resource), numbered, saw.unplaced, saw.whole))
+        tracker.use(resource)
     if saw.whole:
-        resource.unshown = None
+        resource.pending = None
     resource.deleted = False
 
 
-def _notice_changes(ledger: Ledger, resource: Resource, saw: Saw) -> None:
+def _notice_changes(tracker: Tracker, resource: Resource, saw: Saw) -> None:
     """Tools show white space unreliably, so a difference in that alone counts only if a change was expected."""
-    if ledger.file_text(resource).texts() == list(saw.numbered.values()):
+    if tracker.file_text(resource).texts() == list(saw.numbered.values()):
         return
-    state = ledger.store.new_key()
-    lines, hunks = rewritten(ledger.file_text(resource).lines, [Line(text) for text in saw.numbered.values()], state)
+    state = tracker.store.new_key()
+    lines, hunks = rewritten(tracker.file_text(resource).lines, [Line(text) for text in saw.numbered.values()], state)
     words_differ = any("".join(hunk.removed).split() != "".join(hunk.added).split() for hunk in hunks)
-    if words_differ or (hunks and resource.unshown):
-        ledger.discover(resource, state, FileText(lines, whole=True), hunks)
+    if words_differ or (hunks and resource.pending):
+        tracker.discover(resource, state, FileText(lines, whole=True), hunks)
 
 
-def edit(ledger: Ledger, operation: Write | Replace | Sed) -> None:
+def edit(tracker: Tracker, operation: Write | Replace | Sed) -> None:
     if isinstance(operation, Sed) and paths.is_glob(operation.path):
-        _sweep(ledger, operation)
-    for resource in _targets(ledger, operation.path):
-        before, state = ledger.file_text(resource), ledger.store.new_key()
+        _sweep(tracker, operation)
+    for resource in _targets(tracker, operation.path):
+        before, state = tracker.file_text(resource), tracker.store.new_key()
         how: How = "edited"
         if isinstance(operation, Write):
             file_text, hunks = edits.write(before, operation, state)
             if operation.after_line is None:
                 how = "edited" if before.everything() else "created"
-                resource.scratch, resource.unshown = True, None
+                resource.scratch, resource.pending = True, None
         elif isinstance(operation, Replace):
             file_text, hunks = edits.substitute(before, operation, state)
         else:
@@ -64,39 +64,39 @@ def edit(ledger: Ledger, operation: Write | Replace | Sed) -> None:
             except sed.Unsupported:
                 note = f"edited with `{shorten(operation.program, _QUOTED)}`"
                 if not paths.is_glob(operation.path):
-                    alter(ledger, Alter(resource.name, note, [operation.program]))
+                    alter(tracker, Alter(resource.name, note, [operation.program]))
                 continue
         if hunks or how == "created":
-            ledger.change(resource, state, file_text, hunks, how)
+            tracker.change(resource, state, file_text, hunks, how)
 
 
-def _sweep(ledger: Ledger, operation: Sed) -> None:
+def _sweep(tracker: Tracker, operation: Sed) -> None:
     """An edit of many files may also reach some that no step has shown, so it is a change to the set as such."""
-    files, program = ledger.resource(operation.path, "files"), [Hunk(None, [], [operation.program], guessed=True)]
-    ledger.change(files, ledger.store.new_key(), FileText(), program, "edited", "edited wherever this matched")
+    files, program = tracker.resource(operation.path, "files"), [Hunk(None, [], [operation.program], guessed=True)]
+    tracker.change(files, tracker.store.new_key(), FileText(), program, "edited", "edited wherever this matched")
 
 
-def alter(ledger: Ledger, operation: Alter) -> None:
-    for resource in _targets(ledger, operation.path):
-        state, changes_text = ledger.store.new_key(), operation.how != "attributes"
+def alter(tracker: Tracker, operation: Alter) -> None:
+    for resource in _targets(tracker, operation.path):
+        state, changes_text = tracker.store.new_key(), operation.how != "attributes"
         hints = [Hunk(None, [], operation.hints, guessed=True)] if operation.hints and changes_text else []
-        ledger.change(resource, state, ledger.file_text(resource), hints, operation.how, operation.note)
+        tracker.change(resource, state, tracker.file_text(resource), hints, operation.how, operation.note)
         if changes_text:
-            resource.unshown = Unshown(ledger.step, state, operation.how, operation.note)
+            resource.pending = PendingChange(tracker.step, state, operation.how, operation.note)
 
 
-def delete(ledger: Ledger, operation: Delete, note: str = "deleted") -> None:
-    for resource in _inside(ledger, operation.path) or _targets(ledger, operation.path):
-        hunk = Hunk(1, ledger.file_text(resource).texts(), [])
-        ledger.change(resource, ledger.store.new_key(), FileText(whole=True), [hunk], "deleted", note)
+def delete(tracker: Tracker, operation: Delete, note: str = "deleted") -> None:
+    for resource in _inside(tracker, operation.path) or _targets(tracker, operation.path):
+        hunk = Hunk(1, tracker.file_text(resource).texts(), [])
+        tracker.change(resource, tracker.store.new_key(), FileText(whole=True), [hunk], "deleted", note)
 
 
-def copy(ledger: Ledger, operation: Copy) -> None:
-    if len(ledger.changed) > _MOST_COPIED or operation.path.startswith(operation.source + "/"):  # `cp` refuses that
+def copy(tracker: Tracker, operation: Copy) -> None:
+    if len(tracker.changed) > _MOST_COPIED or operation.path.startswith(operation.source + "/"):  # `cp` refuses that
         return
-    contents = _inside(ledger, operation.source)
-    into_folder = bool(_inside(ledger, operation.path)) and not contents
-    for source in contents or _targets(ledger, operation.source):
+    contents = _inside(tracker, operation.source)
+    into_folder = bool(_inside(tracker, operation.path)) and not contents
+    for source in contents or _targets(tracker, operation.source):
         if contents:
             path = operation.path + source.name.removeprefix(operation.source)
         elif into_folder:
@@ -106,39 +106,39 @@ def copy(ledger: Ledger, operation: Copy) -> None:
         else:
             path = operation.path
         path = path or paths.basename(source.name)
-        _copy_file(ledger, source, ledger.resource(path), "moved" if operation.move else "copied")
+        _copy_file(tracker, source, tracker.resource(path), "moved" if operation.move else "copied")
         if operation.move:
-            delete(ledger, Delete(source.name), f"moved to {path}")
+            delete(tracker, Delete(source.name), f"moved to {path}")
 
 
-def _copy_file(ledger: Ledger, source: Resource, target: Resource, verb: str) -> None:
-    ledger.use(source)
-    state, before, text = ledger.store.new_key(), ledger.file_text(target), ledger.file_text(source)
+def _copy_file(tracker: Tracker, source: Resource, target: Resource, verb: str) -> None:
+    tracker.use(source)
+    state, before, text = tracker.store.new_key(), tracker.file_text(target), tracker.file_text(source)
     note = f"{verb} from {source.name}"
-    if source.unshown and source.unshown.step == ledger.step:  # rewritten through a temporary file
-        hunks = [hunk for changed, made in ledger.changed if changed is source for hunk in made]
+    if source.pending and source.pending.step == tracker.step:  # rewritten through a temporary file
+        hunks = [hunk for changed, made in tracker.changed if changed is source for hunk in made]
         hints = list(dict.fromkeys(line for hunk in hunks for line in hunk.added))
-        generated = source.unshown.how == "generated"
-        alter(ledger, Alter(target.name, f"rewritten, {note}", hints, "generated" if generated else "edited"))
+        generated = source.pending.how == "generated"
+        alter(tracker, Alter(target.name, f"rewritten, {note}", hints, "generated" if generated else "edited"))
         return
-    carries = [source.unshown.state] if source.unshown else []
+    carries = [source.pending.state] if source.pending else []
     if text.everything():
         is_new = not before.everything()
         file_text, hunks = edits.replaced_by(before, text, None if is_new else state)  # a backup writes no lines
         if hunks or carries:
-            ledger.change(target, state, file_text, hunks, "created" if is_new else "edited", note, carries=carries)
-        target.unshown = None
+            tracker.change(target, state, file_text, hunks, "created" if is_new else "edited", note, carries=carries)
+        target.pending = None
     else:
-        ledger.dependencies.edge(target, source, COPY_OF)
-        ledger.change(target, state, replace(before, loose=[]), [], "edited", note, carries=carries)
-        target.unshown = Unshown(ledger.step, state, "edited")
+        tracker.dependencies.edge(target, source, COPY_OF)
+        tracker.change(target, state, replace(before, loose=[]), [], "edited", note, carries=carries)
+        target.pending = PendingChange(tracker.step, state, "edited")
 
 
-def _targets(ledger: Ledger, path: str) -> list[Resource]:
+def _targets(tracker: Tracker, path: str) -> list[Resource]:
     if not paths.is_glob(path):
-        return [ledger.resource(path)] if path else []
-    return [file for file in ledger.files(re.split(r"[*?[]", path)[0]) if fnmatchcase(file.name, path)]
+        return [tracker.resource(path)] if path else []
+    return [file for file in tracker.files(re.split(r"[*?[]", path)[0]) if fnmatchcase(file.name, path)]
 
 
-def _inside(ledger: Ledger, folder: str) -> list[Resource]:
-    return ledger.files(folder + "/")
+def _inside(tracker: Tracker, folder: str) -> list[Resource]:
+    return tracker.files(folder + "/")

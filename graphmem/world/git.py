@@ -10,8 +10,8 @@ from graphmem.effects.shell.simple_command import UNNAMED
 from graphmem.model.effect import Fields, Git
 from graphmem.world import edits
 from graphmem.world.file_text import Hunk
-from graphmem.world.ledger import Ledger
-from graphmem.world.state import Edit, Unshown
+from graphmem.world.state import Edit, PendingChange
+from graphmem.world.tracker import Tracker
 
 _NEW_COMMIT = re.compile(r"^\[[^\]]* ([0-9a-f]{7,})\]", re.M)
 _SHORT_HASH = 7
@@ -24,13 +24,13 @@ _ANCESTOR = re.compile(r"(.*?)((?:\^|~\d*)*)")
 
 
 class GitStep:
-    """One git command, applied to the ledger."""
+    """One git command, applied to the tracker."""
 
-    def __init__(self, ledger: Ledger, command: Git) -> None:
-        self.ledger, self.command, self.git = ledger, command, ledger.world.git
+    def __init__(self, tracker: Tracker, command: Git) -> None:
+        self.tracker, self.command, self.git = tracker, command, tracker.world.git
         self.flags, self.operands = command.flags, command.operands
-        self.meanings = ledger.rules.commands.get(f"git {command.action}", UNNAMED).flags
-        self.branches = ledger.world.branches
+        self.meanings = tracker.rules.commands.get(f"git {command.action}", UNNAMED).flags
+        self.branches = tracker.world.branches
 
     def apply(self) -> None:
         match self.command.action:
@@ -80,13 +80,13 @@ class GitStep:
 
     def record_commit(self, made: list[Edit]) -> None:
         if named := _NEW_COMMIT.search(self.command.printed):
-            self.ledger.world.hashes[named[1][:_SHORT_HASH]] = self.git.commits
+            self.tracker.world.hashes[named[1][:_SHORT_HASH]] = self.git.commits
         self.here.append(self.git.commits)
-        self.ledger.world.commits[str(self.git.commits)] = made
+        self.tracker.world.commits[str(self.git.commits)] = made
         self.git.commits += 1
 
     def checkout(self) -> None:
-        resources = self.ledger.world.resources
+        resources = self.tracker.world.resources
         known = [path for path in self.command.paths if not path or path in resources or is_glob(path)]
         if self.says("new_branch") and (new := self.value("new_branch") or self.first("")):
             self.ref(new)
@@ -146,24 +146,24 @@ class GitStep:
     def ref(self, name: str, deleted: bool = False) -> None:
         if not deleted:
             self.branches[name] = list(self.here)
-        resource, state = self.ledger.resource(f"ref:{name}", "ref"), self.ledger.store.new_key()
+        resource, state = self.tracker.resource(f"ref:{name}", "ref"), self.tracker.store.new_key()
         fields = Fields("ref", name, {name: ""}, "deleted" if deleted else "set")
-        file_text, hunks = edits.set_fields(self.ledger.file_text(resource), fields, state)
-        self.ledger.change(resource, state, file_text, hunks, "deleted" if deleted else "created")
+        file_text, hunks = edits.set_fields(self.tracker.file_text(resource), fields, state)
+        self.tracker.change(resource, state, file_text, hunks, "deleted" if deleted else "created")
 
     def history(self, name: str) -> list[int]:
         """The commits up to the one named, as far as they were recorded."""
         match = _ANCESTOR.fullmatch(name) if len(name) <= _LONGEST_REF else None
         base, steps = match.groups() if match else (name, "")
         commits = self.branches[base] if base and base in self.branches else self.here
-        if (named := self.ledger.world.hashes.get(base[:_SHORT_HASH])) is not None:
+        if (named := self.tracker.world.hashes.get(base[:_SHORT_HASH])) is not None:
             commits = [*(earlier for earlier in commits if earlier < named), named]
         back = sum(int(count or 1) for count in re.findall(r"[~^](\d*)", steps))
         return commits[: max(len(commits) - back, 0)]
 
     def edits_of(self, commits: Sequence[int], but: Sequence[int] = ()) -> list[Edit]:
         latest = _without(commits, but)[-_MOST_COMMITS:]
-        return [edit for commit in latest for edit in self.ledger.world.commits[str(commit)]]
+        return [edit for commit in latest for edit in self.tracker.world.commits[str(commit)]]
 
     def edits_named(self) -> list[Edit]:
         """Those of the one commit that the command names."""
@@ -187,8 +187,8 @@ class GitStep:
         return [self.move_file(path, undone, redone) for path, (undone, redone) in by_path.items()]
 
     def move_file(self, path: str, undo: list[Edit], redo: list[Edit]) -> Edit:
-        resource, state = self.ledger.resource(path), self.ledger.store.new_key()
-        file_text, hunks = self.ledger.file_text(resource), list[Hunk]()
+        resource, state = self.tracker.resource(path), self.tracker.store.new_key()
+        file_text, hunks = self.tracker.file_text(resource), list[Hunk]()
         stored = self.hunks_within_limits([*undo, *redo])
         for edit in reversed(undo) if stored else ():
             file_text, done = edits.redo(file_text, edits.inverse(stored[edit.state]), state)
@@ -197,10 +197,10 @@ class GitStep:
             file_text, done = edits.redo(file_text, stored[edit.state], state, first_author=edit.state)
             hunks += done
         undoes, carries = [edit.state for edit in undo], [edit.state for edit in redo]
-        self.ledger.change(
+        self.tracker.change(
             resource, state, file_text, hunks, "restored", f"by git {self.command.action}", undoes, carries
         )
-        resource.unshown = None if stored else Unshown(self.ledger.step, state, "restored")
+        resource.pending = None if stored else PendingChange(self.tracker.step, state, "restored")
         return Edit(path, state, "edited")
 
     def hunks_within_limits(self, moved: list[Edit]) -> dict[int, list[Hunk]]:
@@ -210,7 +210,7 @@ class GitStep:
         """
         found, work = {}, len(moved)
         for edit in moved:
-            found[edit.state] = hunks = self.ledger.store.hunks(edit.state)
+            found[edit.state] = hunks = self.tracker.store.hunks(edit.state)
             work += sum(_HUNK + len(hunk.removed) + len(hunk.added) for hunk in hunks)
             if work > _MOST_LINES:
                 return {}
@@ -218,10 +218,10 @@ class GitStep:
 
     def unseen(self, names: list[str], note: str) -> None:
         for name in filter(None, names):
-            resource = self.ledger.resource(name, "ref" if name.startswith("ref:") else "file")
-            state = self.ledger.store.new_key()
-            self.ledger.change(resource, state, self.ledger.file_text(resource), [], "edited", note)
-            resource.unshown = Unshown(self.ledger.step, state, "edited")
+            resource = self.tracker.resource(name, "ref" if name.startswith("ref:") else "file")
+            state = self.tracker.store.new_key()
+            self.tracker.change(resource, state, self.tracker.file_text(resource), [], "edited", note)
+            resource.pending = PendingChange(self.tracker.step, state, "edited")
 
 
 def _without(commits: Sequence[int], others: Sequence[int]) -> list[int]:

@@ -10,7 +10,6 @@ from graphmem.effects.code.scripts import script_edits
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.words import shorten
 from graphmem.errors import tolerated
-from graphmem.graph.store import Store
 from graphmem.model.effect import (
     Alter,
     Copy,
@@ -29,101 +28,102 @@ from graphmem.model.effect import (
 )
 from graphmem.record import opaque_id
 from graphmem.world import causes, edits, files, watched
-from graphmem.world.entry import Entry
+from graphmem.world.extracted_step import ExtractedStep
 from graphmem.world.file_text import FileText, Line
 from graphmem.world.git import GitStep
-from graphmem.world.ledger import Ledger
 from graphmem.world.state import How, Thread
+from graphmem.world.storage import Storage
+from graphmem.world.tracker import Tracker
 
 _MOST_FIXERS = 5
 _LONGEST_PROBLEM = 300
 
 
 class Linker:
-    def __init__(self, store: Store, rules: Rules) -> None:
-        self.ledger = Ledger(store, rules)
+    def __init__(self, store: Storage, rules: Rules) -> None:
+        self.tracker = Tracker(store, rules)
         self.world, self.store, self.rules = store.world, store, rules
         self.commands: set[int] = set()  # those that the current step ran
         self.root = ""
 
-    def link(self, entry: Entry, root: str) -> None:
-        effects, ledger = entry.effects, self.ledger
-        thread = self.world.threads.setdefault(f"{entry.session} {entry.parent}", Thread())
+    def link(self, step: ExtractedStep, root: str) -> None:
+        effects, tracker = step.effects, self.tracker
+        thread = self.world.threads.setdefault(f"{step.session} {step.parent}", Thread())
         self.root = root
         self.store.begin_step()
-        self._follow_cd(thread, entry)
+        self._follow_cd(thread, step)
         if effects.found:  # what changed outside is dated to the key before the step's, which must be no other step's
             self.store.new_key()
-        ledger.step, ledger.changed, self.commands = self.store.new_key(), [], set()
+        tracker.step, tracker.changed, self.commands = self.store.new_key(), [], set()
         check = self._in_project(effects.check) or (thread.running if effects.activity == "run" else "")
         if check and effects.outcome == "unknown":
             thread.running = check
         self.store.add(
-            "Step", ledger.step, entry.id, entry.session, ledger.project, entry.time,
-            entry.role, entry.tool, effects.gist, effects.outcome, check,
+            "Step", tracker.step, step.id, step.session, tracker.project, step.time,
+            step.role, step.tool, effects.gist, effects.outcome, check,
         )  # fmt: skip
-        with watched.corrected(ledger, entry.id, effects, self._name):
+        with watched.corrected(tracker, step.id, effects, self._name):
             for operation in effects.operations:
-                with tolerated(entry.id):
+                with tolerated(step.id):
                     self._apply(operation)
         self._follow_problems(check, effects)
-        causes.link(ledger, thread, entry)
+        causes.link(tracker, thread, step)
         if effects.moved_to:
-            thread.cd = (ledger.step, effects.moved_to)
-        self.store.mark_linked(entry.id, ledger.step, thread.request, check, self.commands)
+            thread.cd = (tracker.step, effects.moved_to)
+        self.store.mark_linked(step.id, tracker.step, thread.request, check, self.commands)
 
     def _apply(self, operation: Operation) -> None:
-        ledger = self.ledger
+        tracker = self.tracker
         match operation:
             case Fields():
                 self._set(operation)
             case Run():
                 self._run(operation)
             case Git():
-                GitStep(ledger, replace(operation, paths=[self._name(path) for path in operation.paths])).apply()
+                GitStep(tracker, replace(operation, paths=[self._name(path) for path in operation.paths])).apply()
             case Saw():
-                files.see(ledger, replace(operation, path=self._name(operation.path)))
+                files.see(tracker, replace(operation, path=self._name(operation.path)))
             case Alter():
-                files.alter(ledger, replace(operation, path=self._name(operation.path)))
+                files.alter(tracker, replace(operation, path=self._name(operation.path)))
             case Delete():
-                files.delete(ledger, Delete(self._name(operation.path)))
+                files.delete(tracker, Delete(self._name(operation.path)))
             case Copy():
-                files.copy(ledger, Copy(self._name(operation.source), self._name(operation.path), operation.move))
+                files.copy(tracker, Copy(self._name(operation.source), self._name(operation.path), operation.move))
             case PatchFrom() if self._name(operation.path):
-                patch = "\n".join(ledger.file_text(ledger.resource(self._name(operation.path))).texts()) + "\n"
+                patch = "\n".join(tracker.file_text(tracker.resource(self._name(operation.path))).texts()) + "\n"
                 for inner in patches.applied(patch, "", operation.reverse):
                     self._apply(inner)
             case Write() | Replace() | Sed():
-                files.edit(ledger, replace(operation, path=self._name(operation.path)))
+                files.edit(tracker, replace(operation, path=self._name(operation.path)))
 
     def _set(self, fields: Fields) -> None:
-        ledger = self.ledger
-        resource = ledger.resource(fields.name, fields.kind, "sql" if fields.kind == "table" else "record")
+        tracker = self.tracker
+        resource = tracker.resource(fields.name, fields.kind, "sql" if fields.kind == "table" else "record")
         if fields.how == "seen":
-            ledger.show(resource, edits.set_fields(ledger.file_text(resource), fields, None)[0])
-            ledger.use(resource)
+            tracker.show(resource, edits.set_fields(tracker.file_text(resource), fields, None)[0])
+            tracker.use(resource)
             return
         state = self.store.new_key()
-        file_text, hunks = edits.set_fields(ledger.file_text(resource), fields, state)
+        file_text, hunks = edits.set_fields(tracker.file_text(resource), fields, state)
         how: How = "edited" if fields.how == "set" else fields.how
         if hunks or how == "deleted":
-            ledger.change(resource, state, file_text, hunks, how)
+            tracker.change(resource, state, file_text, hunks, how)
 
     def _run(self, run: Run) -> None:
         """A command is a resource too: its text names the files that it starts from."""
-        ledger, folder = self.ledger, self._name(run.folder)
+        tracker, folder = self.tracker, self._name(run.folder)
         lines = [self._in_project(line) for line in run.lines]
-        command = ledger.resource(_command_name(folder, lines), "command", run.language)
-        ledger.show(command, FileText([Line(line) for line in lines], whole=True))
-        ledger.use(command)
+        command = tracker.resource(_command_name(folder, lines), "command", run.language)
+        tracker.show(command, FileText([Line(line) for line in lines], whole=True))
+        tracker.use(command)
         self.commands.add(command.key)
         script = self._name(run.script or "")
         if script and not paths.is_absolute(script) and not paths.is_glob(script):
-            ledger.resource(script)  # it exists, even if no step ever shows it
+            tracker.resource(script)  # it exists, even if no step ever shows it
         for form, target in mentions(lines[0], "shell" if run.language != "record" else "record", self.rules):
             named = self.world.resources.get(target if form == "exact" else paths.resolve(folder, target))
             if named and form in ("path", "exact") and named.kind in ("file", "record"):
-                ledger.use(named)
+                tracker.use(named)
         if script:
             self._follow_script(script, run.folder)
 
@@ -131,30 +131,30 @@ class Linker:
         """A script that a step wrote whole was written to be run, so what it does to files can be read from it."""
         script = self.world.resources.get(name)
         if script and script.scratch and script.language == "python":
-            source = "\n".join(self.ledger.file_text(script).texts())
+            source = "\n".join(self.tracker.file_text(script).texts())
             for edit in script_edits(source, script.language, folder, self.rules):
                 self._apply(edit)
 
-    def _follow_cd(self, thread: Thread, entry: Entry) -> None:
+    def _follow_cd(self, thread: Thread, step: ExtractedStep) -> None:
         """A `cd` is a change only where the shell persists, which a later step's folder shows."""
-        if thread.cd and paths.resolve("", entry.cwd) == thread.cd[1]:
-            self.ledger.step, folder = thread.cd[0], self._name(thread.cd[1])
-            shell = f"{entry.session}/{entry.parent}" if entry.parent else entry.session  # a sub-agent has its own
+        if thread.cd and paths.resolve("", step.cwd) == thread.cd[1]:
+            self.tracker.step, folder = thread.cd[0], self._name(thread.cd[1])
+            shell = f"{step.session}/{step.parent}" if step.parent else step.session  # a sub-agent has its own
             self._set(Fields("directory", f"directory:{shell}", {"folder": folder or "."}))
             thread.cd = None
 
     def _follow_problems(self, check: str, effects: Effects) -> None:
-        step, world = self.ledger.step, self.world
+        step, world = self.tracker.step, self.world
         shown = [self._problem_key(problem) for problem in effects.problems]
         for problem in shown:
             self.store.add_showing(step, problem)
         if check and shown:
-            world.present.failing += check not in world.failing
+            world.recent.failing += check not in world.failing
             world.failing[check] = (step, shown)
         elif effects.outcome == "ok" and check in world.failing:
             failed_at, problems = world.failing.pop(check)
-            world.present.failing -= 1
-            changes_since = [key for key, _ in world.present.changes if key > failed_at]
+            world.recent.failing -= 1
+            changes_since = [key for key, _ in world.recent.changes if key > failed_at]
             for fixer, problem in product(changes_since[-_MOST_FIXERS:] or [step], problems):
                 self.store.add("FIXED", fixer, problem)
 
@@ -171,9 +171,9 @@ class Linker:
             return path
         if worktree := first_match(self.rules.projects.worktrees, path):
             return path[len(worktree["root"]) + 1 :]
-        if not self.root and not self.world.present.root:
-            self.world.present.root = self._guess_root(path)
-        root = self.root or self.world.present.root
+        if not self.root and not self.world.recent.root:
+            self.world.recent.root = self._guess_root(path)
+        root = self.root or self.world.recent.root
         return path[len(root) + 1 :] if root and (path + "/").startswith(root + "/") else path
 
     def _guess_root(self, path: str) -> str:
@@ -184,7 +184,7 @@ class Linker:
         return next(sandboxes, "") or next((path[: -len(name) - 1] for _, name in known), "")
 
     def _in_project(self, text: str) -> str:
-        root = self.root or self.world.present.root
+        root = self.root or self.world.recent.root
         return re.sub(rf"(?<![\w.]){re.escape(root)}/", "", text) if root and root in text else text
 
 

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from graphmem.graph.shelves import Sets, Shelves
 from graphmem.model.effect import ResourceKind
+from graphmem.world.tables import TableFactory
 
 # How a state came to be. "seen": it was so when first shown. "outside": a read showed a change that no step made.
 How = Literal["seen", "created", "edited", "deleted", "restored", "formatted", "generated", "attributes", "outside"]
 
 
-class Unshown(NamedTuple):
+class PendingChange(NamedTuple):
     """A change whose lines the next read of the file will show."""
 
     step: int
@@ -28,7 +28,7 @@ class Resource:
     state: int | None = None
     author: int | None = None  # the step that made the current state
     known_at: int = 0  # the last step that showed or changed it
-    unshown: Unshown | None = None
+    pending: PendingChange | None = None
     scratch: bool = False  # a step wrote all of it, as with a throwaway script
     deleted: bool = False
 
@@ -42,7 +42,7 @@ class Edit(NamedTuple):
 
 
 @dataclass
-class Repository:
+class GitState:
     branch: str = ""  # until a step names it
     commits: int = 0  # how many were recorded; each is known by its number
     working: list[Edit] = field(default_factory=list)
@@ -62,7 +62,7 @@ class Thread:
 
 
 @dataclass
-class Present:
+class Recent:
     changes: list[tuple[int, list[str]]] = field(default_factory=list)  # recent steps, and the names that they touched
     words: list[tuple[int, list[str]]] = field(default_factory=list)  # recent steps, and the words in their gists
     failing: int = 0  # how many checks are
@@ -70,25 +70,28 @@ class Present:
 
 
 class World:
-    def __init__(self, shelves: Shelves) -> None:
-        self.resources = shelves.shelf("resources", Resource)
-        self.threads = shelves.shelf("threads", Thread)
-        self.problems = shelves.shelf("problems", int)  # by signature
-        self.failing = shelves.shelf("failing", tuple[int, list[int]])  # check → its last failure and problems
-        self.sources = shelves.shelf("sources", int)  # id → the step that first returned it
-        self.branches = shelves.shelf("branches", list[int])  # each as its commits, oldest first
-        self.commits = shelves.shelf("commits", list[Edit])  # by number
-        self.hashes = shelves.shelf("hashes", int)  # the numbers of commits
-        self._git, self._present = shelves.shelf("git", Repository), shelves.shelf("present", Present)
-        # Both ends of every reference, by the word that they would meet on. Either end may be seen first.
-        self.asking, self.answering = Sets[str](shelves, "?"), Sets[str](shelves, "!")
-        self.askers, self.fitting = Sets[int](shelves, "<"), Sets[str](shelves, ">")  # by what is sought
-        self.edges = Sets[int](shelves, "-")
+    def __init__(self, tables: TableFactory) -> None:
+        self.resources = tables.dict_table("resources", Resource)
+        self.threads = tables.dict_table("threads", Thread)
+        self.problems = tables.dict_table("problems", int)  # by signature
+        self.failing = tables.dict_table("failing", tuple[int, list[int]])  # check → its last failure and problems
+        self.sources = tables.dict_table("sources", int)  # id → the step that first returned it
+        self.branches = tables.dict_table("branches", list[int])  # each as its commits, oldest first
+        self.commits = tables.dict_table("commits", list[Edit])  # by number
+        self.hashes = tables.dict_table("hashes", int)  # the numbers of commits
+        self._git = tables.dict_table("git", GitState)
+        self._recent = tables.dict_table("recent", Recent)
+        # Both ends of every reference are filed under a word that they share, since either may be seen first.
+        self.lookups_by_word = tables.set_table("?", str)
+        self.resources_by_word = tables.set_table("!", str)
+        self.referrers = tables.set_table("<", int)  # lookup → the resources that make it
+        self.matches = tables.set_table(">", str)  # lookup → the resources that fit it
+        self.edges = tables.set_table("-", int)
 
     @property
-    def git(self) -> Repository:
-        return self._git.get("") or self._git.setdefault("", Repository())
+    def git(self) -> GitState:
+        return self._git.get("") or self._git.setdefault("", GitState())
 
     @property
-    def present(self) -> Present:
-        return self._present.get("") or self._present.setdefault("", Present())
+    def recent(self) -> Recent:
+        return self._recent.get("") or self._recent.setdefault("", Recent())

@@ -188,7 +188,7 @@ def test_text_that_is_shown_again_after_a_catch_up_is_not_stored_again(memory):
     for _ in range(2):
         start_service(story)
         with memory._graph() as graph:
-            counts += graph.index.db.execute("SELECT count(*) FROM sheets")
+            counts += graph.index.db.execute("SELECT count(*) FROM file_texts")
     assert counts[0] == counts[1]
 
 

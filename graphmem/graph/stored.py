@@ -9,35 +9,38 @@ from pydantic import TypeAdapter
 Value = TypeVar("Value")
 
 
-class Shelves:
-    """All those of one project. They can be put back as they were at any of its checkpoints."""
+class StoredCollections:
+    """The stored dictionaries and sets of one project, which can be rolled back to any of its checkpoints."""
 
     def __init__(self, db: sqlite3.Connection, project: int) -> None:
         self.db, self.project = db, project
         self.checkpoint: int | None = None  # the key of the latest one, under which old values are kept
         self.now = 0  # the first key of the step being linked
-        self._shelves: list[Shelf[Any]] = []
+        self._dicts: list[StoredDict[Any]] = []
 
-    def shelf(self, part: str, kind: type[Value]) -> "Shelf[Value]":
-        self._shelves.append(shelf := Shelf[Value](self, part, kind))
-        return shelf
+    def dict_table(self, name: str, kind: type[Value]) -> "StoredDict[Value]":
+        self._dicts.append(table := StoredDict[Value](self, name, kind))
+        return table
+
+    def set_table(self, name: str, kind: type[Value]) -> "StoredSets[Value]":
+        return StoredSets(self, name)
 
     def save(self) -> None:
-        for shelf in self._shelves:
-            shelf.save()
+        for table in self._dicts:
+            table.save()
 
 
-class Shelf(Generic[Value]):
-    """Values by name. One that was fetched may be changed in place until the next `save`."""
+class StoredDict(Generic[Value]):
+    """Values by name. A value that was fetched may be changed in place until the next `save`."""
 
-    def __init__(self, owner: Shelves, part: str, kind: Any) -> None:
+    def __init__(self, owner: StoredCollections, part: str, kind: Any) -> None:
         self._owner, self._part, self._type = owner, part, _adapter(kind)
         self._stored: dict[str, bytes | None] = {}
         self._values: dict[str, Value | None] = {}
 
     def get(self, name: str) -> Value | None:
         if name not in self._values:
-            query = "SELECT value FROM shelved WHERE project = ? AND part = ? AND name = ? AND value NOT NULL"
+            query = "SELECT value FROM stored_values WHERE project = ? AND part = ? AND name = ? AND value NOT NULL"
             row = self._owner.db.execute(query, (self._owner.project, self._part, name)).fetchone()
             self._stored[name] = row[0] if row else None
             self._values[name] = self._type.validate_json(row[0]) if row else None
@@ -71,18 +74,20 @@ class Shelf(Generic[Value]):
         if self._owner.checkpoint is not None:
             old = [(*place, name, self._stored[name], self._owner.checkpoint) for name in changed]
             db.executemany("INSERT OR IGNORE INTO earlier VALUES (?, ?, ?, ?, ?)", old)
-        db.executemany("REPLACE INTO shelved VALUES (?, ?, ?, ?)", [(*place, name, now[name]) for name in changed])
+        db.executemany(
+            "REPLACE INTO stored_values VALUES (?, ?, ?, ?)", [(*place, name, now[name]) for name in changed]
+        )
         self._stored, self._values = {}, {}
 
 
-class Sets(Generic[Value]):
+class StoredSets(Generic[Value]):
     """Sets by name, which only grow. Adding to one does not load it."""
 
-    def __init__(self, owner: Shelves, part: str) -> None:
+    def __init__(self, owner: StoredCollections, part: str) -> None:
         self._owner, self._part = owner, part
 
     def add(self, name: str, member: Value) -> bool:
-        """Returns whether it is new."""
+        """Add a member to a set, and return whether it is new there."""
         row = self._owner.project, self._part, name, member, self._owner.now
         return bool(self._owner.db.execute("INSERT OR IGNORE INTO members VALUES (?, ?, ?, ?, ?)", row).rowcount)
 

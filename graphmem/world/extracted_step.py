@@ -15,7 +15,7 @@ from graphmem.record import Record
 
 
 @dataclass
-class Entry:
+class ExtractedStep:
     id: str
     session: str
     given_project: str
@@ -29,7 +29,7 @@ class Entry:
     effects: Effects
 
     @classmethod
-    def of(cls, record: Record, rules: Rules) -> "Entry":
+    def of(cls, record: Record, rules: Rules) -> "ExtractedStep":
         effects = Effects()
         with tolerated(record["id"]):
             effects = effects_of(record, rules)
@@ -51,10 +51,10 @@ class Entry:
         return zlib.compress(_adapter().dump_json(self), 1)
 
     @staticmethod
-    def unpacked(stored: bytes) -> "Entry":
+    def unpacked(stored: bytes) -> "ExtractedStep":
         return _adapter().validate_json(zlib.decompress(stored))
 
 
 @cache
-def _adapter() -> TypeAdapter[Entry]:
-    return TypeAdapter(Entry)
+def _adapter() -> TypeAdapter[ExtractedStep]:
+    return TypeAdapter(ExtractedStep)

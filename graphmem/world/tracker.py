@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from graphmem.effects.rules import Rules
-from graphmem.graph.store import NewState, Store
 from graphmem.model.effect import ResourceKind
 from graphmem.world.dependencies import Dependencies
 from graphmem.world.file_text import FileText, Hunk
 from graphmem.world.state import Edit, How, Resource
+from graphmem.world.storage import NewState, Storage
 
 _MOST_UNCOMMITTED = 2000
 _MOST_LOOSE = 2000  # lines; of a file that is never read whole, they would pile up for ever
 
 
-class Ledger:
-    def __init__(self, store: Store, rules: Rules) -> None:
+class Tracker:
+    def __init__(self, store: Storage, rules: Rules) -> None:
         self.project, self.world, self.store, self.rules = store.project, store.world, store, rules
         self.dependencies = Dependencies(self.world, rules, self.resource, store.depend)
         self.step = 0  # the key of the step being linked
@@ -26,7 +26,7 @@ class Ledger:
             language = self.rules.language_of(name) if kind == "file" else language
             self.world.resources[name] = resource = Resource(self.store.new_key(), name, kind, language)
             self.store.add_resource(resource)
-            self.dependencies.answer(resource)
+            self.dependencies.add_resource(resource)
         return resource
 
     def files(self, prefix: str = "") -> list[Resource]:
@@ -75,7 +75,7 @@ class Ledger:
 
     def discover(self, resource: Resource, state: int, file_text: FileText, hunks: list[Hunk]) -> None:
         """A read shows that a file changed earlier: by the step that rewrote it unseen, or else by no recorded step."""
-        if earlier := resource.unshown:
+        if earlier := resource.pending:
             shown = NewState(state, earlier.step, self.step, earlier.how, earlier.note, hunks, [earlier.state])
             self.store.add_state(resource, shown, by=earlier.step)
             working = self.world.git.working
@@ -85,7 +85,7 @@ class Ledger:
         else:
             self.store.add_state(resource, NewState(state, resource.known_at, self.step, "outside", "", hunks))
             resource.author = None
-        resource.state, resource.unshown = state, None
+        resource.state, resource.pending = state, None
         self.show(resource, file_text)
 
     def _keep(self, resource: Resource, file_text: FileText, changed: bool) -> None:
@@ -93,4 +93,4 @@ class Ledger:
             file_text = replace(file_text, loose=file_text.loose[-_MOST_LOOSE:])
         known, texts = set(self.file_text(resource).texts()), file_text.texts()
         self.store.keep_file_text(resource.key, self.step, file_text, changed)
-        self.dependencies.ask(resource, texts, [text for text in texts if text not in known])
+        self.dependencies.add_lines(resource, texts, [text for text in texts if text not in known])
