@@ -5,23 +5,26 @@ import hashlib
 import json
 import re
 from datetime import UTC, datetime
-from typing import Any, Literal, NotRequired, TypedDict, cast
+from typing import Any, Literal, NotRequired, TypedDict, cast, get_args
 
 from graphmem.errors import BadInput
 
-Origin = Literal["person", "host", "agent", "tool"]
+Origin = Literal["person", "host", "agent", "tool", "workspace"]
+# The tools of the steps whose origin is the workspace. graphmem makes these steps by looking at a project's folder.
+COMMIT, HAND_EDIT, LOOK, PACKAGE_CHANGE = "commit", "edit by hand", "look at the files", "package change"
 CALLS = ("fact", "restore", "verdict", "proof")  # the kinds of record that bear on facts, and replay's results
 ROOMS = ("user", "project", "domain")
 
 
 class FileChange(TypedDict):
-    """How one file differs between two snapshots of a watched folder."""
+    """How one file differs between two states of a folder."""
 
     path: str  # from that folder
     how: Literal["created", "edited", "deleted"]
     diff: NotRequired[str]  # unified, from its first @@
     mode: NotRequired[str]  # "+x" or "-x", if that changed
     note: NotRequired[str]  # why there is no diff
+    renamed_from: NotRequired[str]
 
 
 class Snapshot(TypedDict):
@@ -66,7 +69,8 @@ class Record(TypedDict, total=False):
     file_before: str  # the edited file's earlier text, where the host keeps it
     snapshot: Snapshot  # the watched folder after the step
     outside: list[FileChange]  # found there before the step began
-    changed: list[FileChange]  # found there after it
+    changed: list[FileChange]  # found there after it; or what a commit or an edit by hand changed
+    files: dict[str, str]  # only on a look at the files: their texts, by path from `cwd`
     target: str  # only on a call: the fact that it replaces or restores, or the symptom that a proof is of
     patch: str  # only on a proof: what undoes the cause
     room: str  # only on a fact, like the next
@@ -83,6 +87,7 @@ _TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(Record.__annotations__, (str
     "snapshot": (dict,),
     "outside": (list,),
     "changed": (list,),
+    "files": (dict,),
 }
 _JSON_NAMES = {str: "text", dict: "an object", int: "a whole number", bool: "true or false", list: "a list"}
 _EPOCH = re.compile(r"(?:\d{9,10}|\d{13}|\d{16}|\d{19})(?:\.\d+)?")
@@ -98,8 +103,10 @@ def checked(fields: dict[str, Any]) -> Record:
             raise BadInput(f"{name} must be {expected}, not {_JSON_NAMES.get(type(value), type(value).__name__)}")
     if not all(isinstance(cause, str) for cause in record.get("caused_by", ())):
         raise BadInput("caused_by must be a list of step ids")
-    if record.get("origin", "host") not in ("person", "host", "agent", "tool"):
+    if record.get("origin", "host") not in get_args(Origin):
         raise BadInput("origin must be person, host, agent or tool")
+    if not all(isinstance(text, str) for text in record.get("files", {}).values()):
+        raise BadInput("files must give a text for each path")
     if "snapshot" in record and not _is_snapshot(record["snapshot"]):
         raise BadInput("snapshot must have a folder, a store and a numbered state")
     for name in ("outside", "changed"):

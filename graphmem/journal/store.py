@@ -109,6 +109,14 @@ class Journal:
         """Folded steps in order of arrival: those with these ids, those of a session, or all."""
         return self._rows.steps(ids, session)
 
+    def latest_steps(self, limit: int, containing: Iterable[str] = ()) -> list[Record]:
+        """Return the steps of the last `limit` records, or those of them that hold one of some texts."""
+        spelt = [as_json(text)[1:-1] for text in containing]
+        holds = " OR ".join([f"{self._db.FIND}(body, ?) > 0"] * len(spelt)) or "TRUE"
+        own = f"SELECT id, body FROM records WHERE scope = ? AND kind = 'step' AND {BY_KIND}"
+        query = f"SELECT DISTINCT id FROM ({own} ORDER BY position DESC LIMIT ?) AS latest WHERE {holds}"
+        return self.steps(ids=[id for (id,) in self._db.run(query, self.scope, limit, *spelt)])
+
     def calls(self, *kinds: str) -> list[Record]:
         """The records of these kinds, in order of arrival."""
         return self._rows.folded(f"kind IN ? AND {BY_KIND}", list(kinds))

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from difflib import unified_diff
-from itertools import islice
+from difflib import Match, SequenceMatcher
+from itertools import takewhile
 
 from graphmem.journal.redaction import PLACEHOLDER
 from graphmem.record import FileChange
@@ -28,8 +28,47 @@ def hunks(old: Content | None, new: Content | None, context: int = 3) -> str:
     +c
     \ No newline at end of file
     """
-    lines = islice(unified_diff(lines_of(old), lines_of(new), n=context), 2, None)
+    before, after, lines = lines_of(old), lines_of(new), []
+    for group in _Matcher(before, after).get_grouped_opcodes(context):
+        lines.append(f"@@ -{_span(group[0][1], group[-1][2])} +{_span(group[0][3], group[-1][4])} @@\n")
+        for tag, start, end, new_start, new_end in group:
+            lines += [(" " if tag == "equal" else "-") + line for line in before[start:end]]
+            lines += ["+" + line for line in after[new_start:new_end] if tag != "equal"]
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+
+
+def changed_ranges(old: list[str], new: list[str]) -> list[tuple[range, range]]:
+    """Return the old and the new lines of each hunk.
+
+    >>> changed_ranges(["a", "b"], ["a", "c", "d"])
+    [(range(1, 2), range(1, 3))]
+    """
+    opcodes = _Matcher(old, new).get_opcodes()
+    return [(range(start, end), range(first, last)) for tag, start, end, first, last in opcodes if tag != "equal"]
+
+
+class _Matcher(SequenceMatcher[str]):
+    """Sets the shared ends aside first: most changes are small, and difflib is quadratic."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__()
+        start = _shared_start(old, new)
+        end = _shared_start(old[start:][::-1], new[start:][::-1])
+        middle = SequenceMatcher(None, old[start : len(old) - end], new[start : len(new) - end]).get_matching_blocks()
+        inner = [Match(start + first, start + second, size) for first, second, size in middle]
+        blocks = [Match(0, 0, start), *inner, Match(len(old) - end, len(new) - end, end)]
+        self._blocks = [*(block for block in blocks if block.size), Match(len(old), len(new), 0)]
+
+    def get_matching_blocks(self) -> list[Match]:
+        return self._blocks
+
+
+def _shared_start(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, old, new)))
+
+
+def _span(start: int, end: int) -> str:
+    return f"{start + 1}" if end - start == 1 else f"{start + (end > start)},{end - start}"
 
 
 def described(path: str, old: Content | None, new: Content | None) -> FileChange:

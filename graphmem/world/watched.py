@@ -1,11 +1,10 @@
 """Corrects what a step did on paper by the exact diffs of a watched folder."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from graphmem.effects import paths
+from graphmem.effects.diffs import diff_blocks
 from graphmem.effects.rules import first_match
 from graphmem.effects.watched import patterns
 from graphmem.errors import tolerated
@@ -13,18 +12,6 @@ from graphmem.model.effect import BY_A_PROGRAM, Effects, Found
 from graphmem.world.file_text import FileText, Hunk, Line, after_read, rewritten
 from graphmem.world.state import How, Resource
 from graphmem.world.tracker import Tracker
-
-_HEADER = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
-_FURTHEST_LINE = 200_000
-
-
-class _Block(NamedTuple):
-    """One hunk of a unified diff, with its context. Lines are counted from 0."""
-
-    start: int
-    old: list[str]
-    new_start: int
-    new: list[str]
 
 
 @contextmanager
@@ -49,7 +36,7 @@ def corrected(tracker: Tracker, step: str, effects: Effects, name: Callable[[str
 
 def _show_old_lines(tracker: Tracker, resource: Resource, found: Found) -> None:
     """The diff's context tells of lines that no step has read."""
-    shown = {block.start + at: text for block in _blocks(found) for at, text in enumerate(block.old, 1)}
+    shown = {block.start + at: text for block in diff_blocks(found.diff) for at, text in enumerate(block.old, 1)}
     if shown:
         tracker.show(resource, after_read(tracker.file_text(resource), shown, [], whole=False))
 
@@ -96,7 +83,9 @@ def _correct(tracker: Tracker, resource: Resource, found: Found, before: FileTex
 
 def _agrees(file_text: FileText, found: Found) -> bool:
     texts = [line.text for line in file_text.lines]
-    return all(texts[block.new_start : block.new_start + len(block.new)] == block.new for block in _blocks(found))
+    return all(
+        texts[block.new_start : block.new_start + len(block.new)] == block.new for block in diff_blocks(found.diff)
+    )
 
 
 def _applied(file_text: FileText, found: Found, state: int) -> tuple[FileText, list[Hunk]]:
@@ -107,7 +96,7 @@ def _applied(file_text: FileText, found: Found, state: int) -> tuple[FileText, l
     if found.how == "created":
         file_text = FileText(whole=True)
     lines, hunks, done = list[Line](), list[Hunk](), 0
-    for block in _blocks(found):
+    for block in diff_blocks(found.diff):
         lines += file_text.lines[done : block.start]
         done = block.start + len(block.old)
         new, made = rewritten(file_text.lines[block.start : done], list(map(Line, block.new)), state)
@@ -123,14 +112,19 @@ def _how(tracker: Tracker, resource: Resource, found: Found) -> How:
         return found.how
     if found.how == "edited" and found.diff and _same_words(found):
         return "formatted"
-    top = [*tracker.file_text(resource).texts()[:3], *(line for block in _blocks(found)[:1] for line in block.new[:3])]
+    top = [
+        *tracker.file_text(resource).texts()[:3],
+        *(line for block in diff_blocks(found.diff)[:1] for line in block.new[:3]),
+    ]
     is_marked = any(first_match(patterns()["generated"], line) for line in top)
     is_built = not set(found.path.split("/")[:-1]).isdisjoint(tracker.rules.builds.folders)
     return "generated" if is_marked or is_built or found.note or found.how == "created" else "edited"
 
 
 def _same_words(found: Found) -> bool:
-    return all("".join("".join(block.old).split()) == "".join("".join(block.new).split()) for block in _blocks(found))
+    return all(
+        "".join("".join(block.old).split()) == "".join("".join(block.new).split()) for block in diff_blocks(found.diff)
+    )
 
 
 def _note(found: Found) -> str:
@@ -140,16 +134,10 @@ def _note(found: Found) -> str:
     return found.note or mode or (BY_A_PROGRAM if found.by == "program" else "")
 
 
-def _blocks(found: Found) -> list[_Block]:
-    blocks: list[_Block] = []
-    for line in found.diff.split("\n"):
-        if header := _HEADER.match(line):
-            start, count, new_start, new_count = header.groups()
-            if int(start) > _FURTHEST_LINE:
-                break
-            blocks.append(_Block(int(start) - (count != "0"), [], int(new_start) - (new_count != "0"), []))
-        elif blocks and line:
-            text = line[1:].removesuffix("\r")
-            blocks[-1].old.extend([text] * (line[0] in " -"))
-            blocks[-1].new.extend([text] * (line[0] in " +"))
-    return blocks
+def hunks_of(diff: str) -> list[Hunk]:
+    """Return the hunks of a unified diff, without their context."""
+    return [
+        hunk._replace(line=block.new_start + (hunk.line or 1))
+        for block in diff_blocks(diff)
+        for hunk in rewritten(list(map(Line, block.old)), list(map(Line, block.new)), None)[1]
+    ]

@@ -1,0 +1,156 @@
+"""A project's folder on this machine: its files now and at each recent commit, as they would be checked out."""
+
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+from graphmem.journal import Journal
+from graphmem.record import FileChange
+from graphmem.workspace.checkout import Checkout
+from graphmem.workspace.commits import Commit, recent_commits
+from graphmem.workspace.diffs import described
+from graphmem.workspace.git import EXECUTABLE, FILE, LINK, Blob, Content
+from graphmem.workspace.keeping import Keeper, bytes_of, is_text, text_of
+from graphmem.workspace.revision import FileVersions
+
+MOST_BYTES = 200_000_000  # of file versions, in the commits that are read
+MOST_UNCOMMITTED = 2000  # files
+
+
+class ProjectFolder:
+    """One look at a folder. What it has read is cached, so make a new one to see later changes."""
+
+    def __init__(self, journal: Journal, folder: str | os.PathLike[str], project: str | None = None) -> None:
+        self.journal, self.project = journal, project
+        self.path = Path(os.path.abspath(folder))  # noqa: PTH100 (steps spell it with its links)
+        self.checkout, self.keeper = Checkout.of(self.path), Keeper(journal.packs)
+        self._blobs: dict[str, bytes] = {}
+        self._redacted: dict[bytes, bytes] = {}
+
+    def commits(self, count: int, since: float | None = None) -> list[Commit]:
+        return recent_commits(self.checkout, count, since) if self.checkout else []
+
+    def load(self, commits: list[Commit], most_bytes: int = MOST_BYTES) -> list[Commit]:
+        """Read the files of as many of the latest commits as fit in `most_bytes`, and return those commits."""
+        if not self.checkout or not commits:
+            return []
+        ids = [{blob.id for part in (commit, *commit.merged) for blob in _blobs_of(part)} for commit in commits]
+        sizes, wanted, first = self._small_sizes(set().union(*ids)), dict[str, int](), len(commits)
+        while first and (most_bytes > 0 or not wanted):
+            first -= 1
+            new = {id: sizes[id] for id in ids[first] - wanted.keys() if id in sizes}
+            wanted |= new
+            most_bytes -= sum(new.values())
+        self._blobs |= self.checkout.read(wanted)
+        return commits[first:]
+
+    def stored(self, blob: Blob | None) -> Content | None:
+        """Return a loaded version of a file, with the line ends that git stores."""
+        return blob and Content(blob.mode, self._blobs[blob.id])
+
+    def has(self, *blobs: Blob | None) -> bool:
+        """Report whether the versions are loaded. A large file never is."""
+        return all(blob is None or blob.id in self._blobs for blob in blobs)
+
+    def present(self, path: str) -> Content | None:
+        """Return the file as it is now, or None if it is absent. Raises `OSError` if it is too large or unreadable."""
+        file = self.path / path
+        try:
+            found = file.lstat()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        if file.parent.resolve() != (self._real_path / path).parent:  # a link took the place of one of its folders
+            return None
+        if stat.S_ISLNK(found.st_mode):
+            return Content(LINK, os.fsencode(os.readlink(file)))  # noqa: PTH115 (as spelt)
+        if not stat.S_ISREG(found.st_mode):
+            return None
+        if found.st_size > self.keeper.largest_file:
+            raise OSError(f"{file} is larger than {self.keeper.largest_file:,} bytes")
+        return Content(EXECUTABLE if found.st_mode & stat.S_IXUSR and os.name != "nt" else FILE, file.read_bytes())
+
+    def modified(self, path: str) -> float:
+        """Return when the file was last saved or, if it is gone, when the nearest folder above it last changed."""
+        for place in (self.path / path, *(self.path / path).parents):
+            with suppress(OSError):
+                return place.lstat().st_mtime
+        return 0
+
+    def against_head(self, more: Iterable[str] = ()) -> dict[str, FileVersions]:
+        """Return the files that git reports as changed or untracked, and some more, each as in HEAD and as it is now.
+
+        A file is left out if it is large, or if what git stores is not its text, as with Git LFS.
+        """
+        if not (checkout := self.checkout):
+            return {}
+        status, head = checkout.status, checkout.committed_files
+        changed = (path for path, letters in status.items() if letters not in ("??", "!!"))
+        untracked = (path for path, letters in status.items() if letters == "??" and not self.is_clutter(path))
+        latest = sorted(untracked, key=self.modified, reverse=True)[:MOST_UNCOMMITTED]
+        paths = {*changed, *latest, *more}
+        paths -= checkout.conversions(paths)[1]
+        self._blobs |= checkout.read(self._small_sizes({head[p].id for p in paths if p in head} - self._blobs.keys()))
+        found = {}
+        for path in sorted(paths):
+            with suppress(OSError):
+                now, is_reported = self.present(path), path in status
+                if self.has(head.get(path)) and (now or is_reported or path not in head):  # else a sparse checkout's
+                    old = self.stored(head.get(path))
+                    found[path] = old, (now._replace(mode=old.mode) if now and old and not is_reported else now)
+        as_crlf = self.with_crlf({path: now for path, (_, now) in found.items()})
+        return {path: (checked_out(old, path in as_crlf), now) for path, (old, now) in found.items()}
+
+    def with_crlf(self, present: dict[str, Content | None]) -> set[str]:
+        """Return the paths that git stores with line feeds, and that are here with carriage returns."""
+        have = [path for path, content in present.items() if content and b"\r\n" in content.data]
+        return self.checkout.conversions(have)[0] if self.checkout and have else set()
+
+    def is_clutter(self, path: str) -> bool:
+        """Report whether the path is in a cache, a memory or the like, which counts as ignored without a rule."""
+        *folders, name = path.split("/")
+        names = [*(f"{folder}/" for folder in folders), name]
+        is_in_memory = (self._real_path / path).is_relative_to(self._memory)
+        return is_in_memory or not name or any(fnmatchcase(n, rule) for n in names for rule in self.keeper.ignore)
+
+    def change(self, path: str, old: Content | None, new: Content | None) -> FileChange:
+        """Describe a change for the journal. Secrets are redacted in the whole texts: a diff may show half of one."""
+        if any(fnmatchcase(path.rpartition("/")[2].lower(), pattern) for pattern in self.keeper._keys):
+            how = described(path, old and old._replace(data=b""), new and new._replace(data=b""))["how"]
+            return {"path": path, "how": how, "note": "holds secrets"}
+        return described(path, self.without_secrets(old), self.without_secrets(new))
+
+    def without_secrets(self, content: Content | None) -> Content | None:
+        if content is None or not is_text(content.data):
+            return content
+        if content.data not in self._redacted:
+            self._redacted[content.data] = bytes_of(self.keeper.redacted(text_of(content.data)))
+        return content._replace(data=self._redacted[content.data])
+
+    def _small_sizes(self, ids: set[str]) -> dict[str, int]:
+        sizes = self.checkout.sizes(ids) if self.checkout and ids else {}
+        return {id: size for id, size in sizes.items() if size <= self.keeper.largest_file}
+
+    @cached_property
+    def _real_path(self) -> Path:
+        return self.path.resolve()
+
+    @cached_property
+    def _memory(self) -> Path:
+        """The memory's folder, or its journal where the memory is kept among the project's own files."""
+        folder = self.journal.folder.resolve()
+        return folder / self.journal.file.name if self._real_path.is_relative_to(folder) else folder
+
+
+def checked_out(content: Content | None, as_crlf: bool) -> Content | None:
+    """Return a stored version with the line ends that it has in the folder."""
+    if not (content and as_crlf) or content.mode == LINK or b"\r\n" in content.data or not is_text(content.data):
+        return content
+    return content._replace(data=content.data.replace(b"\n", b"\r\n"))
+
+
+def _blobs_of(commit: Commit) -> Iterable[Blob]:
+    return (blob for old, new, _ in commit.files.values() for blob in (old, new) if blob)

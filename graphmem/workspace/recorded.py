@@ -1,0 +1,132 @@
+"""Find what the journal's steps are recorded as doing to the files of a folder."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
+
+from graphmem.effects import paths
+from graphmem.effects.extract import effects_of
+from graphmem.effects.rules import Rules, load_rules
+from graphmem.effects.shell import sed
+from graphmem.effects.steps import places_of
+from graphmem.effects.words import split_lines
+from graphmem.errors import tolerated
+from graphmem.journal.checkout import locate
+from graphmem.journal.folding import in_order, moments
+from graphmem.model.effect import Alter, Copy, Delete, Found, Replace, Saw, Sed, Write
+from graphmem.record import HAND_EDIT, LOOK, Record, utc
+from graphmem.workspace.project import ProjectFolder
+from graphmem.world import edits
+from graphmem.world.file_text import FileText, Hunk, Line, after_read
+from graphmem.world.watched import hunks_of
+
+MOST_RECORDS = 20_000  # the latest, among which edits are looked for
+_MOST_NAMES = 100  # of files, by which the journal can sift its records
+_LONGEST_COMMAND = timedelta(minutes=1)
+_SWEEPS = ("sed ", "perl ", "rm -", "mv ")  # these may change a file without naming it
+
+FileOperation = Saw | Write | Replace | Sed | Copy | Delete | Alter | Found
+
+
+@dataclass(frozen=True)
+class RecordedEdit:
+    step: str
+    time: str
+    began: str  # the earliest that it can have happened
+    operation: FileOperation  # its paths are relative to the folder
+
+
+def recorded_edits(folder: ProjectFolder, files: Collection[str] | None = None) -> dict[str, list[RecordedEdit]]:
+    """Return the reads and edits of some files, or of all, by path and in order of time. Commits are left out."""
+    if files is not None and not files:
+        return {}
+    journal, rules = folder.journal, load_rules(folder.journal.packs)
+    names = {paths.basename(path) for path in files or ()}
+    sieve = [*names, *_SWEEPS] if names and len(names) <= _MOST_NAMES else []
+    records = in_order(journal.latest_steps(MOST_RECORDS, sieve))
+    moment, places, repo = moments(records), places_of(journal, rules), locate(str(folder.path)).get("repo")
+    own_roots = [paths.resolve("", str(spelling)) for spelling in (folder.path, folder.path.resolve())]
+    below_top = folder.checkout.prefix if folder.checkout else ""
+    found = defaultdict(list)
+    for record in records:
+        if folder.project not in (None, places.of(record).project):
+            continue
+        is_of_a_clone = repo and record.get("repo") == repo and "root" in record
+        roots = [*own_roots, paths.resolve(record["root"], below_top)] if is_of_a_clone else own_roots
+        time = began = moment[record["id"]]
+        if "git commit" in str(record.get("args")):  # a command that edits and commits may be recorded when it ends
+            began = utc(datetime.fromisoformat(time) - _LONGEST_COMMAND)
+        for operation in _operations(record, rules):
+            if (path := _inside(operation.path, roots)) is None:
+                continue
+            operation = replace(operation, path=path)
+            if isinstance(operation, Copy):
+                operation.source = _inside(operation.source, roots) or ""
+            for file in _files_meant(operation, files):
+                found[file].append(RecordedEdit(record["id"], time, began, operation))
+    return found
+
+
+def carried_out(text: FileText, operation: FileOperation) -> tuple[FileText, list[Hunk]]:
+    """Return a file's text after an operation, as far as it is known, and the hunks that the operation made."""
+    match operation:
+        case Saw():
+            return after_read(text, operation.numbered, operation.unplaced, operation.whole), []
+        case Write():
+            return edits.write(text, operation, 0)
+        case Replace():
+            return edits.substitute(text, operation, 0)
+        case Sed():
+            with suppress(sed.Unsupported):
+                return edits.stream_edit(text, operation, 0, guess=not paths.is_glob(operation.path))
+        case Delete() | Found(how="deleted"):
+            return FileText(whole=True), [Hunk(1, text.texts(), [])]
+        case Found():
+            hunks = hunks_of(operation.diff)
+            return edits.redo(text, hunks, 0)[0], hunks
+    return text, []
+
+
+def whole_text(lines: list[str]) -> FileText:
+    return FileText([Line(line.rstrip("\r\n")) for line in lines], whole=True)
+
+
+def _operations(record: Record, rules: Rules) -> Iterator[FileOperation]:
+    """Yield a step's operations on files. The paths are absolute, unless the step does not say where it ran."""
+    if record.get("origin") == "workspace":
+        cwd = record.get("cwd", "")
+        for path, text in record.get("files", {}).items() if record.get("tool") == LOOK else ():
+            yield Saw(paths.resolve(cwd, path), dict(enumerate(split_lines(text), 1)), whole=True)
+        for change in record.get("changed", ()) if record.get("tool") == HAND_EDIT else ():
+            yield Found(paths.resolve(cwd, change["path"]), change["how"], "step", change.get("diff", ""))
+    elif "tool" in record:
+        with tolerated(record["id"]):
+            effects = effects_of(record | {"origin": "host"}, rules)  # a host's words are not parsed for causes
+            exact = [replace(found, path=paths.resolve(effects.watched, found.path)) for found in effects.found]
+            exact = [found for found in exact if found.by in ("step", "program")]
+            seen = {found.path for found in exact}
+            for operation in effects.operations:
+                if isinstance(operation, FileOperation) and (operation.path not in seen or isinstance(operation, Copy)):
+                    yield operation
+            yield from exact
+
+
+def _inside(path: str, roots: list[str]) -> str | None:
+    if not paths.is_absolute(path):
+        return None if path.startswith("../") else path
+    return next((path[len(root) + 1 :] for root in roots if f"{path}/".startswith(f"{root}/")), None)
+
+
+def _files_meant(operation: FileOperation, files: Collection[str] | None) -> list[str]:
+    """Return the files that an operation names by their path, by a glob, or by a folder that it deletes or moves."""
+    path = operation.path
+    if files is None:
+        return [path] if path and not paths.is_glob(path) else []
+    if paths.is_glob(path):
+        return [file for file in files if fnmatchcase(file, path)]
+    if path not in files and isinstance(operation, Delete | Copy | Alter):
+        return [file for file in files if not path or file.startswith(f"{path}/")]
+    return [path] if path in files else []
