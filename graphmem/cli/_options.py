@@ -8,7 +8,7 @@ import typer
 
 from graphmem.errors import NotFound
 from graphmem.journal.backends.server import shown
-from graphmem.journal.default_folder import default_folder
+from graphmem.journal.default_folder import default_folder, resolved
 
 if TYPE_CHECKING:
     from graphmem.memory import Memory
@@ -37,7 +37,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def folder_of(db: str | None) -> str:
     """A folder or a URL. Print it only through `shown`, since a URL may hold a password."""
-    return db or os.environ.get("GRAPHMEM_DB") or str(default_folder())
+    return resolved(db) if db else os.environ.get("GRAPHMEM_DB") or str(default_folder())
 
 
 def no_sessions(scope: str, project: str | None) -> str:

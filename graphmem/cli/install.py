@@ -1,5 +1,6 @@
 """`graphmem install` and `graphmem uninstall`."""
 
+import os
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -33,18 +34,18 @@ def install(host: Host, dry_run: DryRun = False, db: Db = None, scope: Scope = "
     root, server = project_root(), server_of(folder_of(db))
     if server and server.has_password:
         raise BadInput("the URL goes into settings that git may see: keep its password in ~/.pgpass or PGPASSWORD")
-    folder = server.url if server else str(Path(folder_of(db)).expanduser().absolute())
+    folder = server.url if server else Path(os.path.abspath(Path(folder_of(db)).expanduser()))  # noqa: PTH100
     files, past = installed(host, root, folder, scope), [found for found in discover(root) if found.host == host]
     if dry_run:
         _change(files, "The settings are up to date.", save=False)
-        show(f"Would import {len(past):,} past transcript{'s' * (len(past) != 1)}. Nothing was changed.")
+        show(f"Would import {len(past):,} past transcript{'' if len(past) == 1 else 's'}. Nothing was changed.")
         return
     with closing(open_journal(folder, scope)) as journal:  # first, so that no hook points at a folder that cannot be
         _change(files, "The settings are up to date.", save=True)
         report = read_sources(journal, past)
     for line in skipped_lines(report):
         warn(line)
-    link_news(report, folder, scope)
+    link_news(report, str(folder), scope)
     show(report_summary(report) if past else "Found no past transcripts of this project.")
     show(f"The memory is in {folder}\n{LAYOUTS[host].last_step}")
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from graphmem.cli._options import CONNECT, Db, Project, Scope, open_memory
+from graphmem.journal.default_folder import followed
 
 app = typer.Typer()
 
@@ -22,5 +23,5 @@ def mcp(
     from graphmem.integrations.mcp import server
 
     # A host starts its servers before the first step is recorded, so there may be no memory yet.
-    with open_memory(db, scope, project, create=True) as memory:
+    with open_memory(db and followed(db), scope, project, create=True) as memory:
         server(memory.tools(budget=budget, cypher=cypher, write=write)).run()

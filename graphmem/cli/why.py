@@ -11,6 +11,7 @@ import typer
 from graphmem.cli._llm import ask_command
 from graphmem.cli._options import START, Db, Json, Project, Scope, no_sessions, open_memory
 from graphmem.errors import BadInput
+from graphmem.journal.files import write_file
 
 app = typer.Typer()
 
@@ -62,10 +63,10 @@ def why(
             trace = memory.verify(trace, verify, timeout=verify_timeout, max_runs=max_runs, progress=warn)
     show_json(trace) if as_json else show(trace_view(trace))
     if patch and trace.patch:
-        patch.expanduser().write_bytes(trace.patch.encode())
+        write_file(patch.expanduser(), trace.patch.encode(), 0o666)
     elif patch:
         warn(f"There is no patch, so {patch} was not written.")
     if html:
         from graphmem.views.page import trace_page
 
-        html.expanduser().write_text(trace_page(trace), encoding="utf-8")
+        write_file(html.expanduser(), trace_page(trace).encode(), 0o666)

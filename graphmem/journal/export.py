@@ -4,11 +4,13 @@ import gzip
 import json
 import os
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TextIO
 
 from graphmem.errors import BadInput
 from graphmem.journal import Journal
+from graphmem.journal.files import replacing
 from graphmem.record import Record
 
 _KEY_ORDER = list(Record.__annotations__)
@@ -22,14 +24,14 @@ def export(journal: Journal, destination: str | os.PathLike[str] | TextIO) -> No
     if path.exists() and journal.file.exists() and path.samefile(journal.file):
         raise BadInput(f"{path} is the memory itself: export to another file")
     with (
-        open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as plain,
-        gzip.open(plain, "wb") if path.suffix == ".gz" else plain as file,
+        replacing(path) as plain,
+        gzip.GzipFile(path.name, "wb", fileobj=plain) if path.suffix == ".gz" else nullcontext(plain) as file,
     ):
         file.writelines(line.encode() for line in export_lines(journal))
 
 
 def export_lines(journal: Journal) -> Iterator[str]:
-    """A line for each step, tombstone and call. Importing them gives the same memory."""
+    """Yield a line for each step, tombstone and call. Importing them gives the same memory."""
     for record in journal.everything():
         fields = sorted(record.items(), key=lambda field: _KEY_ORDER.index(field[0]))
         line = json.dumps(dict(fields), ensure_ascii=False)

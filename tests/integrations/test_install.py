@@ -91,7 +91,7 @@ def test_the_installed_commands_work_from_anywhere_with_no_path(project, run, ho
     with Memory(project / ".graphmem") as memory:
         assert [step.text for step in memory.steps()] == ["hello"]
     server = parsed(project / layout.servers)[layout.servers_key]["graphmem"]
-    assert [server["command"], *server["args"][-3:]] == [sys.executable, "mcp", "--db", str(project / ".graphmem")]
+    assert [server["command"], *server["args"][-3:]] == [sys.executable, "mcp", "--db", "project:.graphmem"]
     assert re.search(r"Stored +1 step in 1 session\n +Last hook record +2", run("doctor"))
 
 

@@ -4,15 +4,16 @@ It runs on every tool call, so all but `advice` and `briefing` need only the sta
 """
 
 import json
+import os
 import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
 from graphmem.errors import BadInput
 from graphmem.integrations.hooks import last_error
-from graphmem.integrations.hooks.events import HOSTS, Event
+from graphmem.integrations.hooks.events import HOSTS, PROJECT_VARIABLES, Event
 from graphmem.integrations.hooks.handling import SECONDS, handle
-from graphmem.journal.default_folder import default_folder
+from graphmem.journal.default_folder import default_folder, followed
 from graphmem.journal.folder import open_journal
 
 _USAGE = f"usage: graphmem hook {{{','.join(HOSTS)}}} [--db DIR] [--scope NAME], with the host's JSON on standard input"
@@ -25,13 +26,18 @@ def main(argv: list[str]) -> int:
         return 0
     words = [part for word in argv[1:] for part in (word.split("=", 1) if word.startswith("--") else [word])]
     options = dict(zip(words[::2], words[1::2], strict=False))
-    folder = Path(options["--db"]) if options.get("--db") else None
+    db, cwd = options.get("--db"), None
+
+    def folder() -> Path:
+        begun_in = os.environ.get(PROJECT_VARIABLES.get(argv[0], ""))
+        return Path(followed(db, begun_in, cwd)) if db else default_folder(Path(cwd) if cwd else None)
+
     try:
         if argv[0] not in HOSTS or len(words) % 2 or options.keys() - {"--db", "--scope"}:
             raise BadInput(_USAGE)
         event = Event.parse(argv[0], sys.stdin.buffer.read())
-        folder = folder or default_folder(Path(event.cwd) if event.cwd else None)
-        with closing(open_journal(folder, options.get("--scope", "default"), patience=SECONDS)) as journal:
+        cwd = event.cwd if isinstance(event.cwd, str) else None
+        with closing(open_journal(folder(), options.get("--scope", "default"), patience=SECONDS)) as journal:
             if note := handle(journal, event):
                 print(
                     json.dumps({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": note}}),
@@ -39,5 +45,5 @@ def main(argv: list[str]) -> int:
                 )
     except (Exception, KeyboardInterrupt) as error:
         with suppress(Exception):
-            last_error.keep(folder or default_folder(), argv[0], error)
+            last_error.keep(folder(), argv[0], error)
     return 0

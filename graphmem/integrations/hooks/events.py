@@ -25,6 +25,8 @@ HOSTS: dict[str, dict[str, Kind]] = {
     "gemini-cli": _SESSION
     | {"BeforeAgent": "prompt", "AfterTool": "action", "AfterAgent": "reply", "PreCompress": "compress"},
 }
+# The variable in which a host tells a hook the folder that the session began in.
+PROJECT_VARIABLES = {"claude-code": "CLAUDE_PROJECT_DIR", "gemini-cli": "GEMINI_PROJECT_DIR"}
 
 
 class Event(NamedTuple):

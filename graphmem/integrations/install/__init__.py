@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphmem.errors import BadInput
-from graphmem.integrations.hooks.events import HOSTS
+from graphmem.integrations.hooks.events import HOSTS, PROJECT_VARIABLES
 from graphmem.integrations.install.settings import Settings
+from graphmem.journal.default_folder import movable
 
 _SERVER = "graphmem"
 _MATCHERS = {"action": "*", "compress": "manual"}
@@ -51,17 +52,21 @@ class Connection(NamedTuple):
 
 
 def installed(host: str, root: Path, memory: Path | str, scope: str) -> list[Settings]:
-    """The host's files with graphmem in them, not yet saved."""
+    """Return the host's files with graphmem in them, not yet saved."""
     # -P keeps the project's own modules, such as a json.py, off the path.
-    python, *module = sys.executable, "-P", "-m", "graphmem"
-    where = ["--db", str(memory), *(["--scope", scope] if scope != "default" else [])]
-    command = _command_line([python, *module, "hook", host, *where])
+    start = [*_python(host, root), "-P", "-m", "graphmem"]
+    where = [
+        "--db",
+        movable(memory, root) if isinstance(memory, Path) else memory,
+        *(["--scope", scope] if scope != "default" else []),
+    ]
+    command = _command_line([*start, "hook", host, *where])
     groups = {event: _group(host, event, command) for event in HOSTS.get(host, ())}
-    return _edited(host, root, groups, {"command": python, "args": [*module, "mcp", *where]})
+    return _edited(host, root, groups, {"command": start[0], "args": [*start[1:], "mcp", *where]})
 
 
 def uninstalled(host: str, root: Path) -> list[Settings]:
-    """The host's files without graphmem, not yet saved."""
+    """Return the host's files without graphmem, not yet saved."""
     return _edited(host, root, {}, None)
 
 
@@ -97,7 +102,7 @@ def _edited(host: str, root: Path, groups: dict[str, Any], server: dict[str, Any
 
 
 def _set_hooks(settings: Settings, wanted: dict[str, Any]) -> None:
-    """Leaves graphmem with these groups of hooks, one an event, and no others."""
+    """Leave graphmem with these groups of hooks, one an event, and no others."""
     before, table = settings.hook_groups(), settings.table("hooks")
     for event in before | wanted:
         groups, ours = [], wanted.get(event)
@@ -113,6 +118,25 @@ def _set_hooks(settings: Settings, wanted: dict[str, Any]) -> None:
     settings.tidy("hooks")
 
 
+def program_of(command: list[str], root: Path) -> str:
+    """Return the program that an installed command starts in the end."""
+    match command:
+        case ["sh", "-c", _, "graphmem", python, in_project, *_]:
+            return python if os.access(python, os.X_OK) else str(root / in_project)
+    return command[0]
+
+
+def _python(host: str, root: Path) -> list[str]:
+    """Return the words that start this Python. One inside the project is looked for again if the project has moved."""
+    python = Path(sys.executable)
+    if os.name == "nt" or not python.is_relative_to(root) or root in (Path.home(), *Path.home().parents):
+        return [sys.executable]
+    told = f"printenv {PROJECT_VARIABLES[host]} || " if host in PROJECT_VARIABLES else ""
+    find = f"$({told}git rev-parse --show-toplevel 2>/dev/null || pwd)"
+    script = f'python=$1; test -x "$1" || python={find}/$2; shift 2; exec "$python" "$@"'
+    return ["sh", "-c", script, "graphmem", sys.executable, str(python.relative_to(root))]
+
+
 def _group(host: str, event: str, command: str) -> dict[str, Any]:
     timeout = 3 if (host, event) == ("codex", "SessionEnd") else LAYOUTS[host].timeout  # the most that Codex allows
     kind = HOSTS[host][event]
@@ -121,7 +145,7 @@ def _group(host: str, event: str, command: str) -> dict[str, Any]:
 
 
 def _command_line(words: list[str]) -> str:
-    """It succeeds even once that Python is gone: Gemini CLI would take the shell's 127 for a veto."""
+    """Return a command that succeeds even if Python is gone: Gemini CLI would take the shell's 127 for a veto."""
     return subprocess.list2cmdline(words) if os.name == "nt" else f"{shlex.join(words)} || true"
 
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from graphmem.errors import GraphmemError
 from graphmem.integrations.hooks import last_error
 from graphmem.integrations.hooks.events import HOSTS
-from graphmem.integrations.install import Connection, connection
+from graphmem.integrations.install import Connection, connection, program_of
 from graphmem.journal.backends.server import shown
+from graphmem.journal.default_folder import followed, resolved
 from graphmem.journal.folder import has_memory, local_folder, open_journal
 
 
@@ -23,7 +24,7 @@ class Finding(NamedTuple):
 
 
 def findings(root: Path, memory: Path | None, fallback: Path, scope: str) -> Iterator[Finding]:
-    """With no `memory` named, it looks at those that the hosts are connected to, or else at `fallback`."""
+    """Yield findings on the hosts and on `memory`: by default, those that the hosts use, or else `fallback`."""
     yield Finding("Project", str(root))
     in_use = []
     for host in HOSTS:
@@ -33,8 +34,10 @@ def findings(root: Path, memory: Path | None, fallback: Path, scope: str) -> Ite
         except (GraphmemError, OSError, ValueError) as error:
             yield Finding(host, str(error).removesuffix(". Nothing was changed"), True)
             continue
-        in_use += [Path(words[words.index("--db") + 1]) for words in commands if "--db" in words[:-1]]
-        yield _host(host, found, [words[0] for words in commands])
+        named = [words[words.index("--db") + 1] for words in commands if "--db" in words[:-1]]
+        in_use += [Path(followed(db, root)) for db in named]
+        faults = [fault for db in dict.fromkeys(named) if (fault := _left_behind(Path(resolved(db, root)), root))]
+        yield _host(host, found, [program_of(words, root) for words in commands], faults)
     for folder in [memory] if memory else dict.fromkeys(in_use or [fallback]):
         yield from _memory(folder, scope)
         yield Finding("Last hook error", last_error.read(local_folder(folder)) or "none")
@@ -44,10 +47,22 @@ def _words(command: str) -> list[str]:
     return [word.strip('"') for word in shlex.split(command, posix=os.name != "nt")]
 
 
-def _host(host: str, found: Connection, programs: list[str]) -> Finding:
+def _left_behind(memory: Path, root: Path) -> str | None:
+    """Report settings that name a memory by the path that it had before the project was moved or copied."""
+    if not memory.is_absolute() or memory.is_relative_to(root):
+        return None
+    if not memory.parent.exists():
+        return f"the settings name {memory}, whose folder is gone"
+    own = root / memory.name
+    if memory.name == ".graphmem" and has_memory(own) and memory.resolve() != own.resolve():
+        return f"the settings name {memory}, and not this project's own memory"
+    return None
+
+
+def _host(host: str, found: Connection, programs: list[str], faults: list[str]) -> Finding:
     if not programs:
         return Finding(host, "not connected")
-    faults = [f"{program} is gone" for program in dict.fromkeys(programs) if not shutil.which(program)]
+    faults += [f"{program} is gone" for program in dict.fromkeys(programs) if not shutil.which(program)]
     if missing := [event for event in HOSTS[host] if event not in found.hooks]:
         faults.append(f"no hook for {', '.join(missing)}")
     if not found.server:
@@ -69,5 +84,9 @@ def _memory(folder: Path, scope: str) -> Iterator[Finding]:
     except GraphmemError as error:
         yield Finding("Stored", str(error), True)
         return
-    yield Finding("Stored", f"{steps:,} step{'s' * (steps != 1)} in {sessions:,} session{'s' * (sessions != 1)}")
+    yield Finding("Stored", f"{_counted(steps, 'step')} in {_counted(sessions, 'session')}")
     yield Finding("Last hook record", f"{last_hook[:19]}+00:00" if last_hook else "none")
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

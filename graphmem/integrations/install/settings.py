@@ -1,8 +1,6 @@
 """A host's settings file: read, changed in memory, shown as a diff, and only then written."""
 
 import difflib
-import os
-import shutil
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -12,6 +10,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from graphmem.errors import BadInput
 from graphmem.integrations.install import json_text
+from graphmem.journal.files import write_file
 
 _BOM = "\ufeff"
 
@@ -33,7 +32,7 @@ class Settings:
             raise self._bad("must hold an object")
 
     def table(self, name: str) -> dict[str, Any]:
-        """A top-level table, which is made if need be. Give it back to `tidy`."""
+        """Return a top-level table, which is made if need be. Call `tidy` afterwards."""
         if name not in self.data:
             self.data[name] = tomlkit.table(is_super_table=True) if self._is_toml else {}
         if not isinstance(table := self.data[name], dict):
@@ -55,7 +54,7 @@ class Settings:
             del self.data[name]
 
     def hook_groups(self) -> dict[str, list[dict[str, Any]]]:
-        """The `hooks` table, once its shape has been checked."""
+        """Return the `hooks` table, once its shape has been checked."""
         for event, groups in (table := self.table("hooks")).items():
             # Gemini CLI has kept switches here too, such as a list of the names of disabled hooks.
             if event[:1].isupper() and not (isinstance(groups, list) and all(map(_is_group, groups))):
@@ -63,12 +62,12 @@ class Settings:
         return {event: groups for event, groups in table.items() if event[:1].isupper()}
 
     def diff(self) -> str:
-        """With no context: the lines around may hold secrets."""
+        """Return the changes without context, since the lines around may hold secrets."""
         before, after = (text.removeprefix(_BOM).splitlines() for text in (self._before, self._after()))
         return "\n".join(difflib.unified_diff(before, after, str(self.path), str(self.path), n=0, lineterm=""))
 
     def save(self) -> None:
-        """All or nothing, and through a link. A file that is left with nothing in it is removed."""
+        """Write the file whole, through any link. A file that is left with nothing in it is removed."""
         if (after := self._after()) == self._before:
             return
         file = self.path.resolve()
@@ -78,15 +77,7 @@ class Settings:
                 file.parent.rmdir()
             return
         file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_name(f"{file.name}.{os.getpid()}.new")
-        try:
-            draft.touch()
-            if file.exists():
-                shutil.copymode(file, draft)
-            draft.write_bytes((after or ("" if self._is_toml else "{}\n")).encode())
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_file(file, (after or ("" if self._is_toml else "{}\n")).encode(), 0o666)
 
     def _parse(self) -> Any:
         return tomlkit.parse(self._parsed) if self._is_toml else json_text.loads(self._parsed)
@@ -98,7 +89,7 @@ class Settings:
         return "" if text.strip() in ("", "{}") else _BOM * self._before.startswith(_BOM) + text
 
     def _toml(self) -> str:
-        """It ends as it did: tomlkit leaves behind the blank line that it put before a table."""
+        """Return TOML that ends as the file did: tomlkit leaves behind the blank line that it put before a table."""
         text, ending = tomlkit.dumps(self.data).rstrip(), self._parsed[len(self._parsed.rstrip()) :]
         if "\r\n" in self._parsed:
             text = text.replace("\r\n", "\n").replace("\n", "\r\n")
