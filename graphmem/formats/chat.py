@@ -6,7 +6,7 @@ from typing import Any
 from graphmem.errors import BadInput
 from graphmem.formats.content import Json, dig, text_of
 from graphmem.formats.reader import Reader
-from graphmem.record import usual_role
+from graphmem.record import Origin, usual_role
 
 CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 
@@ -46,12 +46,13 @@ class OpenAIChat(Reader):
         self.run.context["time"] = message.get("timestamp") or None
         if role in ("tool", "function"):
             call_id = message.get("tool_call_id") or dig(message, "tool_call_ids", 0)
-            self.run.answer(call_id, message.get("content"), error=message.get("is_error"))
+            is_wrapped = text_of(message.get("content")).startswith(("<tool_error>", "<tool_use_error>"))
+            self.run.answer(call_id, message.get("content"), error=is_wrapped or message.get("is_error"))
             return
         self.run.think(message.get("reasoning_content") or message.get("reasoning"))
         calls = message.get("tool_calls") or ([message["function_call"]] if message.get("function_call") else [])
         for block in content if isinstance(content, list) else [content]:
-            self._block(role, block)
+            self._block(role, block, "host" if message.get("injected") is True else None)
         self.each("call", calls, self._call)
 
     def _call(self, call: Json) -> None:
@@ -59,7 +60,7 @@ class OpenAIChat(Reader):
         given = function.get("arguments") or function.get("input") or function.get("args")
         self.run.call(function["name"], given, call.get("id"))
 
-    def _block(self, role: str, block: Any) -> None:
+    def _block(self, role: str, block: Any, sender: Origin | None) -> None:
         kind = str(dig(block, "type"))
         if kind in CALL_BLOCKS:
             self.run.call(block["name"], block.get("input"), block.get("id"))
@@ -73,15 +74,15 @@ class OpenAIChat(Reader):
         elif (text := text_of(block)).startswith("{") and isinstance(block, dict) and "text" not in block:
             self.run.say(role, text, origin="host")  # a kind of block that holds nobody's words
         else:
-            self._text(role, text)
+            self._text(role, text, sender)
 
-    def _text(self, role: str, text: str) -> None:
+    def _text(self, role: str, text: str, sender: Origin | None) -> None:
         """For a model with no tool calling, LiteLLM and OpenHands write calls and results as text."""
         if role == "user" and (heading := _WRITTEN_RESULT.match(text)):
             self.run.answer(None, text[heading.end() :])
             return
         said, *calls = _WRITTEN_CALL.split(text) if role == "assistant" else [text]
-        self.run.say(role, said.rstrip() if calls else said)
+        self.run.say(role, said.rstrip() if calls else said, sender=sender)
         for tool, body in zip(calls[::2], calls[1::2], strict=True):
             parameters = (part.partition("</parameter>")[0].partition(">") for part in body.split("<parameter=")[1:])
             self.run.call(tool, {name: value.strip("\n") for name, _, value in parameters})

@@ -1,25 +1,29 @@
 """Claude Code's transcripts, its sub-agents' files, and the stream that `claude -p` prints."""
 
 import re
+from functools import partial
 from typing import Any
 
 from graphmem.formats.chat import CALL_BLOCKS, block_result
+from graphmem.formats.claude_branches import Branches
 from graphmem.formats.content import Json, dig, element, text_of
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Reader
 from graphmem.formats.run import Call, Recent, Run
-from graphmem.record import action_id, opaque_id
+from graphmem.record import Origin, action_id, opaque_id
 
 _BOOKKEEPING = {"summary": "leafUuid", "file-history-snapshot": "snapshot"}
 _OWN_KEYS = {"uuid", "leafUuid", "operation", "permissionMode", "aiTitle", "customTitle", "lastPrompt", "prUrl"}
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d+)\n?")
 _BACKGROUND = re.compile(r"Command [^\n]{0,120}background[^\n]{0,20} with ID: (\w+)")
 _NOTIFIED_CODE = re.compile(r"exit code (-?\d+)\)?$")
+_AGENT_SENDERS = ("peer", "coordinator", "observer", "channel")  # values of `origin.kind`
 _POLLS = ("BashOutput", "TaskOutput", "AgentOutputTool")
 
 
 class ClaudeCode(Reader):
     name = "claude-code"
+    forks = True
 
     def __init__(self, hosts: Hosts) -> None:
         super().__init__(hosts)
@@ -28,6 +32,8 @@ class ClaudeCode(Reader):
         self._background: Recent[Call] = Recent()
         self._typed: Call | None = None  # the person's own shell command, until its output comes
         self._parents: Recent[str] = Recent()  # a sub-agent's prompt or latest entry → the step that started it
+        self._branches: dict[Run, Branches] = {}
+        self._timer_fired = False
 
     @staticmethod
     def recognises(sample: list[Json]) -> bool:
@@ -41,18 +47,35 @@ class ClaudeCode(Reader):
 
     def read(self, value: Json) -> None:
         self._cwd = value.get("cwd") or self._cwd
+        self._follow_branch(value)
         if dig(value, "data", "type") == "agent_progress" and (inner := value["data"].get("message")):
             link = {"agentId": value["data"].get("agentId"), "parent_tool_use_id": value.get("parentToolUseID")}
             self.read(value | {"data": None} | inner | link)
+        elif value.get("subtype") == "scheduled_task_fire":
+            self._timer_fired = True
         elif value.get("type") in ("user", "assistant"):
             content = value["message"]["content"]
             self._enter(value)
             for number, block in enumerate(content if isinstance(content, list) else [content]):
                 self._block(value, block, value.get("uuid") and (value["uuid"], number))
+            self._timer_fired &= value["type"] == "user" and bool(value.get("isMeta"))
         elif dig(value, "attachment", "type") == "queued_command":  # typed while the agent was working
-            entry = value | {"type": "user", "isMeta": value["attachment"].get("isMeta")}
+            flags = {name: value["attachment"].get(name) for name in ("isMeta", "origin", "commandMode")}
+            entry = value | {"type": "user"} | flags
             self._enter(entry)
             self._user_text(entry, text_of(value["attachment"].get("prompt")), value.get("uuid"))
+
+    def finish(self) -> None:
+        for run, branches in self._branches.items():
+            for prompt, is_rewound in branches.rewound.items():
+                run.amend([prompt], rewound=is_rewound)
+
+    def _follow_branch(self, entry: Json) -> None:
+        if entry.get("uuid") and entry.get("sessionId") and not (entry.get("isSidechain") or entry.get("agentId")):
+            self._enter(entry)
+            if self.run not in self._branches:
+                self._branches[self.run] = Branches()
+            self.run.turn = self._branches[self.run].add(entry, _is_prompt(entry))
 
     def _enter(self, entry: Json) -> None:
         session = entry.get("sessionId") or entry.get("session_id") or self.run.session
@@ -104,7 +127,7 @@ class ClaudeCode(Reader):
         content, fields = block_result(block)
         text = unwrapped(text_of(content))
         if not (call := self.run.take(block.get("tool_use_id"))):
-            self.run.say("tool", text, key, call_id=block.get("tool_use_id"))
+            self.run.stray(block.get("tool_use_id"), text, partial(self._result, block, details, key), key)
             return
         if fields.get("error") and (heading := _EXIT_CODE.match(text)):
             text, fields["exit_code"] = text[heading.end() :], int(heading[1])
@@ -130,11 +153,36 @@ class ClaudeCode(Reader):
         elif text.startswith("<task-notification>") and (task := self._background.get(element(text, "task-id"))):
             self.run.complete(task, element(text, "result") or element(text, "summary"), **_ending(text))
         else:
-            self.run.say("user", text, key, origin=_author(entry))
+            self.run.say("user", text, key, self._sender(entry, text), origin=_author(entry))
+
+    def _sender(self, entry: Json, text: str) -> Origin | None:
+        """Return who sent a prompt, if no person typed it."""
+        kind = dig(entry, "origin", "kind")
+        if kind == "human":
+            return None
+        if kind in _AGENT_SENDERS:
+            return "agent"
+        is_timed = self._timer_fired or entry.get("scheduledTaskId") or opaque_id(text) in self._parents
+        is_injected = entry.get("promptSource") == "system" or entry.get("commandMode") == "task-notification"
+        return "host" if is_timed or is_injected or kind not in (None, "unclassified") else None
+
+
+def _is_prompt(entry: Json) -> bool:
+    """Return whether an entry opens a turn that the person can rewind to."""
+    content = dig(entry, "message", "content")
+    is_result = isinstance(content, list) and any(dig(block, "type") == "tool_result" for block in content)
+    if (
+        entry.get("type") != "user"
+        or is_result
+        or _author(entry)
+        or dig(entry, "origin", "kind") not in (None, "human")
+    ):
+        return False
+    return not text_of(content).startswith(("[Request interrupted", "<local-command-", "<bash-std", "<task-notif"))
 
 
 def _author(entry: Json) -> str | None:
-    """Who wrote a user entry, where its flags say. Otherwise its text decides."""
+    """Return who wrote a user entry, where its flags say. Otherwise its text decides."""
     if entry.get("isMeta") or entry.get("isSynthetic") or dig(entry, "origin", "kind") == "task-notification":
         return "host"
     flags = ("isCompactSummary", "planContent", "isSidechain", "parent_tool_use_id")
@@ -142,7 +190,7 @@ def _author(entry: Json) -> str | None:
 
 
 def unwrapped(text: str) -> str:
-    """A result without the host's reminders, which stand on lines of their own at its ends, and error tags."""
+    """Return a result without the host's reminders, which stand on lines of their own at its ends, and error tags."""
     parts = text.split("\n<system-reminder>")
     while len(parts) > 1 and parts[-1].rstrip().endswith("</system-reminder>"):
         parts.pop()
@@ -164,7 +212,7 @@ def _background_task(text: str, details: Any) -> Any:
 
 
 def _ending(report: str) -> Json:
-    """How a background task ended, by a poll or a notification. The output that follows the heading is not read."""
+    """Return how a background task ended, from the heading of a poll or a notification."""
     heading = re.split("<(?:stdout|stderr|output|result)>", report, maxsplit=1)[0]
     notified = _NOTIFIED_CODE.search(element(heading, "summary") or "")
     code = element(heading, "exit_code") or (notified and notified[1])

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import partial
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -17,12 +18,14 @@ _HEADER = re.compile(
 )
 _EXIT_CODE = re.compile(r"(?:Exit code:|Process exited with code) (-?\d+)")
 _RUNNING = re.compile(r"running with (session|cell) ID (\S+)")
+_TIMED = re.compile(r"Automation: [^\n]*\nAutomation ID: |<heartbeat>\s*<automation_id>")
 _FORKED = ("forked_from_id", "subagent_history_start_ordinal")
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context")
 
 
 class Codex(Reader):
     name = "codex"
+    forks = True
 
     def __init__(self, hosts: Hosts) -> None:
         super().__init__(hosts)
@@ -30,6 +33,9 @@ class Codex(Reader):
         self._copying = False
         self._scripts: Recent[list[Call]] = Recent()  # the calls in a script, by the id of the first
         self._running: Recent[Call] = Recent()
+        self._prompts: list[int] = []  # the turns that have not been rolled back, by number
+        self._undoable: list[int] = []
+        self._prompts_read = 0
 
     @staticmethod
     def recognises(sample: list[Json]) -> bool:
@@ -48,6 +54,8 @@ class Codex(Reader):
             return
         elif kind == "response_item":
             self._item(value["payload"])
+        elif kind == "event_msg":
+            self._event(payload or {})
         elif kind == "compacted":
             self.run.say("user", dig(payload, "message"), origin="agent")
         elif kind and not payload:  # in early versions, items had no envelope
@@ -55,6 +63,8 @@ class Codex(Reader):
 
     def _open(self, meta: Json) -> None:
         if self._meta and (meta["id"] == self._meta["id"] or any(map(self._meta.get, _FORKED))):
+            if self.run.forked_from and meta["id"] not in (self._meta["id"], *self.run.forked_from):
+                self.run.forked_from.append(meta["id"])
             return  # resumed, or the head of the history that a fork copied
         self._meta, git = meta, meta.get("git") or {}
         parent = dig(meta, "source", "subagent", "thread_spawn", "parent_thread_id") or meta.get("parent_thread_id")
@@ -62,6 +72,24 @@ class Codex(Reader):
         agent = meta["id"] if parent or root or dig(meta, "source", "subagent") else None
         session = (agent and (root or parent)) or meta["id"]
         self.begin(session, cwd=meta.get("cwd"), branch=git.get("branch"), repo=git.get("repository_url"), agent=agent)
+        self.run.forked_from = [meta["forked_from_id"]] if meta.get("forked_from_id") and not agent else []
+        self._prompts, self._undoable = [], []
+
+    def _event(self, event: Json) -> None:
+        """A rollback takes turns out of the conversation and leaves the files. An undo does the opposite."""
+        if event.get("type") == "thread_rolled_back" and (count := int(event["num_turns"])) > 0:
+            self.run.amend(self._prompts[-count:], rewound=True)
+            del self._prompts[-count:]
+            self.run.turn = None
+        elif event.get("type") == "undo_completed" and event.get("success") and self._undoable:
+            self.run.amend([self._undoable.pop()], undone=True)
+
+    def _begin_turn(self, texts: list[str]) -> None:
+        """Codex counts a user message as a turn unless it holds only the host's own context."""
+        if any(author != "host" for text in texts for author, _ in self.hosts.passages(text)):
+            self.run.turn = self._prompts_read = self._prompts_read + 1
+            self._prompts.append(self._prompts_read)
+            self._undoable.append(self._prompts_read)
 
     def _turn(self, turn: Json) -> None:
         self.run.context["cwd"] = turn.get("cwd") or self.run.context.get("cwd")
@@ -72,8 +100,11 @@ class Codex(Reader):
     def _item(self, item: Json) -> None:
         kind, call_id = item["type"], item.get("call_id")
         if kind == "message":
-            for block in item["content"] if isinstance(item["content"], list) else [item["content"]]:
-                self._message(item["role"], text_of(block))
+            texts = list(map(text_of, item["content"] if isinstance(item["content"], list) else [item["content"]]))
+            if item["role"] == "user":
+                self._begin_turn(texts)
+            for text in texts:
+                self._message(item["role"], text)
         elif kind == "agent_message":
             self.run.say("user", [part for part in item["content"] if "text" in part], origin="agent")
         elif kind == "reasoning":
@@ -101,7 +132,7 @@ class Codex(Reader):
         elif not re.fullmatch(r"<image[^\n>]*>|</image>", text):
             if text.startswith("<environment_context>") and not self.run.context.get("cwd"):
                 self.run.context["cwd"] = element(text, "cwd")
-            self.run.say(role, text)
+            self.run.say(role, text, sender="host" if _TIMED.match(text) else None)
 
     def _call(self, tool: str, given: Any, call_id: str | None) -> Call:
         args, cwd = arguments(given), self.run.context.get("cwd")
@@ -112,7 +143,7 @@ class Codex(Reader):
 
     def _output(self, call_id: str | None, output: Any) -> None:
         if not (call := self.run.take(call_id)):
-            self.run.say("tool", unwrapped(output)[0], call_id=call_id)
+            self.run.stray(call_id, unwrapped(output)[0], partial(self._output, call_id, output))
             return
         calls = self._scripts.pop(call.id, [call])
         for number in range(1, len(calls)):
@@ -147,7 +178,7 @@ def _is_early(line: Json) -> bool:
 
 
 def unwrapped(output: Any) -> tuple[str, Json, tuple[str | None, str] | None]:
-    """A result's own text, what Codex's wrapping says of the outcome, and the handle of what is still running."""
+    """Return a result's own text, what Codex's wrapping says of the outcome, and the handle of what is still running."""
     if isinstance(output, dict) and "content" in output:
         text, fields, running = unwrapped(output["content"])
         return text, fields | {"error": output.get("success") is False or None}, running

@@ -70,8 +70,7 @@ def entries(kind: type[Reader], stream: Iterable[Value | Problem], hosts: Hosts)
         if isinstance(data, dict):
             with reader.at(place):
                 reader.read(data)
-            yield from reader.found
-            reader.found.clear()
+            yield from reader.drain()
         elif isinstance(data, list) and not any(isinstance(item, list) for item in data):
             yield from entries(kind, (Value(f"{place}, item {n}", item, 0) for n, item in enumerate(data, 1)), hosts)
         elif data is not None:
@@ -83,4 +82,4 @@ def _finish(reader: Reader, place: str) -> list[Entry | Problem]:
     if place:
         with reader.at(place):
             reader.finish()
-    return reader.found
+    return reader.drain(is_last=True)

@@ -8,14 +8,17 @@ from typing import Any
 
 from graphmem.errors import BadInput
 from graphmem.formats.content import Json, dig, text_of
+from graphmem.formats.gemini_history import History, Kind
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Reader
 from graphmem.formats.run import Recent
+from graphmem.record import opaque_id
 
 _ROLES = {"user": "user", "gemini": "assistant", "info": "system", "warning": "system", "error": "system"}
 _ATTACHED = "--- Content from referenced files ---"
 _HEADING = re.compile(r"(?:Command: .*?\nDirectory: [^\n]*\n)?(?:Output|Stdout): ", re.DOTALL)
 _TRAILERS = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code", "Error")  # from the last line up
+_SUMMARY = re.compile(r"(?:^|\n)\s*<state_snapshot>.*</state_snapshot>[\s`]*\Z", re.DOTALL)
 _PATH = re.compile(r"(?<![\w/.])(?:/|[A-Za-z]:\\)[^\n\"']{1,300}")
 
 
@@ -27,6 +30,8 @@ class GeminiCli(Reader):
         super().__init__(hosts)
         self._project_hash: str | None = None
         self._seen: Recent[bool] = Recent()  # the first account stands: later ones have old output masked
+        self._history = History(self._read_message)
+        self._standing: Recent[bool] = Recent()  # the ids of the messages that have not been rewound, in order
 
     @staticmethod
     def recognises(sample: list[Json]) -> bool:
@@ -47,35 +52,63 @@ class GeminiCli(Reader):
 
     def read(self, value: Json) -> None:
         if value.get("sessionId") and not value.get("type"):
+            self._history.release()
+            self._history, self._standing = History(self._read_message), Recent()
             agent = value["sessionId"] if value.get("kind") == "subagent" else None
             self.begin((agent and self.run.session) or value["sessionId"], agent=agent)
             self._project_hash = value.get("projectHash")
         if value.get("type"):
             self._message(value)
-        else:
-            self.each("message", (value.get("$set") or value).get("messages"), self._message)
+        elif "$rewindTo" in value:
+            self._rewind(value["$rewindTo"])
+        elif "$patch" in value:
+            if removed := value["$patch"].get("removeIds"):
+                self._history.rewrite(removed=set(removed))
+        elif (messages := (value.get("$set") or value).get("messages")) is not None:
+            self.each("message", messages, self._message)
+            if "$set" in value:
+                self._history.rewrite(kept={dig(message, "id") for message in messages})
+
+    def finish(self) -> None:
+        self._history.release()
+
+    def _rewind(self, target: str) -> None:
+        """Take back a message and all after it."""
+        self._history.release()
+        if (target := self._history.original_of(target)) in self._standing:
+            ids = list(self._standing)
+            self.run.amend(rewound := ids[ids.index(target) :], rewound=True)
+            for id in rewound:
+                del self._standing[id]
 
     def _message(self, message: Json) -> None:
-        self.run.context["time"] = message.get("timestamp")
-        key, parts = message.get("id") or self.place, _parts(message.get("content"))
-        text = "".join(_text(part) for part in parts if not dig(part, "thought"))
-        if message.get("thoughts") and self._is_new(key, "thoughts"):
+        text, calls = _said(message).strip(), [dig(call, "id") for call in message.get("toolCalls") or []]
+        is_spoken = message["type"] in ("user", "gemini") and bool(text or calls)
+        content = opaque_id(message["type"], text or calls) if is_spoken else None
+        is_summary = message["type"] == "user" and "</state_snapshot>" in text[-50:] and bool(_SUMMARY.search(text))
+        self._history.add(message, message.get("id") or self.place, content, is_summary)
+
+    def _read_message(self, message: Json, key: str, kind: Kind) -> None:
+        self.run.context["time"], self.run.turn, self.run.is_replaying = message.get("timestamp"), key, kind == "replay"
+        if kind != "replay":
+            self._standing.setdefault(key, True)
+        if message.get("thoughts") and kind != "replay" and self._is_new(key, "thoughts"):
             for thought in message["thoughts"]:
                 self.run.think(": ".join(filter(None, [thought.get("subject"), thought.get("description")])))
-        if text.strip() and self._is_new(key, "text"):
-            self._say(message["type"], text, key)
+        if (text := _said(message)).strip() and self._is_new(key, "text"):
+            self._say(message["type"], text, key, is_summary=kind == "summary")
         self.each("call", message.get("toolCalls"), lambda call: self._call(call, key))
 
-    def _say(self, kind: str, text: str, key: str) -> None:
+    def _say(self, kind: str, text: str, key: str, is_summary: bool) -> None:
         if kind not in _ROLES:
             raise BadInput(f"a message's type must be one of {', '.join(_ROLES)}")
         if kind != "user":
-            self.run.say(_ROLES[kind], text, key)
+            self.run.say(_ROLES[kind], text, key, origin="host" if is_summary else None)
             return
         self._find_root(text)
         typed, marker, attached = text.partition(_ATTACHED)
         for number, (author, passage) in enumerate(self.hosts.passages(typed.rstrip())):
-            delegated = author == "person" and self.run.context.get("agent")
+            delegated = author == "person" and (is_summary or self.run.context.get("agent"))
             self.run.say("user", passage, (key, number), origin="agent" if delegated else author)
         self.run.say("user", marker + attached, (key, "attached"), origin="host")
 
@@ -115,6 +148,10 @@ class GeminiCli(Reader):
         is_new = (self.run.session, key) not in self._seen
         self._seen[self.run.session, key] = True
         return is_new
+
+
+def _said(message: Json) -> str:
+    return "".join(_text(part) for part in _parts(message.get("content")) if not dig(part, "thought"))
 
 
 def _parts(content: Any) -> list[Any]:

@@ -19,6 +19,7 @@ class Hosts:
         self._openings: dict[str, Origin] = {text: who for who, texts in pack["openings"].items() for text in texts}
         self._handovers: list[str] = pack["markers"]["person"]
         self._frames: list[list[str]] = pack["markers"]["task"]
+        self.restorable_tools: list[str] = pack["markers"]["restorable"]
         try:
             self._refusals = [re.compile(pattern) for pattern in pack["markers"]["refused"]]
         except re.error as error:

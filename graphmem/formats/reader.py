@@ -9,11 +9,13 @@ from typing import Any, ClassVar, NamedTuple
 from graphmem.errors import BadInput
 from graphmem.formats.content import Json
 from graphmem.formats.hosts import Hosts
-from graphmem.formats.run import Run
+from graphmem.formats.run import Run, Stray
 from graphmem.formats.source import Problem
 from graphmem.record import Record
 
 WRONG_SHAPE = (TypeError, AttributeError, IndexError, ValueError, OverflowError)  # the last, of `int(1e999)`
+_LOOKAHEAD = 50  # records that are read past a stray result, in case its call comes
+_MOST_HELD = 1000
 
 
 class Entry(NamedTuple):
@@ -25,7 +27,7 @@ class Entry(NamedTuple):
 
 
 class Reader(ABC):
-    """Is fed a file's objects one by one, and tells `self.run` the steps in them.
+    """Takes a file's objects one by one, and adds the steps in them to `self.run`.
 
     An object is a line, a whole document, or an item of a list; each list gets a new reader. Where an object is a
     whole run, call `begin` first. Index freely: an object of the wrong shape is reported, and the next one is read.
@@ -33,10 +35,13 @@ class Reader(ABC):
 
     name: ClassVar[str]
     rank: ClassVar[int] = 0  # of the readers that recognise a file, the highest takes it; general ones are below 0
+    forks: ClassVar[bool] = False  # whether a session's file can open with a copy of another session's steps
 
     def __init__(self, hosts: Hosts) -> None:
         self.hosts, self.place = hosts, ""
         self.found: list[Entry | Problem] = []
+        self._strays: list[Stray] = []
+        self._strays_seen = self._wait_until = 0
         self.begin()
 
     @staticmethod
@@ -58,9 +63,30 @@ class Reader(ABC):
 
     def begin(self, session: str | None = None, **context: Any) -> Run:
         """Start a run. Name it only by an id that no other run can have; otherwise its content names it."""
-        self.run = Run(session, self.hosts, lambda run, record: self.found.append(Entry(self.place, run, record)))
+        self.run = Run(session, self.hosts, self._add, self._strays)
         self.run.context = context
         return self.run
+
+    def drain(self, is_last: bool = False) -> list[Entry | Problem]:
+        """Hand over what has been found, unless a stray result is still waiting for its call."""
+        if len(self._strays) > self._strays_seen:
+            self._strays_seen, self._wait_until = len(self._strays), len(self.found) + _LOOKAHEAD
+        if not is_last and len(self.found) < min(self._wait_until, _MOST_HELD):
+            return []
+        self._strays_seen = self._wait_until = 0
+        current, strays = self.run, self._strays.copy()
+        self._strays.clear()
+        for run, call_id, message_id, retry in strays:
+            if run.is_open(call_id):
+                self.found = [old for old in self.found if isinstance(old, Problem) or old.record["id"] != message_id]
+                self.run = run
+                with self.at(self.place):
+                    retry()
+        self.run, found, self.found = current, self.found, []
+        return found
+
+    def _add(self, run: Run, record: Record) -> None:
+        self.found.append(Entry(self.place, run, record))
 
     def each(self, noun: str, items: Any, read: Callable[[Any], object]) -> None:
         """Read a list inside an object, so that a bad item costs only itself."""

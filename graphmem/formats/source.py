@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import re
+import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
@@ -15,7 +16,9 @@ MAX_FILE = 4 * 2**30  # once unpacked
 MAX_VALUE = 256 * 2**20  # characters in one line, or one item of a list
 
 _CHUNK = 2**18
-_OTHER_PACKINGS = (b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"\xfd7zX", b"BZh9")  # zstd, zip, xz, bzip2
+_GZIP, _ZSTANDARD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_OTHER_PACKINGS = re.compile(rb"PK\x03\x04|\xfd7zX|BZh\d|7z\xbc\xaf|Rar!")
+_TAR = re.compile(rb"[^\0]{1,100}.{0,147}(?<=^.{148})[ 0-7]{6,7}[\0 ]", re.DOTALL)  # a name, and a checksum at byte 148
 _FILLER = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")  # a BOM recurs where files were joined; a crash leaves zeros
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -34,25 +37,38 @@ class Problem(NamedTuple):
 
 
 def values(path: Path, advance: Callable[[int], None] = lambda _: None) -> Generator[Value | Problem, None, None]:
-    """Each value, or the reason that it is unreadable. `advance` hears how many bytes of the file have been read."""
+    """Yield each value, or the reason that it is unreadable. `advance` is called with the bytes read so far."""
+    packing, faults = "", tuple[type[Exception], ...]()
     try:
         if path.stat().st_size > MAX_FILE:
             raise OSError(_too_large())
         with path.open("rb") as file:
-            if file.peek(4).startswith(_OTHER_PACKINGS):
-                raise OSError("packed with something other than gzip: unpack it first")
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            encoding = json.detect_encoding(stream.peek(4)[:4])
-            text = io.TextIOWrapper(_UntilDamage(stream), encoding, errors="surrogateescape")
+            stream, packing, faults = _unpacked(file)
+            if _OTHER_PACKINGS.match(head := stream.peek(512)) or (b"\0" in head[:148] and _TAR.match(head)):
+                raise OSError("an archive, or packed with neither gzip nor Zstandard: unpack it first")
+            text = io.TextIOWrapper(_UntilDamage(stream, faults), json.detect_encoding(head[:4]), "surrogateescape")
             for value in _Scanner(text).scan():
                 advance(file.tell())
                 yield value
             if damage := text.buffer.damage:
                 raise damage
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        yield Problem(None, f"the gzip data is cut short or damaged ({error})")
+    except faults as error:
+        yield Problem(None, f"the {packing} data is cut short or damaged ({error})")
     except (OSError, UnicodeError) as error:
         yield Problem(None, getattr(error, "strerror", None) or str(error))
+
+
+def _unpacked(file: io.BufferedReader) -> tuple[Any, str, tuple[type[Exception], ...]]:
+    """Return the file's content as a stream, the name of its compression, and the errors that damage to it raises."""
+    if file.peek(4).startswith(_GZIP):
+        return gzip.GzipFile(fileobj=file), "gzip", (EOFError, zlib.error, gzip.BadGzipFile)
+    if file.peek(4).startswith(_ZSTANDARD):
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+        return zstd.ZstdFile(file), "Zstandard", (EOFError, zstd.ZstdError)
+    return file, "", ()
 
 
 def _too_large() -> str:
@@ -64,8 +80,8 @@ class _UntilDamage(io.BufferedIOBase):
 
     name = ""
 
-    def __init__(self, stream: io.BufferedIOBase) -> None:
-        self._stream = stream
+    def __init__(self, stream: io.BufferedIOBase, faults: tuple[type[Exception], ...]) -> None:
+        self._stream, self._faults = stream, faults
         self.damage: Exception | None = None
 
     def readable(self) -> bool:
@@ -74,7 +90,7 @@ class _UntilDamage(io.BufferedIOBase):
     def read1(self, size: int = -1, /) -> bytes:
         try:
             return b"" if self.damage else self._stream.read1(size)
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        except self._faults as error:
             self.damage = error
             return b""
 
@@ -135,7 +151,8 @@ class _Scanner:
         if unfinished and not self._window.startswith(("}", "]"), error.pos):
             return "not valid JSON: it breaks off, as if still being written"
         line = self._line + self._window.count("\n", self._at, error.pos)
-        return f"not valid JSON: {error.msg.removesuffix(' at').lower()}" + f" on line {line}" * (line != self._line)
+        where = f" on line {line}" if line != self._line else ""
+        return f"not valid JSON: {error.msg.removesuffix(' at').lower()}{where}"
 
     def _skip_to_next_value(self, indent: int) -> None:
         """To a line that opens a value, no further in than the broken one."""

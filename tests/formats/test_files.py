@@ -81,7 +81,7 @@ def test_a_folder_with_other_files_imports_the_rest(journal, save, tmp_path):
         "not a transcript in any format that graphmem reads",
         "line 1: not JSON",
         "it is empty",
-        "packed with something other than gzip: unpack it first",
+        "an archive, or packed with neither gzip nor Zstandard: unpack it first",
         "No such file or directory",
     ]
 

@@ -12,12 +12,14 @@ from graphmem.errors import BadInput
 from graphmem.formats.detection import detect, entries
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Entry
-from graphmem.formats.run import PROVISIONAL, Run
+from graphmem.formats.run import PROVISIONAL, Run, is_amendment
 from graphmem.formats.source import Problem, Value, values
 from graphmem.journal import Journal
 from graphmem.journal.checkout import locate, without_credentials
+from graphmem.journal.importing.forks import Forks
 from graphmem.journal.importing.hook_pairing import Twins
 from graphmem.journal.importing.naming import name_for, named
+from graphmem.journal.importing.rewinds import undone_steps
 from graphmem.journal.own_output import Echoes
 from graphmem.record import Record, checked, opaque_id
 
@@ -63,6 +65,7 @@ class Importer:
         self._defaults = checked({"project": project, "cwd": cwd})
         self._unnamed: tuple[Run | None, str] = None, ""  # the latest run with no name, and the one it was given
         self._with_agents: set[str] = set()
+        self._with_rewinds: set[str] = set()
         self.added = self.completed = 0
 
     def read(self, files: list[Path], progress: Callable[[int, int], None] | None = None) -> dict[Path, FileResult]:
@@ -99,6 +102,9 @@ class Importer:
         """After this, an interruption does not have these files read again."""
         while self._with_agents:
             self._link_agents(self._with_agents.pop())
+        while self._with_rewinds:
+            undone = undone_steps(self._journal, self._with_rewinds.pop(), self._hosts.restorable_tools)
+            self._journal.append(list(undone))
         self._journal.note_imports(notes)
 
     def _read(
@@ -115,23 +121,27 @@ class Importer:
         unread = _Tally(_LISTED, "could not be read")
         clashes = _Tally(_CLASHES_LISTED, "steps were refused for such reasons")
         stream = values(file, advance) if parts == [file] else _joined(parts)
-        twins = Twins(self._journal)
+        twins, forks = Twins(self._journal), Forks(self._journal)
         stored = note["batches"] if "batches" in note and note["cut by"] == self._batching else 0
         with_clashes = set(note.get("with clashes", ()))
         for number, batch in enumerate(_batches(_without_echoes(entries(reader, stream, self._hosts)), unread.add)):
             if number < stored and number not in with_clashes:
-                self._records(batch)  # for the names that later batches go on with
+                self._to_store(batch, forks if reader.forks else None)  # later batches go on with its names and ids
                 continue
             with self._journal.transaction():  # no other writer may take a name between choosing and using it
-                appended = self._journal.append(twins.paired(self._records(batch)), imported=True)
-                with_clashes.update([number] if appended.rejected else [])
+                records = self._to_store(batch, forks if reader.forks else None)
+                appended = self._journal.append(twins.paired(list(records.values())), imported=True)
+                sources = [batch[index] for index in records]
+                rejected = [(sources[index], reason) for index, reason in appended.rejected.items()]
+                problems = [Problem(entry.place, why) for entry, why in rejected if not is_amendment(entry.record)]
+                with_clashes.update([number] if problems else [])
                 if number >= max(stored, 1) and parts == [file]:
                     reached = {"batches": number + 1, "cut by": self._batching, "with clashes": sorted(with_clashes)}
                     self._journal.note_imports({key: json.dumps(note | reached)})
             self.added += appended.added
             self.completed += appended.completed
-            for index, reason in appended.rejected.items():
-                clashes.add(Problem(batch[index].place, reason))
+            for problem in problems:
+                clashes.add(problem)
         results = {part: FileResult(reader.name) for part in parts}
         return results | {file: FileResult(reader.name, unread.problems() + clashes.problems())}
 
@@ -140,13 +150,18 @@ class Importer:
         """Names all else, besides the file and its reader, that decides where one batch ends."""
         return opaque_id(_BATCH_RECORDS, _BATCH_CHARACTERS, packs.section("hosts", self._journal.packs))
 
-    def _records(self, batch: list[Entry]) -> list[Record]:
+    def _to_store(self, batch: list[Entry], forks: Forks | None) -> dict[int, Record]:
+        """Return a batch's records by index, each in its session and project, without the copies that a fork made."""
         nameless = [entry for entry in batch if _needs_name(entry)]
         if nameless and nameless[0].run is not self._unnamed[0]:
             self._unnamed = nameless[0].run, name_for(self._journal, [entry.record for entry in nameless])
         records = [named(entry.record, self._unnamed[1]) if _needs_name(entry) else entry.record for entry in batch]
         self._with_agents.update(record["session"] for record in records if record.keys() & {"agent", "started"})
-        return [self._placed(record) for record in records]
+        self._with_rewinds.update(
+            record["session"] for record in records if is_amendment(record) and "session" in record
+        )
+        records = [self._placed(record) for record in records]
+        return forks.without_copies(batch, records) if forks else dict(enumerate(records))
 
     def _placed(self, record: Record) -> Record:
         """A step with its project and repository. An exported step already has all that was known of its place."""

@@ -1,0 +1,93 @@
+"""Decides whether the edits of rewound turns stayed on disk.
+
+Claude Code and Gemini CLI offer to restore files along with the conversation, and write down neither choice. The next
+step that shows an edited file tells, or else the file itself. With neither, the hosts' first choice is assumed: restored.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from graphmem.journal import Journal, limits
+from graphmem.record import Record, as_text
+
+
+class _Edit(NamedTuple):
+    path: str
+    added: list[str]  # lines that only the edited file has
+    removed: list[str]  # lines that only the earlier file has
+
+
+def undone_steps(journal: Journal, session: str, restorable_tools: Collection[str]) -> Iterator[Record]:
+    """Yield the `undone` field for the actions of each rewind that has not been judged yet."""
+    steps = [step for step in journal.steps(session=session) if not step.keys() & {"agent", "parent"}]
+    steps.sort(key=lambda step: step.get("time", step["recorded"]))
+    for is_rewound, group in groupby(
+        enumerate(steps), key=lambda pair: pair[1].get("rewound") and "undone" not in pair[1]
+    ):
+        places, rewound = zip(*group, strict=True)
+        edits = [step for step in rewound if step.get("tool") in restorable_tools and not _failed(step)]
+        if is_rewound and edits:
+            latest = {edit.path: edit for edit in map(_edit_of, edits)}
+            signs = (_stayed(edit, steps[places[-1] + 1 :], journal) for edit in latest.values())
+            undone = sum(sign or 0 for sign in signs) <= 0
+            yield from (
+                Record(id=step["id"], undone=undone) for step in rewound[rewound.index(edits[0]) :] if "tool" in step
+            )
+
+
+def _failed(step: Record) -> bool:
+    return bool(step.get("error") or step.get("refused"))
+
+
+def _edit_of(step: Record) -> _Edit:
+    old, new = _texts_of(step)
+    old = old or step.get("file_before", "")
+    path = Path(step.get("cwd", ""), str(step["args"].get("file_path") or step["args"].get("notebook_path")))
+    return _Edit(str(path), _lines_not_in(old, new), _lines_not_in(new, old))
+
+
+def _texts_of(step: Record) -> tuple[str, str]:
+    """Return the text that a call replaces, and the text that it puts there."""
+    given = step["args"].get("edits")
+    edits = [edit for edit in given if isinstance(edit, dict)] if isinstance(given, list) else [step["args"]]
+    old = (edit.get("old_string") for edit in edits)
+    new = (edit.get("new_string") or edit.get("content") or edit.get("new_source") for edit in edits)
+    return "\n".join(map(as_text, filter(None, old))), "\n".join(map(as_text, filter(None, new)))
+
+
+def _lines_not_in(other: str, text: str) -> list[str]:
+    return [line for line in map(str.strip, text.splitlines()) if line not in other]
+
+
+def _stayed(edit: _Edit, later: list[Record], journal: Journal) -> int | None:
+    """Return 1 if the edit stayed, -1 if the file was restored, and None if nothing shows which."""
+    name = PureWindowsPath(edit.path).name
+    for step in later:
+        if "tool" not in step or name not in as_text(step["args"]):
+            continue
+        old, new = _texts_of(step)
+        if _failed(step) and (old or new):
+            continue
+        if "file_before" in step:
+            return _sign(edit, step["file_before"], is_whole=True)
+        if sign := _sign(edit, old if old or new else step.get("observation", ""), is_whole=False):
+            return sign
+        if edit.added and all(line in new for line in edit.added):  # the agent made the edit again
+            return -1
+    with suppress(OSError, ValueError):
+        if (file := Path(edit.path)).is_absolute() and not edit.path.startswith("\\\\") and file.is_file():
+            with file.open(encoding="utf-8", errors="replace") as stream:
+                on_disk = journal.as_stored(Record(observation=stream.read(limits.MAX_TEXT)))
+            return _sign(edit, on_disk["observation"], is_whole=True)
+    return None
+
+
+def _sign(edit: _Edit, shown: str, is_whole: bool) -> int | None:
+    if edit.added and all(line in shown for line in edit.added):
+        return 1
+    if edit.removed and all(line in shown for line in edit.removed):
+        return -1
+    return (-1 if edit.added else 1) if is_whole else None
