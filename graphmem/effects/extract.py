@@ -39,6 +39,9 @@ def effects_of(record: Record, rules: Rules) -> Effects:
     call = call_of(record, rules)
     outcome = outcome_of(call)
     operations = [] if outcome == "refused" else list(_operations(call, outcome == "failed"))
+    if record.get("undone") and not watched:  # the host restored what its own tools edited; a command's changes stay
+        is_edit = call.kind in ("write", "edit", "patch")
+        operations = [operation for operation in operations if not (is_edit or isinstance(operation, Saw))]
     given = call.args if call.kind == "record" else call.line
     returned = (call.output.json or call.output.text) if call.kind in ("record", "shell", "sql") else ""
     return Effects(

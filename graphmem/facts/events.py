@@ -72,7 +72,7 @@ def _read_new_messages(graph: Graph, lore: Lore, deadline: float | None) -> None
         pace.advance(done - before)
         with index.db:
             for record in graph.journal.steps(ids=[id for _, id in rows]):
-                reading = reading_of(record, lore) if "text" in record else None
+                reading = reading_of(record, lore) if "text" in record and not record.get("rewound") else None
                 if reading and (reading.claims or reading.title):
                     index.db.execute("REPLACE INTO readings VALUES (?, ?)", (record["id"], _READING.dump_json(reading)))
                 else:

@@ -26,6 +26,11 @@ def news(known: Record, record: Record) -> Record:
     known_by_hook, told_by_hook = old.get("via") == "hook", new.get("via") == "hook"
     added = {name: value for name, value in new.items() if name not in old and name != "via"}
     for name in sorted(old.keys() & new.keys() - {"recorded", "via"}):
+        if name == "rewound" or (name == "origin" and "person" in (old[name], new[name])):
+            # Either can come to light after the step was stored. No account makes a host's words the person's.
+            if new[name] not in (old[name], "person"):
+                added[name] = new[name]
+            continue
         if old[name] == new[name] or (told_by_hook and not known_by_hook):
             continue
         if (known_by_hook and not told_by_hook) or (name == "observation" and extends(new[name], old[name])):

@@ -57,6 +57,8 @@ class Step(Displayed):
     """The step that started the sub-agent which took this one."""
     cwd: str | None = None
     branch: str | None = None
+    rewound: bool = False
+    """Whether the person took its turn back. Such a message states no facts."""
 
     def __repr_args__(self) -> Summary:
         return [("id", self.id), ("role", self.role) if self.role else ("outcome", self.outcome), ("gist", self.gist)]

@@ -15,6 +15,7 @@ from graphmem.journal.own_output import Echoes
 from graphmem.record import Record, checked, opaque_id
 
 _SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")  # a transcript has it expanded, as the host's words
+_TYPED = (None, "user", "sdk")  # a prompt's other sources are timers, notifications and other sessions
 # Ids that do not name one call of the transcript: those of a Codex script's calls, and those that a provider counts.
 _OTHER_ID = re.compile(r"exec-|.*:")
 
@@ -37,9 +38,9 @@ def records_of(event: Event, hosts: Hosts) -> list[Record]:
 def _message(event: Event, hosts: Hosts) -> list[Record]:
     data = event.data
     if event.kind == "prompt" and not _SLASH_COMMAND.match(prompt := data.get("prompt") or ""):
-        said = [
-            {"role": "user", "text": text, "origin": who} for who, text in hosts.passages(prompt) if who == "person"
-        ]
+        sender = "agent" if data.get("agent_id") else "person" if data.get("source") in _TYPED else "host"
+        typed = [text for who, text in hosts.passages(prompt) if who == "person"]
+        said = [{"role": "user", "text": text, "origin": sender} for text in typed]
     elif event.kind == "reply":
         reply = data.get("last_assistant_message") or data.get("prompt_response") or ""
         said = [{"role": "assistant", "text": reply.removeprefix("[no response text]"), "origin": "agent"}]
