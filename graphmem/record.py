@@ -56,6 +56,8 @@ class Record(TypedDict, total=False):
     state: Any  # the world after the step, as the caller describes it
     caused_by: list[str]
     origin: Origin  # who wrote it, whatever the role says
+    rewound: bool  # the person took its turn back
+    undone: bool  # the host then restored the files that its own tools had edited
     call_id: str  # the host's own id; hosts reuse these
     parent: str  # the step that started this sub-agent
     agent: str  # the host's name for the sub-agent that took this step
@@ -82,6 +84,8 @@ _TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(Record.__annotations__, (str
     "exit_code": (int,),
     "error": (bool, str),
     "refused": (bool,),
+    "rewound": (bool,),
+    "undone": (bool,),
     "state": (object,),
     "caused_by": (list,),
     "snapshot": (dict,),

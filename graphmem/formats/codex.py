@@ -178,7 +178,7 @@ def _is_early(line: Json) -> bool:
 
 
 def unwrapped(output: Any) -> tuple[str, Json, tuple[str | None, str] | None]:
-    """Return a result's own text, what Codex's wrapping says of the outcome, and the handle of what is still running."""
+    """Return a result's own text, the outcome in Codex's wrapping, and the handle of anything still running."""
     if isinstance(output, dict) and "content" in output:
         text, fields, running = unwrapped(output["content"])
         return text, fields | {"error": output.get("success") is False or None}, running

@@ -28,7 +28,7 @@ def load(memory, tmp_path, *files):
     return sorted(step.text or step.observation or "no result" for step in memory.steps())
 
 
-@pytest.mark.parametrize("files", permutations([PARENT, fork_of(PARENT[:3], "one"), fork_of(PARENT[:3], "two")]))
+@pytest.mark.parametrize("files", [*permutations([PARENT, fork_of(PARENT[:3], "one"), fork_of(PARENT[:3], "two")])])
 def test_claude_code(memory, tmp_path, files):
     assert load(memory, tmp_path, *files, *files) == ["built", "in one", "in two", "parent goes on", "raise the limit"]
 

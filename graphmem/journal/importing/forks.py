@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from graphmem.errors import BadInput
 from graphmem.formats.reader import Entry
-from graphmem.formats.run import is_amendment
 from graphmem.journal import Journal, tombstones
+from graphmem.journal.importing.lookup import sessions_begun_at, sessions_with_a_step_at
 from graphmem.record import Record, mark_of, opaque_id
 
 
@@ -50,7 +50,10 @@ class Forks:
         self._originals: dict[str, Record] = {}  # by the id of the copy
 
     def without_copies(self, batch: list[Entry], records: list[Record]) -> dict[int, Record]:
-        """Return the records to store, by index. A copy's result goes to its original, if that has none."""
+        """Return the records to store, by index. A copy's result goes to its original, if that has none.
+
+        A fork that rewinds a copied turn leaves it standing in the other session.
+        """
         steps = [(entry, step) for entry, step in zip(batch, records, strict=True) if step.keys() & {"role", "tool"}]
         for entry, step in steps:
             self._find_relatives(entry, step)
@@ -61,9 +64,8 @@ class Forks:
             if not (original := self._originals.get(record["id"])):
                 parent = self._originals.get(record.get("parent", ""))
                 kept[index] = record | {"parent": parent["id"]} if parent and "kind" not in parent else record
-            elif "tool" in original and "observation" not in original and not record.keys() & {"role", "tool"}:
-                if not is_amendment(record):  # a fork that rewinds a turn leaves it standing in the other session
-                    kept[index] = record | {"id": original["id"], "session": original["session"]}
+            elif "tool" in original and "observation" not in original and "observation" in record:
+                kept[index] = record | {"id": original["id"], "session": original["session"]}
         return kept
 
     def _find_relatives(self, entry: Entry, step: Record) -> None:
@@ -83,7 +85,8 @@ class Forks:
             found |= set(self._forks_of(session))
             lineage.is_restamped = bool(found)
         if not lineage.is_restamped and "time" in step and not self._journal.steps(ids=[step["id"]]):
-            found |= self._journal.sessions_at(step["time"], only_beginnings=not (is_first and is_summary))
+            search = sessions_with_a_step_at if is_first and is_summary else sessions_begun_at
+            found |= search(self._journal, step["time"])
         for relative in sorted(found - lineage.relatives - {session}):
             lineage.relatives.add(relative)
             for known in self._journal.outline(relative):

@@ -1,7 +1,7 @@
 """Decides whether the edits of rewound turns stayed on disk.
 
 Claude Code and Gemini CLI offer to restore files along with the conversation, and write down neither choice. The next
-step that shows an edited file tells, or else the file itself. With neither, the hosts' first choice is assumed: restored.
+step that shows an edited file tells, or else the file itself. With neither, they count as restored, the hosts' default.
 """
 
 from collections.abc import Collection, Iterator
