@@ -14,6 +14,12 @@ READ_FILE = {
 }
 
 
+def read_file(path: str) -> str:
+    if not Path(path).resolve().is_relative_to(Path.cwd()):
+        raise PermissionError(f"{path} is outside the working folder")
+    return Path(path).read_text()
+
+
 def run(client: Anthropic, model: str, memory: Memory, task: str, budget: int = 50_000) -> str:
     session, tools = memory.session(f"anthropic-{uuid4().hex[:8]}"), memory.tools()
     system = f"Be brief.\n\n{memory.prefetch(task)}"
@@ -35,7 +41,7 @@ def run(client: Anthropic, model: str, memory: Memory, task: str, budget: int = 
                 results.append(tools.call(call))
                 continue
             try:
-                result, failed = Path(call.input["path"]).read_text(), False
+                result, failed = read_file(call.input["path"]), False
             except OSError as error:
                 result, failed = str(error), True
             session.record("read_file", call.input, result, error=failed)

@@ -31,6 +31,8 @@ class Recorder(RunHooks):
 
 
 def read_file(path: str) -> str:
+    if not Path(path).resolve().is_relative_to(Path.cwd()):
+        raise PermissionError(f"{path} is outside the working folder")
     return Path(path).read_text()
 
 

@@ -18,6 +18,12 @@ READ_FILE = {
 }
 
 
+def read_file(path: str) -> str:
+    if not Path(path).resolve().is_relative_to(Path.cwd()):
+        raise PermissionError(f"{path} is outside the working folder")
+    return Path(path).read_text()
+
+
 def run(client: OpenAI, model: str, memory: Memory, task: str, budget: int = 50_000) -> str:
     session, tools = memory.session(f"openai-{uuid4().hex[:8]}"), memory.tools()
     system = {"role": "system", "content": f"Be brief.\n\n{memory.prefetch(task)}"}
@@ -38,7 +44,7 @@ def run(client: OpenAI, model: str, memory: Memory, task: str, budget: int = 50_
                 continue
             args = json.loads(call.function.arguments)
             try:
-                result, failed = Path(args["path"]).read_text(), False
+                result, failed = read_file(args["path"]), False
             except OSError as error:
                 result, failed = str(error), True
             session.record("read_file", args, result, error=failed)

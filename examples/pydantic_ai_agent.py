@@ -39,6 +39,8 @@ class Remembering(AbstractCapability):
 
 
 def read_file(path: str) -> str:
+    if not Path(path).resolve().is_relative_to(Path.cwd()):
+        raise ModelRetry(f"{path} is outside the working folder")
     try:
         return Path(path).read_text()
     except OSError as error:

@@ -37,6 +37,8 @@ def run(memory, tmp_path, monkeypatch):
         assert (asked.text, answered.text) == (TASK, "The port moved.")
         assert (read.args, read.observation, read.outcome) == ({"path": "notes.txt"}, NOTES, "ok")
         assert (missed.args, missed.outcome) == ({"path": "missing.txt"}, "failed")
+        with pytest.raises(Exception, match="outside the working folder"):
+            recipe["read_file"](__file__)
 
     return run
 
