@@ -6,6 +6,7 @@ from typing import Any
 from graphmem.effects import patches, reads
 from graphmem.effects.calls import Call, call_of
 from graphmem.effects.code.scripts import script_edits
+from graphmem.effects.observed import is_observed, observed_effects
 from graphmem.effects.outcome import outcome_of
 from graphmem.effects.paths import resolve
 from graphmem.effects.rules import Rules, first_match
@@ -30,6 +31,8 @@ def effects_of(record: Record, rules: Rules) -> Effects:
     >>> effects_of(step, load_rules()).operations
     [Write(path='conf/app.ini', text='debug=1\\n', after_line=-1, op='write')]
     """
+    if is_observed(record):
+        return observed_effects(record)
     spoken = record.get("text") or record.get("thought") or ""
     statements = statements_in(spoken, rules.english) if origin_of(record) != "host" else []
     watched = resolve("", record["snapshot"]["folder"]) if "snapshot" in record else ""

@@ -6,6 +6,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from graphmem.effects.calls import call_of
+from graphmem.effects.observed import is_observed, observed_details, observed_gist
 from graphmem.effects.outcome import outcome_of
 from graphmem.effects.projects import Places
 from graphmem.effects.rules import Rules
@@ -47,6 +48,9 @@ def read_steps(journal: Journal, rules: Rules, ids: Iterable[str]) -> dict[str, 
 
 def _as_step(record: Record, project: str, rules: Rules) -> Step:
     fields = {**record, "project": project, "origin": origin_of(record)}
+    if "tool" in record and is_observed(record):
+        shown = {"gist": observed_gist(record), "observation": observed_details(record), "outcome": "ok"}
+        return Step.model_validate(fields | shown)
     if "tool" in record:
         return judged_later(fields, partial(_judged, record, rules))
     return Step.model_validate(fields | {"gist": shorten(record.get("text", ""))})

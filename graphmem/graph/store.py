@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterable
 
+from graphmem.effects.observed import SESSION_PREFIX
 from graphmem.graph.database import Batch
 from graphmem.graph.index import Index, packed
 from graphmem.graph.stored import StoredCollections
 from graphmem.world.file_text import FileText, Hunk
 from graphmem.world.state import Resource, World
-from graphmem.world.storage import NewState
+from graphmem.world.storage import NewState, PastChange
 
 _LINES_HELD = 400_000
 _DATED = ("DEPENDS_ON", "FIXED", "CAUSED")  # edges that a step may add between two older nodes
@@ -100,6 +101,16 @@ class ProjectStorage:
     def hunks(self, state: int) -> list[Hunk]:
         [(hunks,)] = self._db.execute("SELECT hunks FROM changes WHERE key = ?", [state])
         return [Hunk(*hunk) for hunk in json.loads(hunks)]
+
+    def past_changes(self, resource: int, limit: int) -> list[PastChange]:
+        """Return a resource's latest changes, oldest first."""
+        query = """SELECT changes.key, how, note, hunks, session GLOB ? FROM changes
+                   LEFT JOIN steps ON steps.key = changes.step WHERE resource = ? ORDER BY since DESC LIMIT ?"""
+        rows = sorted(self._db.execute(query, (f"{SESSION_PREFIX}*", resource, limit)))
+        return [
+            PastChange(state, how, note or "", [Hunk(*hunk) for hunk in json.loads(hunks)], bool(is_observed))
+            for state, how, note, hunks, is_observed in rows
+        ]
 
     def file_text(self, resource: int) -> FileText:
         return self._hold(resource, self._file_texts.get(resource) or self._index.file_text(resource))

@@ -123,7 +123,31 @@ class Run:
     op: Literal["run"] = "run"
 
 
-Operation = Saw | Write | Replace | Sed | Copy | Delete | Alter | PatchFrom | Git | Fields | Run
+@dataclass
+class ObservedChange:
+    """A commit or an edit by hand changed a file. The diff is exact, but may hold hunks that earlier steps wrote."""
+
+    path: str
+    how: Literal["created", "edited", "deleted"]
+    diff: str = ""
+    mode: str = ""
+    note: str = ""
+    renamed_from: str = ""
+    is_committed: bool = False
+    op: Literal["observed change"] = "observed change"
+
+
+@dataclass
+class ObservedText:
+    """graphmem itself read the whole of a file."""
+
+    path: str
+    text: str
+    op: Literal["observed text"] = "observed text"
+
+
+Observation = ObservedChange | ObservedText
+Operation = Saw | Write | Replace | Sed | Copy | Delete | Alter | PatchFrom | Git | Fields | Run | Observation
 
 
 @dataclass

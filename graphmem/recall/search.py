@@ -15,6 +15,7 @@ from graphmem.recall.catalog import IN_ORDER, Catalog
 from graphmem.recall.embedders import load_embedder
 from graphmem.recall.meaning import similarities
 from graphmem.recall.scores import Scores, matches
+from graphmem.record import LOOK
 
 _BY_WORDS, _NEWEST = 100, 300  # the steps that are compared by meaning
 _ENTRIES = 5
@@ -24,6 +25,8 @@ _UNRELATED = 0.2  # a cosine that any two texts may reach
 _NAMED, _NEXT_TO_NAMED, _OUT_OF_BOUNDS = 10, 1.5, -0.5
 _NEIGHBOUR, _LINKED, _FIRST_TO_SHOW = 0.15, 0.1, 0.1
 _NEW_ACTION = _NEW_RESULT = 0.25
+
+_OBSERVED = -0.3  # a commit repeats the words of the steps that made it, and those tell more
 
 
 class _Row(NamedTuple):
@@ -70,6 +73,7 @@ def search(catalog: Catalog, question: str, k: int, session: str | None, embedde
             + _LINKED * linked.get(key, 0)
             + _FIRST_TO_SHOW * matched.first_to_show.get(key, 0)
             + novelty[key]
+            + _OBSERVED * (row.origin == "workspace")
         )
 
     return catalog.steps(
@@ -167,7 +171,7 @@ def _rows(catalog: Catalog, keys: Iterable[int]) -> list[_Row]:
     )
     own_tools = tuple(packs.section("search", catalog.graph.journal.packs)["own_tools"])
     rows = map(_Row._make, catalog.rows(query, keys=json.dumps(list(keys))))
-    return [row for row in rows if not (row.tool.endswith(own_tools) if row.tool else row.origin == "host")]
+    return [row for row in rows if not (row.tool.endswith((*own_tools, LOOK)) if row.tool else row.origin == "host")]
 
 
 def _best(scores: Scores, count: int) -> list[int]:

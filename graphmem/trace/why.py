@@ -36,7 +36,7 @@ class Question:
 
 @without_collecting()
 def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) -> Trace:
-    if not (found := _locate(graph, question, embedder)):
+    if not (found := locate(graph, question, embedder)):
         reason = "No recorded failure or report matches the question. Name the step, or paste the error."
         return Trace(question=question.text, verdict="no_symptom", reason=reason)
     at, project, is_step = found
@@ -84,7 +84,7 @@ def _told_causes(graph: Graph, at: Moment) -> list[dict[str, Any]]:
     return graph.database.ask("told_causes", step=at.key) if has_any else []
 
 
-def _locate(graph: Graph, question: Question, embedder: str | None) -> tuple[Moment, str, bool] | None:
+def locate(graph: Graph, question: Question, embedder: str | None) -> tuple[Moment, str, bool] | None:
     """Where the symptom stands, its project, and whether it is a step rather than only a pasted error."""
     if question.session and not graph.index.has_session(question.session):
         raise NotFound(f"no session is named {question.session!r}")

@@ -13,7 +13,7 @@ MOST_COMMITS = 1000  # on the first-parent line; as many again may come in throu
 _MOST_OF_A_MERGE = 100
 _REFLOG_BYTES = 1_000_000
 _REFLOG_ENTRY = re.compile(rb"^([0-9a-f]+) ([0-9a-f]+) [^\t\n]*> (\d+) [-+]\d+", re.MULTILINE)
-_TICK, _LONGEST_WRITE = 1e-3, 1.5  # seconds
+_TICK, _LONGEST_WRITE, _LONGEST_COMMIT = 1e-3, 1.5, 3600  # seconds
 
 
 @dataclass
@@ -57,6 +57,15 @@ def recent_commits(checkout: Checkout, count: int, since: float | None = None) -
         if header.id in files:
             commits.append(Commit(header, files[header.id], arrived, merged))
     return commits
+
+
+def when_reflog_was_copied(checkout: Checkout) -> float | None:
+    """Return the time of the file that logs HEAD's moves, if that is long after the last move."""
+    reflog = checkout.private_folder / "logs/HEAD"
+    if entries := _reflog_entries(reflog):
+        written = reflog.stat().st_mtime
+        return written if written - entries[-1][2] > _LONGEST_COMMIT else None
+    return None
 
 
 def _arrivals(checkout: Checkout, line: Sequence[CommitHeader]) -> dict[str, float]:

@@ -1,7 +1,6 @@
 """A project's history as revisions: its commits, its uncommitted work and its ignored settings, each by author."""
 
 import os
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -25,6 +24,7 @@ from graphmem.workspace.revision import FileVersions, Revision
 from graphmem.workspace.splitting import Authors, by_author
 
 USUAL_COMMITS = 100
+_MOST_BYTES = 200_000_000  # of file versions, in the commits that are read
 _SETTINGS = (
     ".env",
     ".env.*",
@@ -83,7 +83,10 @@ def revisions(
     place = ProjectFolder(journal, folder, project)
     after = None if since is None else datetime.fromisoformat(utc(since)).timestamp()
     count = commits if commits is not None else USUAL_COMMITS if since is None else 0
-    found = [*_of_git(place, place.load(place.commits(count, after))), *unversioned_revisions(place)]
+    found = [
+        *_of_git(place, place.load(place.within(place.commits(count, after), _MOST_BYTES))),
+        *unversioned_revisions(place),
+    ]
     known = {step["id"] for step in journal.steps(ids={revision.step for revision in found if revision.step})}
     return [revision if revision.step in known else replace(revision, step=None) for revision in found]
 
@@ -152,17 +155,16 @@ def _split_commit(
     yield from by_author(stages, authors)
 
 
-def uncommitted_revisions(
-    folder: ProjectFolder, working: dict[str, FileVersions], authors: Authors
-) -> Iterator[Revision]:
-    """Yield the uncommitted work by author. What no recorded step wrote becomes an edit by hand of each file."""
+def uncommitted_revisions(folder: ProjectFolder, working: dict[str, FileVersions], authors: Authors) -> list[Revision]:
+    """Return the uncommitted work by author. What no recorded step wrote is recorded as an edit by hand."""
     stages = {path: (old, authors.stages(path, old, now)) for path, (old, now) in working.items() if old != now}
+    found = []
     for author, files in by_author(stages, authors):
         if author:
-            yield Revision(files, author, authors.times[author])
-            continue
-        for path in sorted(files, key=folder.modified):
-            yield _by_hand(folder, path, *files[path])
+            found.append(Revision(files, author, authors.times[author]))
+        else:
+            found += [_by_hand(folder, path, *files[path]) for path in sorted(files, key=folder.modified)]
+    return found
 
 
 def unversioned_revisions(folder: ProjectFolder) -> list[Revision]:
@@ -188,4 +190,4 @@ def settings_files(folder: ProjectFolder) -> list[str]:
 
 def _by_hand(folder: ProjectFolder, path: str, old: Content | None, new: Content | None) -> Revision:
     step = steps.record_hand_edit(folder, path, old, new)
-    return Revision({path: (old, new)}, step, utc(min(folder.modified(path), time.time())))
+    return Revision({path: (old, new)}, step, utc(folder.modified(path)))

@@ -2,23 +2,34 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from graphmem.journal import Journal
 from graphmem.record import FileChange
 from graphmem.workspace.checkout import Checkout
-from graphmem.workspace.commits import Commit, recent_commits
+from graphmem.workspace.commits import Commit, recent_commits, when_reflog_was_copied
 from graphmem.workspace.diffs import described
 from graphmem.workspace.git import EXECUTABLE, FILE, LINK, Blob, Content
 from graphmem.workspace.keeping import Keeper, bytes_of, is_text, text_of
 from graphmem.workspace.revision import FileVersions
 
-MOST_BYTES = 200_000_000  # of file versions, in the commits that are read
 MOST_UNCOMMITTED = 2000  # files
+_LONGEST_COPY, _MOMENT = 600, 1e-3  # seconds
+
+
+class _Copy(NamedTuple):
+    time: float
+    latest: float
+    made_before: float
+
+    def covers(self, saved: float) -> bool:
+        return abs(saved - self.time) < _LONGEST_COPY and self.made_before < saved < self.latest
 
 
 class ProjectFolder:
@@ -28,25 +39,34 @@ class ProjectFolder:
         self.journal, self.project = journal, project
         self.path = Path(os.path.abspath(folder))  # noqa: PTH100 (steps spell it with its links)
         self.checkout, self.keeper = Checkout.of(self.path), Keeper(journal.packs)
+        self._copy: _Copy | None = None
         self._blobs: dict[str, bytes] = {}
         self._redacted: dict[bytes, bytes] = {}
 
     def commits(self, count: int, since: float | None = None) -> list[Commit]:
         return recent_commits(self.checkout, count, since) if self.checkout else []
 
-    def load(self, commits: list[Commit], most_bytes: int = MOST_BYTES) -> list[Commit]:
-        """Read the files of as many of the latest commits as fit in `most_bytes`, and return those commits."""
-        if not self.checkout or not commits:
-            return []
-        ids = [{blob.id for part in (commit, *commit.merged) for blob in _blobs_of(part)} for commit in commits]
-        sizes, wanted, first = self._small_sizes(set().union(*ids)), dict[str, int](), len(commits)
-        while first and (most_bytes > 0 or not wanted):
+    def within(self, commits: list[Commit], most_bytes: int) -> list[Commit]:
+        """Return as many of the latest commits as have about so many bytes in the versions of their files."""
+        ids = list(map(_blob_ids, commits))
+        sizes, first = self._small_sizes(set().union(*ids)), len(commits)
+        while first and most_bytes > 0:
             first -= 1
-            new = {id: sizes[id] for id in ids[first] - wanted.keys() if id in sizes}
-            wanted |= new
-            most_bytes -= sum(new.values())
-        self._blobs |= self.checkout.read(wanted)
+            most_bytes -= sum(sizes.pop(id, 0) for id in ids[first])
         return commits[first:]
+
+    def load(self, commits: list[Commit]) -> list[Commit]:
+        """Read the versions of the files that the commits changed, and return the commits."""
+        if self.checkout and commits:
+            self._blobs |= self.checkout.read(self._small_sizes(set().union(*map(_blob_ids, commits))))
+        return commits
+
+    def files(self) -> list[str]:
+        """Return the paths of the files that git has or could have."""
+        if not self.checkout:
+            return []
+        new = (path for path, letters in self.checkout.status.items() if letters != "!!" and not self.is_clutter(path))
+        return list(dict.fromkeys([*self.checkout.committed_files, *new]))
 
     def stored(self, blob: Blob | None) -> Content | None:
         """Return a loaded version of a file, with the line ends that git stores."""
@@ -77,8 +97,18 @@ class ProjectFolder:
         """Return when the file was last saved or, if it is gone, when the nearest folder above it last changed."""
         for place in (self.path / path, *(self.path / path).parents):
             with suppress(OSError):
-                return place.lstat().st_mtime
+                saved = min(place.lstat().st_mtime, time.time())
+                return self._copy.made_before if self._copy and self._copy.covers(saved) else saved
         return 0
+
+    def allow_for_a_copy(self, symptom: float, recorded: float) -> None:
+        """Notice that the folder was copied or restored after a symptom, which gave all its files new times.
+
+        Git's log of HEAD shows it: the file is much newer than its last line. A file that was saved along with it, and
+        before the memory heard of the symptom, is then taken to be as it was at the symptom.
+        """
+        if self.checkout and (written := when_reflog_was_copied(self.checkout)) and written > symptom:
+            self._copy = _Copy(written, recorded, symptom - _MOMENT)
 
     def against_head(self, more: Iterable[str] = ()) -> dict[str, FileVersions]:
         """Return the files that git reports as changed or untracked, and some more, each as in HEAD and as it is now.
@@ -116,9 +146,13 @@ class ProjectFolder:
         is_in_memory = (self._real_path / path).is_relative_to(self._memory)
         return is_in_memory or not name or any(fnmatchcase(n, rule) for n in names for rule in self.keeper.ignore)
 
+    def is_key(self, path: str) -> bool:
+        """Report whether the file is secret as a whole."""
+        return any(fnmatchcase(path.rpartition("/")[2].lower(), pattern) for pattern in self.keeper._keys)
+
     def change(self, path: str, old: Content | None, new: Content | None) -> FileChange:
         """Describe a change for the journal. Secrets are redacted in the whole texts: a diff may show half of one."""
-        if any(fnmatchcase(path.rpartition("/")[2].lower(), pattern) for pattern in self.keeper._keys):
+        if self.is_key(path):
             how = described(path, old and old._replace(data=b""), new and new._replace(data=b""))["how"]
             return {"path": path, "how": how, "note": "holds secrets"}
         return described(path, self.without_secrets(old), self.without_secrets(new))
@@ -152,5 +186,6 @@ def checked_out(content: Content | None, as_crlf: bool) -> Content | None:
     return content._replace(data=content.data.replace(b"\n", b"\r\n"))
 
 
-def _blobs_of(commit: Commit) -> Iterable[Blob]:
-    return (blob for old, new, _ in commit.files.values() for blob in (old, new) if blob)
+def _blob_ids(commit: Commit) -> set[str]:
+    versions = (version for part in (commit, *commit.merged) for file in part.files.values() for version in file[:2])
+    return {version.id for version in versions if version}

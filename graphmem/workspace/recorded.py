@@ -21,12 +21,13 @@ from graphmem.record import HAND_EDIT, LOOK, Record, utc
 from graphmem.workspace.project import ProjectFolder
 from graphmem.world import edits
 from graphmem.world.file_text import FileText, Hunk, Line, after_read
-from graphmem.world.watched import hunks_of
+from graphmem.world.observed import hunks_of
 
 MOST_RECORDS = 20_000  # the latest, among which edits are looked for
 _MOST_NAMES = 100  # of files, by which the journal can sift its records
 _LONGEST_COMMAND = timedelta(minutes=1)
-_SWEEPS = ("sed ", "perl ", "rm -", "mv ")  # these may change a file without naming it
+# Commands with these may change a file without naming it.
+_SWEEPS = ("sed ", "perl ", "rm -", "mv ", "fmt", "format", "--fix", "--write", "black ", "isort ")
 
 FileOperation = Saw | Write | Replace | Sed | Copy | Delete | Alter | Found
 
@@ -39,7 +40,9 @@ class RecordedEdit:
     operation: FileOperation  # its paths are relative to the folder
 
 
-def recorded_edits(folder: ProjectFolder, files: Collection[str] | None = None) -> dict[str, list[RecordedEdit]]:
+def recorded_edits(
+    folder: ProjectFolder, files: Collection[str] | None = None, since: str = ""
+) -> dict[str, list[RecordedEdit]]:
     """Return the reads and edits of some files, or of all, by path and in order of time. Commits are left out."""
     if files is not None and not files:
         return {}
@@ -52,7 +55,9 @@ def recorded_edits(folder: ProjectFolder, files: Collection[str] | None = None) 
     below_top = folder.checkout.prefix if folder.checkout else ""
     found = defaultdict(list)
     for record in records:
-        if folder.project not in (None, places.of(record).project):
+        if moment[record["id"]] < since or folder.project not in (None, places.of(record).project):
+            continue
+        if names and not _may_touch(record, names):  # only its output has the name, so it need not be parsed
             continue
         is_of_a_clone = repo and record.get("repo") == repo and "root" in record
         roots = [*own_roots, paths.resolve(record["root"], below_top)] if is_of_a_clone else own_roots
@@ -92,6 +97,11 @@ def carried_out(text: FileText, operation: FileOperation) -> tuple[FileText, lis
 
 def whole_text(lines: list[str]) -> FileText:
     return FileText([Line(line.rstrip("\r\n")) for line in lines], whole=True)
+
+
+def _may_touch(record: Record, names: set[str]) -> bool:
+    said = str(record.get("args", ""))
+    return bool(record.keys() & {"changed", "files"}) or any(word in said for word in (*_SWEEPS, *names))
 
 
 def _operations(record: Record, rules: Rules) -> Iterator[FileOperation]:

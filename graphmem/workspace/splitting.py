@@ -10,7 +10,7 @@ from graphmem.workspace.git import LINK, Content
 from graphmem.workspace.keeping import bytes_of, is_text
 from graphmem.workspace.recorded import RecordedEdit, carried_out, whole_text
 from graphmem.workspace.revision import FileVersions
-from graphmem.world.authorship import Claim, split_by_author
+from graphmem.world.authorship import Claim, could_be_a_formatters, split_by_author
 from graphmem.world.file_text import Hunk
 
 _NEVER = "9999"
@@ -60,13 +60,13 @@ class Authors:
         if list(map(len, shown)) != list(map(len, real)):  # a secret of several lines
             shown = real
         ranges = changed_ranges(*real)
-        parts, unexplained = [], _unseen_writer(due)
-        for (gone, come), split in zip(
-            ranges, split_by_author(_hunks(*shown, ranges), self._claims[path]), strict=True
-        ):
+        parts, hunks, unseen = [], _hunks(*shown, ranges), _unseen_writer(due)
+        for (gone, come), hunk, split in zip(ranges, hunks, split_by_author(hunks, self._claims[path]), strict=True):
             start, new_start = gone.start, come.start
+            is_unseens = unseen and (not _only_formats(unseen) or could_be_a_formatters(hunk, hunks))
             for author, removed, added in split:
-                parts.append((author or unexplained, start, start + removed, real[1][new_start : new_start + added]))
+                owner = author or (unseen.step if unseen and is_unseens else None)
+                parts.append((owner, start, start + removed, real[1][new_start : new_start + added]))
                 start, new_start = start + removed, new_start + added
         authors = sorted({part[0] for part in parts}, key=self.order)
         self._spend(path, [(author, lines) for author, *_, lines in parts])
@@ -122,13 +122,17 @@ def by_author(
         yield author, files[author]
 
 
-def _unseen_writer(due: list[RecordedEdit]) -> str | None:
+def _unseen_writer(due: list[RecordedEdit]) -> RecordedEdit | None:
     """Return the last step that rewrote the file without showing how, as a formatter or a copy does."""
     for edit in reversed(due):
         match edit.operation:
             case Alter(how="edited" | "formatted" | "generated") | Copy(move=False):
-                return edit.step
+                return edit
     return None
+
+
+def _only_formats(edit: RecordedEdit) -> bool:
+    return isinstance(edit.operation, Alter) and edit.operation.how == "formatted"
 
 
 def _has_lines(content: Content | None) -> bool:

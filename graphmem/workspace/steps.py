@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from time import time
 from typing import Any
 
+from graphmem.effects.observed import SESSION_PREFIX
 from graphmem.journal import tombstones
 from graphmem.journal.checkout import locate
 from graphmem.record import COMMIT, HAND_EDIT, FileChange, Record, opaque_id, utc
@@ -18,7 +18,7 @@ _LONGEST_MESSAGE = 2000
 
 def session_of(folder: ProjectFolder) -> str:
     """Return the name of the session that holds all that was found in the folder."""
-    return f"workspace-{opaque_id(str(folder.path), folder.project)}"
+    return SESSION_PREFIX + opaque_id(str(folder.path), folder.project)
 
 
 def found_step(folder: ProjectFolder, id: str, tool: str, when: float, args: dict[str, Any]) -> Record:
@@ -56,9 +56,16 @@ def record_hand_edit(folder: ProjectFolder, path: str, old: Content | None, new:
     digests = [content and (content.mode, hashlib.blake2b(content.data).hexdigest()) for content in redacted]
     id = opaque_id(session_of(folder), HAND_EDIT, path, digests)
     if unrecorded(folder, [id]):
-        step = found_step(folder, id, HAND_EDIT, min(folder.modified(path), time()), {"paths": [path]})
+        step = found_step(folder, id, HAND_EDIT, folder.modified(path), {"paths": [path]})
         folder.journal.append([step | {"changed": [folder.change(path, old, new)]}], imported=True)
     return id
+
+
+def record_outside_changes(folder: ProjectFolder, witness: Record, changes: list[FileChange], before: float) -> None:
+    """Add a step for the changes that a snapshot found at the step `witness`, which did not make them."""
+    id = opaque_id(session_of(folder), HAND_EDIT, witness["id"])
+    step = found_step(folder, id, HAND_EDIT, before, {"paths": [change["path"] for change in changes]})
+    folder.journal.append([step | {"changed": changes}], imported=True)
 
 
 def _commit_step(folder: ProjectFolder, id: str, commit: Commit) -> Record:

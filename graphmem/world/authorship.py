@@ -1,5 +1,6 @@
 """Split the hunks of a real diff among the recorded steps that wrote them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
@@ -9,6 +10,8 @@ from typing import NamedTuple
 from graphmem.world.file_text import Hunk
 
 _SHORTEST_FRAGMENT = 4  # characters; a shorter one is in any line
+_DISTINCT = 3  # lines; a claim with fewer may fit in many places, so it must also follow the same line
+_WORD = re.compile(r"\w+")
 _REMOVED, _ADDED = 0, 1
 
 
@@ -60,6 +63,12 @@ def split_by_author(hunks: Sequence[Hunk], claims: Sequence[Claim]) -> list[list
     return [list(_parts(lines, owners, replacers)) for lines, owners in zip(sides, authors, strict=True)]
 
 
+def could_be_a_formatters(hunk: Hunk, hunks: Sequence[Hunk]) -> bool:
+    """Report whether a hunk adds only words that the file's hunks removed: a formatter moves and drops, and no more."""
+    had = set(_WORD.findall("\n".join(line for other in hunks for line in other.removed)))
+    return had.issuperset(_WORD.findall("\n".join(hunk.added)))
+
+
 def _sides(hunk: Hunk) -> _Sides:
     return [line.rstrip() for line in hunk.removed], [line.rstrip() for line in hunk.added]
 
@@ -94,7 +103,7 @@ def _best_fit(
     side = _ADDED if any(wanted[_ADDED] - wanted[_REMOVED]) or not claim[_REMOVED] else _REMOVED
     telling = wanted[side] - wanted[1 - side] or wanted[side]
     surviving = telling - overwritten[side].keys()
-    is_slight = len(telling) <= 1 and not claim[1 - side]  # one line fits in many places
+    is_slight = len(telling) < _DISTINCT
     shown, fits = set[str](), []
     for place, (lines, owners) in enumerate(zip(sides, authors, strict=True)):
         free = {line for line, owner in zip(lines[side], owners[side], strict=True) if owner is None} & surviving

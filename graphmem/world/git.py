@@ -219,6 +219,8 @@ class GitStep:
     def unseen(self, names: list[str], note: str) -> None:
         for name in filter(None, names):
             resource = self.tracker.resource(name, "ref" if name.startswith("ref:") else "file")
+            if any(change.is_observed for change in self.tracker.store.past_changes(resource.key, 1)):
+                continue  # the commit that it brought is a step of its own
             state = self.tracker.store.new_key()
             self.tracker.change(resource, state, self.tracker.file_text(resource), [], "edited", note)
             resource.pending = PendingChange(self.tracker.step, state, "edited")

@@ -17,6 +17,8 @@ from graphmem.model.effect import (
     Effects,
     Fields,
     Git,
+    ObservedChange,
+    ObservedText,
     Operation,
     PatchFrom,
     Problem,
@@ -27,7 +29,7 @@ from graphmem.model.effect import (
     Write,
 )
 from graphmem.record import opaque_id
-from graphmem.world import causes, edits, files, watched
+from graphmem.world import causes, edits, files, observed, watched
 from graphmem.world.extracted_step import ExtractedStep
 from graphmem.world.file_text import FileText, Line
 from graphmem.world.git import GitStep
@@ -77,6 +79,8 @@ class Linker:
         match operation:
             case Fields():
                 self._set(operation)
+            case ObservedChange() | ObservedText():
+                observed.apply(tracker, operation, self._name)
             case Run():
                 self._run(operation)
             case Git():

@@ -18,6 +18,14 @@ class NewState(NamedTuple):
     carries: Iterable[int] = ()  # states whose changes it brings from elsewhere, as a copy does
 
 
+class PastChange(NamedTuple):
+    state: int
+    how: How
+    note: str
+    hunks: list[Hunk]
+    is_observed: bool  # a commit or an edit by hand made it
+
+
 class Storage(Protocol):
     """One project's derived data. Keys rise with time, and are never used twice."""
 
@@ -49,6 +57,8 @@ class Storage(Protocol):
     def file_names(self, prefix: str) -> list[str]: ...
 
     def hunks(self, state: int) -> list[Hunk]: ...
+
+    def past_changes(self, resource: int, limit: int) -> list[PastChange]: ...
 
     def file_text(self, resource: int) -> FileText: ...
 

@@ -2,27 +2,36 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 
 from graphmem.effects import paths
 from graphmem.effects.diffs import diff_blocks
 from graphmem.effects.rules import first_match
 from graphmem.effects.watched import patterns
 from graphmem.errors import tolerated
-from graphmem.model.effect import BY_A_PROGRAM, Effects, Found
+from graphmem.model.effect import BY_A_PROGRAM, Effects, Found, Git
 from graphmem.world.file_text import FileText, Hunk, Line, after_read, rewritten
+from graphmem.world.observed import FROM_ELSEWHERE, MODE_NOTES, hunks_of, unexplained
 from graphmem.world.state import How, Resource
 from graphmem.world.tracker import Tracker
+
+_FETCHING = ("pull", "merge", "rebase")
+_MOST_CHANGES = 50
 
 
 @contextmanager
 def corrected(tracker: Tracker, step: str, effects: Effects, name: Callable[[str], str]) -> Iterator[None]:
     """Carry out the step's operations inside this block. `name` gives the resource's name for a path."""
     pending = []
+    only_fetches = any(isinstance(done, Git) and done.action in _FETCHING for done in effects.operations)
     if effects.watched and not tracker.world.recent.root:
         tracker.world.recent.root = effects.watched  # for sessions that do not say where they ran
     for found in effects.found:
         with tolerated(step):
             resource = tracker.resource(name(paths.resolve(effects.watched, found.path)))
+            is_others = found.by in ("earlier", "outside") or only_fetches
+            if is_others and _was_observed(tracker, resource, found):
+                continue
             _show_old_lines(tracker, resource, found)
             if found.by in ("earlier", "outside"):
                 _from_outside(tracker, resource, found)
@@ -31,7 +40,16 @@ def corrected(tracker: Tracker, step: str, effects: Effects, name: Callable[[str
     yield
     for resource, found, before in pending:
         with tolerated(step):
-            _correct(tracker, resource, found, before, only_edits=effects.activity == "change")
+            _correct(tracker, resource, found, before, effects.activity == "change", only_fetches)
+
+
+def _was_observed(tracker: Tracker, resource: Resource, found: Found) -> bool:
+    """Report whether the file's latest changes are commits or edits by hand that account for all of the diff."""
+    past = tracker.store.past_changes(resource.key, _MOST_CHANGES)
+    observed = list(takewhile(lambda change: change.is_observed, reversed(past)))[::-1]
+    if not observed or resource.deleted != (found.how == "deleted"):
+        return False
+    return not unexplained(hunks_of(found.diff), observed)
 
 
 def _show_old_lines(tracker: Tracker, resource: Resource, found: Found) -> None:
@@ -54,13 +72,16 @@ def _record_outside(tracker: Tracker, resource: Resource, state: int, file_text:
     tracker.store.keep_file_text(resource.key, tracker.step, file_text, changed=True)
 
 
-def _correct(tracker: Tracker, resource: Resource, found: Found, before: FileText, only_edits: bool) -> None:
+def _correct(
+    tracker: Tracker, resource: Resource, found: Found, before: FileText, only_edits: bool, only_fetches: bool
+) -> None:
     state, paper = tracker.store.new_key(), tracker.file_text(resource)
     file_text, hunks = _applied(before, found, state)
     simulated = [made for changed, made in tracker.changed if changed is resource]
     guess = resource.pending if resource.pending and resource.pending.step == tracker.step else None
     if not simulated:
-        tracker.change(resource, state, file_text, hunks, _how(tracker, resource, found), _note(found))
+        note = f"changed by commits {FROM_ELSEWHERE}" if only_fetches else _note(found)
+        tracker.change(resource, state, file_text, hunks, _how(tracker, resource, found), note)
     elif not found.diff:
         if found.how == "deleted" and not resource.deleted:
             tracker.change(resource, state, file_text, hunks, "deleted", "deleted")
@@ -130,14 +151,5 @@ def _same_words(found: Found) -> bool:
 def _note(found: Found) -> str:
     if found.how == "deleted":
         return "deleted"
-    mode = {"+x": "made executable", "-x": "no longer executable"}.get(found.mode)
+    mode = MODE_NOTES.get(found.mode)
     return found.note or mode or (BY_A_PROGRAM if found.by == "program" else "")
-
-
-def hunks_of(diff: str) -> list[Hunk]:
-    """Return the hunks of a unified diff, without their context."""
-    return [
-        hunk._replace(line=block.new_start + (hunk.line or 1))
-        for block in diff_blocks(diff)
-        for hunk in rewritten(list(map(Line, block.old)), list(map(Line, block.new)), None)[1]
-    ]

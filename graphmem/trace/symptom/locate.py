@@ -124,7 +124,7 @@ def find_pasted(
     problems = Output.of(error, graph.rules.outcomes).problems()
     wording = Wording(graph, " ".join([*(problem.text for problem in problems), question, error]), project, session)
     if not (candidates := _candidates(graph, wording, project, session)):
-        return None
+        return _after_the_last_step(graph, project, session) if project else None
     signatures = {problem.signature for problem in problems}
     if showed := [
         found
@@ -134,9 +134,13 @@ def find_pasted(
         latest = max(showed, key=lambda found: (found.moment, found.key))
         return Moment(latest.key, latest.id), latest.project, True
     likeliest = max(candidates, key=lambda found: (wording.found_in(found), found.moment)).project
-    query = f"SELECT key, id FROM steps WHERE {_within(likeliest, session)} ORDER BY key DESC LIMIT 1"
-    last = graph.index.db.execute(query, {"project": likeliest, "session": session}).fetchone()
-    return Moment(*last), likeliest, False
+    return _after_the_last_step(graph, likeliest, session)
+
+
+def _after_the_last_step(graph: Graph, project: str, session: str | None) -> tuple[Moment, str, bool] | None:
+    query = f"SELECT key, id FROM steps WHERE {_within(project, session)} ORDER BY key DESC LIMIT 1"
+    last = graph.index.db.execute(query, {"project": project, "session": session}).fetchone()
+    return (Moment(*last), project, False) if last else None
 
 
 def _within(project: str | None, session: str | None) -> str:

@@ -1,0 +1,116 @@
+"""Look at a project's folder before a walk, and put what it shows into the journal as steps."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from graphmem.effects.extract import effects_of
+from graphmem.effects.rules import load_rules
+from graphmem.model.effect import Saw
+from graphmem.record import LOOK, Record, opaque_id, utc
+from graphmem.workspace import history, steps
+from graphmem.workspace.commits import Commit
+from graphmem.workspace.git import LINK
+from graphmem.workspace.keeping import is_text
+from graphmem.workspace.project import ProjectFolder
+from graphmem.workspace.recorded import MOST_RECORDS, recorded_edits
+from graphmem.workspace.sources import relevant_texts
+from graphmem.workspace.splitting import Authors
+
+_MOST_BYTES = 20_000_000  # of file versions in the commits that one look turns into steps
+_TICK = 1e-5  # seconds
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """What a look needs to know of the thing that is asked about."""
+
+    text: str  # its command and output
+    time: float  # seconds since 1970
+    step: Record | None = None
+    last_pass: float | None = None
+    witnesses: Mapping[str, str] = field(default_factory=dict)  # the steps that met changes from outside, and when
+
+
+def gather(folder: ProjectFolder, symptom: Symptom) -> None:
+    """Record the recent commits, the edits by hand, and the texts of the files on the way from the symptom."""
+    if symptom.step:
+        folder.allow_for_a_copy(symptom.time, seconds_of(symptom.step["recorded"]))
+    commits = folder.commits(history.USUAL_COMMITS, symptom.last_pass or symptom.time)
+    window = folder.within(commits, _MOST_BYTES)
+    missing = set(steps.unrecorded(folder, [steps.commit_id(folder, commit.header.id) for commit in window]))
+    new = [commit for commit in window if steps.commit_id(folder, commit.header.id) in missing]
+    steps.record_commits(folder, folder.load(new))
+
+    _record_what_snapshots_found(folder, symptom.witnesses)
+    working = {path: versions for path, versions in folder.against_head().items() if versions[0] != versions[1]}
+    authors = Authors(recorded_edits(folder, working.keys()), folder.without_secrets)
+    history.uncommitted_revisions(folder, working, authors)
+    history.unversioned_revisions(folder)
+
+    committed = [path for commit in reversed(commits) if commit.arrived <= symptom.time for path in commit.files]
+    _record_texts(folder, symptom, commits, [*working, *committed])
+
+
+def seconds_of(moment: str) -> float:
+    return datetime.fromisoformat(moment).timestamp()
+
+
+def _record_what_snapshots_found(folder: ProjectFolder, witnesses: Mapping[str, str]) -> None:
+    rules = load_rules(folder.journal.packs)
+    for witness in folder.journal.steps(ids=witnesses):
+        if witness.get("snapshot", {}).get("folder") == str(folder.path):
+            found = effects_of(witness | {"origin": "host"}, rules).found
+            pairs = zip([*witness.get("outside", ()), *witness.get("changed", ())], found, strict=False)
+            if changes := [change for change, judged in pairs if judged.by in ("earlier", "outside")]:
+                steps.record_outside_changes(folder, witness, changes, seconds_of(witnesses[witness["id"]]) - 2 * _TICK)
+
+
+def _record_texts(folder: ProjectFolder, symptom: Symptom, commits: list[Commit], changed: list[str]) -> None:
+    """Record the files that are still as they were at the symptom, unless an earlier look has them."""
+    when, settings = symptom.time - _TICK, history.settings_files(folder)
+
+    def read(path: str) -> str | None:
+        try:
+            content = None if folder.is_key(path) else folder.present(path)
+        except OSError:
+            return None
+        return (
+            content.data.decode("utf-8-sig", "replace")
+            if content and content.mode != LINK and is_text(content.data)
+            else None
+        )
+
+    texts = relevant_texts(symptom.text, folder.files(), changed, read, load_rules(folder.journal.packs))
+    texts |= {path: text for path in settings if (text := read(path)) is not None}
+    later = {path for commit in commits if commit.arrived > when for path in commit.files}
+    later |= {path for path in texts if folder.modified(path) > when} | set(_edited_from(folder, list(texts), when))
+    shown = _last_shown(folder, when)
+    files = {
+        path: redacted
+        for path, text in texts.items()
+        if path not in later
+        if (redacted := folder.keeper.redacted(text)) != shown.get(path, ("", None))[1]
+        or folder.modified(path) > seconds_of(shown[path][0])
+    }
+    if files:
+        id = opaque_id(steps.session_of(folder), LOOK, utc(when), files)
+        step = steps.found_step(folder, id, LOOK, when, {})
+        folder.journal.append([step | {"files": files}], imported=True)
+
+
+def _edited_from(folder: ProjectFolder, paths: list[str], when: float) -> Iterator[str]:
+    for path, edits in recorded_edits(folder, paths, since=utc(when)).items():
+        if any(not isinstance(edit.operation, Saw) for edit in edits):
+            yield path
+
+
+def _last_shown(folder: ProjectFolder, when: float) -> dict[str, tuple[str, str]]:
+    """Return the time and the text of each file at the last look that had it."""
+    looks = [step for step in folder.journal.latest_steps(MOST_RECORDS, [LOOK]) if step.get("tool") == LOOK]
+    own = (step for step in looks if step["session"] == steps.session_of(folder) and step["time"] <= utc(when))
+    return {
+        path: (step["time"], text)
+        for step in sorted(own, key=lambda step: step["time"])
+        for path, text in step.get("files", {}).items()
+    }
