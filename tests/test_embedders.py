@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -78,3 +79,24 @@ def test_a_multilingual_model_finds_facts_across_languages(tmp_path):
             memory.remember(text)
         assert memory.facts("Where is the warehouse?")[0].text == "我们的仓库在上海。"
         assert memory.facts("Which day are lessons?")[0].text == "Las clases son los martes."
+
+
+@pytest.mark.parametrize("is_listening", [False, True], ids=["refusing", "silent"])
+def test_behind_a_dead_proxy_the_model_is_given_up_and_telemetry_is_off(tmp_path, is_listening):
+    script = """
+import os
+from graphmem.recall.embedders import load_embedder
+print(load_embedder(None), os.environ["ORT_DISABLE_TELEMETRY"])
+from huggingface_hub.constants import HF_HUB_DISABLE_TELEMETRY
+print(HF_HUB_DISABLE_TELEMETRY)
+"""
+    with socket.socket() as proxy:
+        proxy.bind(("127.0.0.1", 0))
+        if is_listening:
+            proxy.listen()
+        address = "{}:{}".format(*proxy.getsockname())
+        kept = {k: v for k, v in os.environ.items() if "proxy" not in k.lower() and not k.startswith("HF_")}
+        env = kept | {"HTTPS_PROXY": f"http://{address}", "HF_ENDPOINT": f"https://{address}", "HF_HOME": str(tmp_path)}
+        done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, timeout=120)
+    assert done.stdout.split() == ["None", "1", "True"], done.stderr
+    assert "Retrying" not in done.stderr and done.stderr.count("matched by their words alone") == 1

@@ -1,6 +1,7 @@
 """Turns short texts into unit vectors."""
 
 import logging
+import os
 from collections.abc import Sequence
 from functools import cache
 from typing import Protocol
@@ -12,6 +13,8 @@ from graphmem.errors import GraphmemError
 
 Vectors = NDArray[np.float32]
 _ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"  # sentence-transformers/all-MiniLM-L6-v2, exported to ONNX
+_ONNX_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_HUB_TIMEOUT = 3  # seconds for the hub to answer, before questions fall back to words
 _MOST_TOKENS = 256  # what the original model is set to
 _BATCH = 32
 
@@ -23,14 +26,16 @@ class Embedder(Protocol):
 
 
 class OnnxMiniLM:
-    """The default. It gives the same vectors as the original, and starts in a fraction of the time without torch."""
+    """The default embedder: the same vectors as the original model, with a far quicker start and no torch."""
 
     name = _ONNX_REPOSITORY
 
     def __init__(self) -> None:
+        _switch_off_telemetry()
         import onnxruntime
         from tokenizers import Tokenizer
 
+        onnxruntime.disable_telemetry_events()  # in case the application imported it first
         self._tokenizer = Tokenizer.from_file(_download("tokenizer.json"))
         self._tokenizer.enable_truncation(_MOST_TOKENS)
         self._tokenizer.enable_padding()  # to the longest in the batch; the file says always to 128
@@ -54,6 +59,7 @@ class SentenceTransformers:
     """Any model that the sentence-transformers library loads, on a GPU if there is one."""
 
     def __init__(self, name: str) -> None:
+        _switch_off_telemetry()
         try:
             from sentence_transformers import SentenceTransformer
 
@@ -70,20 +76,31 @@ class SentenceTransformers:
 
 @cache
 def load_embedder(name: str | None) -> Embedder | None:
-    """The named model, or the default. None if the default cannot be had, which is said once."""
+    """Load the named model, or the default. Warn once and return None if the default cannot be loaded."""
     if name:
         return SentenceTransformers(name)
     try:
         return OnnxMiniLM()
-    except OSError as error:
-        message = "The embedding model could not be downloaded (%s), so questions are matched by their words alone."
+    except Exception as error:  # the hub's HTTP clients, proxies and a damaged download share no error type
+        message = "The embedding model could not be loaded (%s), so questions are matched by their words alone."
         logging.getLogger("graphmem").warning(message, type(error).__name__)
         return None
 
 
-def _download(file: str) -> str:
-    """From the cache if it is there, so that a question never waits for the network twice."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def _switch_off_telemetry() -> None:
+    """Stop onnxruntime and the hub's client from reporting usage. Each reads its variable when it is imported."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-    cached = try_to_load_from_cache(_ONNX_REPOSITORY, file)
-    return cached if isinstance(cached, str) else str(hf_hub_download(_ONNX_REPOSITORY, file))
+
+def _download(file: str) -> str:
+    """Return the path of one of the model's files, which is downloaded only if the cache lacks it."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(_ONNX_REPOSITORY, file, revision=_ONNX_REVISION), str):
+        return cached
+    token = None if os.environ.get("HF_ENDPOINT") else False  # only a private mirror needs to know who asks
+    # One short attempt first, because a download retries for minutes.
+    get_hf_file_metadata(hf_hub_url(_ONNX_REPOSITORY, file, revision=_ONNX_REVISION), token, timeout=_HUB_TIMEOUT)
+    logging.getLogger("graphmem").warning("Downloading %s of the embedding model %s, once.", file, _ONNX_REPOSITORY)
+    return str(hf_hub_download(_ONNX_REPOSITORY, file, revision=_ONNX_REVISION, token=token))
