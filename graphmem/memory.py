@@ -1,14 +1,14 @@
 """`Memory`: the one facade. A method imports what it needs when called, so that recording loads little."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar, Unpack, overload
 
 from graphmem.effects.rules import load_rules
 from graphmem.effects.steps import as_steps
-from graphmem.errors import BadInput, NotFound
+from graphmem.errors import BadInput, GraphmemError, NotFound
 from graphmem.journal import Journal
 from graphmem.journal.calls import write_call
 from graphmem.journal.export import export
@@ -23,7 +23,7 @@ from graphmem.model.filters import Filters, Grouping
 from graphmem.model.step import Timeline
 from graphmem.record import Record, utc
 from graphmem.session import Session, StrPath, Time
-from graphmem.workspace.forgetting import prune
+from graphmem.workspace.forgetting import clean_snapshots, prune
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,6 +62,8 @@ class Memory:
     ) -> None:
         self._journal: Journal = open_journal(path, scope, packs)
         self._project, self._llm, self._embedder = project, llm, embedder
+        with suppress(GraphmemError, OSError):  # a bad pack or a full disk is reported by the first call that it stops
+            self._apply_new_rules()
 
     def __enter__(self) -> Self:
         return self
@@ -92,6 +94,7 @@ class Memory:
 
     def ingest(self, path: StrPath, project: str | None = None, *, progress: Progress | None = None) -> Report:
         """Import a transcript, or a folder of them. Formats are detected, and what is already known adds nothing."""
+        self._apply_new_rules()
         return ingest(self._journal, Path(path).expanduser(), project or self._project, progress)
 
     def catch_up(self, progress: Progress | None = None) -> None:
@@ -205,6 +208,7 @@ class Memory:
             k: Only the last so many; or the first, if `first` is given without `last`.
             filters: `first` and `last` (ids), `tool`, `outcome`, `since`, `until`, `contains` and `matches`.
         """
+        self._apply_new_rules()
         if k is None and not filters:
             return self._visible(in_order(self._journal.steps(session=session)))
 
@@ -373,6 +377,13 @@ class Memory:
         from graphmem.context.paging import page
 
         return page(self._journal, messages, budget, session, self._project)
+
+    def _apply_new_rules(self) -> None:
+        """Redact the journal and snapshots again if the rules have changed, and drop what was derived from them."""
+        if self._journal.clean():
+            with self._derived.erased():
+                pass
+        clean_snapshots(self._journal)
 
     @cached_property
     def _derived(self) -> "Derived":

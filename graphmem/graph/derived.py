@@ -27,7 +27,7 @@ from graphmem.graph.index import Index
 from graphmem.graph.pace import Pace, Progress
 from graphmem.journal import Journal
 from graphmem.record import opaque_id
-from graphmem.workspace.forgetting import prune
+from graphmem.workspace.forgetting import clean_snapshots, prune
 
 
 @dataclass
@@ -54,6 +54,7 @@ class Derived:
         """With a deadline, by `time.monotonic`, keeps what it has derived by then and raises `TimeoutError`."""
         rules, pace = load_rules(self._user_packs), Pace(progress, deadline)
         with self._errors(), self._lock(deadline), ExitStack() as opened:
+            self._journal.clean(deadline)
             try:
                 graph = self._caught_up(opened, rules, pace)
             except (Outdated, sqlite3.DatabaseError, zlib.error) as error:
@@ -81,6 +82,7 @@ class Derived:
         graph_file = self._folder / "graph.kuzu"
         if index.is_new:
             graph_file.unlink(missing_ok=True)
+            clean_snapshots(self._journal)  # new rules also make the index new
             prune(self._journal)  # a forget may have been cut short, or run on another machine
             with index.db:
                 index.set("maker", maker)

@@ -1,19 +1,23 @@
 """Puts tombstones in place of records, and keeps those records from coming back."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from graphmem.journal import tombstones
 from graphmem.journal.backends.database import Database
 from graphmem.journal.beginnings import note_beginnings
-from graphmem.journal.rows import BY_KIND, OTHER_KINDS, PAGE, Rows, columns
+from graphmem.journal.forgotten_lines import ForgottenLines
+from graphmem.journal.redaction.placeholders import PREFIX
+from graphmem.journal.rows import BY_KIND, OTHER_KINDS, PAGE, Part, Rows, as_json, columns
 from graphmem.record import Record
 
 _ABOUT_FACTS = ("fact", "restore")  # these stay when the fact that they name is forgotten
 
 
-def erase_steps(rows: Rows, session: str | None, step: str | None) -> int:
+def erase_steps(rows: Rows, session: str | None, step: str | None, lines: ForgottenLines) -> int:
+    """Erase a session or a step, the calls that name it, and the lines that it wrote. Return the number of steps."""
     if not (steps := rows.steps(None if step is None else [step], session)):
         return 0
     ids, home = {erased["id"] for erased in steps}, steps[0]["session"]
@@ -27,8 +31,47 @@ def erase_steps(rows: Rows, session: str | None, step: str | None) -> int:
     rows.db.run("DELETE FROM beginnings WHERE scope = ? AND session = ?", rows.scope, home)
     note_beginnings(rows, rows.steps(session=home))
     rows.db.run("DELETE FROM imports WHERE scope = ?", rows.scope)  # a note may quote an id
+    if session is not None:
+        rows.db.run(
+            "DELETE FROM fingerprints WHERE scope = ? AND owner = ?", rows.scope, tombstones.session_key(session)
+        )
+    for erased in steps:
+        lines.add_written_by(erased)
+    if lines.exist():
+        _hide_lines(rows, lines, since=min(erased.get("time", "") for erased in steps))
     _note_erasure(rows)
     return len(steps)
+
+
+def rewrite(rows: Rows, parts: list[Part]) -> None:
+    """Replace the bodies of rows. As after any erasure, cursors are void, and the old text stays until `scrub`."""
+    if not parts:
+        return
+    rows.db.run_many("UPDATE records SET body = ? WHERE position = ?", [(as_json(p.body), p.position) for p in parts])
+    for session in {part.session for part in parts if part.session and _has_placeholder_in_place(part.body)}:
+        rows.db.run("DELETE FROM beginnings WHERE scope = ? AND session = ?", rows.scope, session)
+        note_beginnings(rows, rows.steps(session=session))
+    _note_erasure(rows)
+
+
+def _has_placeholder_in_place(step: Record) -> bool:
+    return any(PREFIX in str(step.get(name)) for name in ("cwd", "root", "repo"))
+
+
+def _hide_lines(rows: Rows, lines: ForgottenLines, since: str) -> None:
+    """Take forgotten lines out of every proof, and of every step from that time on."""
+    query = "SELECT id FROM records WHERE scope = ? AND kind IN ('step', 'proof') GROUP BY id ORDER BY min(position)"
+    ids = [id for (id,) in rows.db.run(query, rows.scope)]
+    for page in (ids[start : start + PAGE] for start in range(0, len(ids), PAGE)):
+        parts, steps = rows.parts(["step", "proof"], page), defaultdict[str, Record](Record)
+        for part in parts:
+            steps[part.id].update(part.body)
+        changed = []
+        for part in (part for part in parts if steps[part.id].get("time", since) >= since):
+            lines.follow_copies(steps[part.id])
+            if (body := lines.hidden_in(part.body, steps[part.id])) != part.body:
+                changed.append(part._replace(body=body))
+        rewrite(rows, changed)
 
 
 def erase_facts(rows: Rows, ids: Iterable[str]) -> None:
@@ -50,7 +93,7 @@ def tombstoned(rows: Rows, keys: Iterable[str]) -> set[str]:
 
 
 def unforgotten(rows: Rows, records: dict[int, Record]) -> dict[int, Record]:
-    """Those that may be imported."""
+    """Return the records that no tombstone keeps from being imported."""
     query = f"SELECT min(position) FROM records WHERE scope = ? AND kind = 'tombstone' AND {BY_KIND}"
     has_erased = rows.db.run(query, rows.scope) != [(None,)]  # if not, that spares two hashes a step
     keys = {index: _keys_against(rows, record) for index, record in records.items() if has_erased or "kind" in record}
@@ -66,7 +109,7 @@ def _keys_against(rows: Rows, record: Record) -> set[str]:
 
 
 def _named_by(call: Record) -> set[str]:
-    """What a record that is not a step is about. It goes when any such step does."""
+    """Return the ids that a call is about. The call is erased with any of those steps."""
     return {*call.get("caused_by", ()), *([call["target"]] if "target" in call else ())}
 
 

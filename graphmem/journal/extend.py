@@ -1,5 +1,6 @@
 """Stores what is new in a message list that a caller passes again and again."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, is_dataclass
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ from graphmem.formats.source import Problem, Value
 from graphmem.journal import Journal
 from graphmem.journal.alignment import align
 from graphmem.journal.own_output import Echoes
+from graphmem.journal.redaction import is_same_step, same_but_for_secrets
 from graphmem.journal.stubs import stub_in
 from graphmem.record import Record, checked, mark_of, opaque_id
 
@@ -27,7 +29,7 @@ def add_steps(journal: Journal, session: str, project: str | None, steps: list[R
     context = checked({"session": session, "project": project})
     with journal.transaction():
         stored, now = journal.outline(session), checked({"time": datetime.now(UTC)})
-        given, results = _without_strays(list(_as_stored(journal, steps, stored)), stored)
+        given, results = _without_strays(list(_with_marks(journal, session, steps, stored)), stored)
         known = align(stored, given)
         results += [(known[index], given[index]) for index in sorted(known)]
         records = [
@@ -44,24 +46,44 @@ def add_steps(journal: Journal, session: str, project: str | None, steps: list[R
     return [record["id"] for record in records]
 
 
-def _as_stored(journal: Journal, steps: list[Record], stored: list[Record]) -> Iterator[Record]:
-    """Each step with its mark, and with a stub's own result in its place, so that a paged list lines up as a whole one.
+def _with_marks(journal: Journal, session: str, steps: list[Record], stored: list[Record]) -> Iterator[Record]:
+    """Yield each step with the mark that it is, or would be, stored under.
 
-    Redacting is most of the cost of a long list, and what reads just as a stored step does has been through it.
+    A result that is stored already is given as it is stored, also in place of a stub, so that a paged list lines up as
+    a whole one. New text is left unredacted, since the journal learns the session's secrets from it.
     """
-    by_id = {step["id"]: step for step in stored}
-    redacted = {(step["mark"], step.get("observation")) for step in stored}
+    by_id, by_mark = {step["id"]: step for step in stored}, defaultdict[str, list[Record]](list)
+    for old in stored:
+        by_mark[old["mark"]].append(old)
     echoes = Echoes()
     for given in steps:
         if not (step := echoes.removed(given)):
             continue
-        if (mark := mark_of(step), step.get("observation")) not in redacted:
-            step = journal.as_stored(step)
-            mark = mark_of(step)
+        if (mark := mark_of(step)) not in by_mark:  # redacting is most of the cost of a long list
+            mark = _stored_mark(journal, step | {"session": session}, by_mark)
         stub = stub_in(given.get("observation", ""))
+        results = [old["observation"] for old in by_mark.get(mark, ()) if "observation" in old]
         if stub and (home := by_id.get(stub.step)) and home["mark"] == mark and "observation" in home:
             step = step | {"observation": home["observation"]}
+        elif results and "observation" in step and step["observation"] not in results:
+            redacted = journal.as_stored({"session": session, "observation": step["observation"]})["observation"]
+            same = (result for result in results if same_but_for_secrets(result, redacted))
+            step = step | {"observation": next(same, step["observation"])}
         yield step | {"mark": mark}
+
+
+def _stored_mark(journal: Journal, step: Record, by_mark: dict[str, list[Record]]) -> str:
+    """Return the mark of the step once redacted, or that of a stored copy which was redacted otherwise."""
+    redacted = journal.as_stored(step)
+    if (mark := mark_of(redacted)) in by_mark:
+        return mark
+    for other, (old, *_) in by_mark.items():
+        if "kind" not in old and is_same_step(old, redacted):
+            return other
+    if any("kind" in olds[0] for olds in by_mark.values()):
+        earlier = map(mark_of, journal.secrets.earlier_forms(step))
+        return next((other for other in earlier if other in by_mark), mark)
+    return mark
 
 
 def _without_strays(given: list[Record], stored: list[Record]) -> tuple[list[Record], list[tuple[Record, Record]]]:
@@ -84,7 +106,7 @@ def listed(messages: Iterable[Any]) -> list[Any]:
 
 
 def steps_in(messages: list[Any], hosts: Hosts) -> list[Record]:
-    """Of plain messages. Raises `BadInput`, naming the first that cannot be read."""
+    """Return the steps in plain messages. Raises `BadInput`, naming the first that cannot be read."""
     stream = (Value(f"message {number}", message, 0) for number, message in enumerate(messages, 1))
     steps: dict[str, Record] = {}
     for entry in entries(reader_of(messages) or OpenAIChat, stream, hosts):

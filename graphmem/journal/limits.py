@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from graphmem.errors import BadInput
+from graphmem.journal.redaction import starts_but_for_secrets
 from graphmem.record import Record
 
 MAX_TEXT = 1_000_000  # characters in one string
@@ -17,10 +18,10 @@ _NOTICE = re.compile(r"\n\[graphmem left out (\d+) characters here\]\n")
 
 
 def within_limits(record: Record) -> Record:
-    """With each overlong string cut to its head and tail, saying so. Raises `BadInput` if that won't do."""
+    """Cut each overlong string to its head and tail, with a notice. Raises `BadInput` if that is not enough."""
     if _size(record, 0) <= min(MAX_TEXT, MAX_STEP // 16):  # JSON makes nothing 16 times as long
         return record
-    kept: Record = _clipped(record)
+    kept: Record = clipped(record)
     if len(record.get("file_before", "")) > MAX_TEXT:  # with lines missing, it would mislead
         del kept["file_before"]
     if len(json.dumps(kept, ensure_ascii=False)) > MAX_STEP:
@@ -37,7 +38,7 @@ def with_short_names(record: Record, longest: int | None) -> Record:
 
 
 def _size(value: Any, depth: int) -> int:
-    """Roughly, in characters."""
+    """Return a value's rough size in characters."""
     if depth > MAX_DEPTH:
         raise BadInput(TOO_DEEP)
     if isinstance(value, str):
@@ -49,11 +50,12 @@ def _size(value: Any, depth: int) -> int:
     return len(str(value))
 
 
-def _clipped(value: Any) -> Any:
+def clipped(value: Any) -> Any:
+    """Cut each overlong string in a value to its head and tail."""
     if isinstance(value, dict):
-        return {key: _clipped(item) for key, item in value.items()}
+        return {key: clipped(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_clipped(item) for item in value]
+        return [clipped(item) for item in value]
     if isinstance(value, str) and len(value) > MAX_TEXT:
         return f"{value[:_KEPT]}\n[graphmem left out {len(value) - 2 * _KEPT} characters here]\n{value[-_KEPT:]}"
     return value
@@ -61,7 +63,7 @@ def _clipped(value: Any) -> Any:
 
 def extends(text: str, earlier: str) -> bool:
     """Whether a text is an earlier one with more at its end, as far as clipping lets anyone tell."""
-    if text.startswith(earlier):
+    if starts_but_for_secrets(text, earlier):
         return True
     is_clipped = _NOTICE.match(text, _KEPT) is not None
     return is_clipped and text.startswith(earlier[:_KEPT]) and _full_length(text) > _full_length(earlier)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from typing import NamedTuple, cast
 
 from graphmem.errors import GraphmemError
 from graphmem.journal.backends.database import Database
@@ -13,6 +14,15 @@ NO_LIMIT = 2**62
 PAGE = 200
 
 as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+class Part(NamedTuple):
+    """One row: a record, or what was added to it later."""
+
+    position: int
+    id: str
+    session: str | None
+    body: Record
 
 
 class Rows:
@@ -42,16 +52,25 @@ class Rows:
         folded: dict[str, Record] = {}
         query = f"SELECT position, id, body FROM records WHERE scope = ? AND {condition}"
         for position, step_id, body in sorted(self.db.run(query, self.scope, *values)):
-            try:
-                folded.setdefault(step_id, {"id": step_id}).update(json.loads(body))
-            except (TypeError, ValueError):
-                raise GraphmemError(f"{self.db.name}: record {position} is damaged: restore a backup") from None
+            folded.setdefault(step_id, {"id": step_id}).update(self._parsed(position, body))
         return list(folded.values())
 
+    def parts(self, kinds: list[str], ids: list[str]) -> list[Part]:
+        """Return the rows of these records, unfolded, in order of arrival."""
+        query = "SELECT position, id, session, body FROM records WHERE scope = ? AND kind IN ? AND id IN ?"
+        found = sorted(self.db.run(query, self.scope, kinds, ids))
+        return [Part(position, id, session, self._parsed(position, body)) for position, id, session, body in found]
+
     def insert(self, parts: Iterable[tuple[Record, Record]]) -> None:
-        """Each is a whole record, and the part of it that is new."""
+        """Add a row for each pair of a whole record and the part of it that is new."""
         statement = "INSERT INTO records (scope, kind, id, session, body) VALUES (?, ?, ?, ?, ?)"
         self.db.run_many(statement, [(self.scope, *columns(whole, added)) for whole, added in parts])
+
+    def _parsed(self, position: int, body: str) -> Record:
+        try:
+            return cast(Record, dict(json.loads(body)))
+        except (TypeError, ValueError):
+            raise GraphmemError(f"{self.db.name}: record {position} is damaged: restore a backup") from None
 
 
 def columns(whole: Record, added: Record) -> tuple[str, str, str | None, str]:

@@ -1,23 +1,25 @@
 """Appends, reads and erases one scope's records, in SQLite or PostgreSQL."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
 from graphmem.errors import BadInput, GraphmemError
-from graphmem.journal import cursors, erasure, limits, tombstones
+from graphmem.journal import cleaning, cursors, erasure, limits, tombstones
 from graphmem.journal.backends.database import PATIENCE, Database, encodable
 from graphmem.journal.backends.server import Server
 from graphmem.journal.backends.sqlite import SQLite
 from graphmem.journal.beginnings import Beginning, Beginnings, beginnings_since, note_beginnings
 from graphmem.journal.folding import Contradiction, news
-from graphmem.journal.redaction import redactor
+from graphmem.journal.forgotten_lines import ForgottenLines
+from graphmem.journal.redaction import same_but_for_secrets
+from graphmem.journal.redaction.known import Fingerprint
 from graphmem.journal.rows import BY_KIND, NO_LIMIT, PAGE, Rows, as_json
+from graphmem.journal.secrets import Secrets
 from graphmem.record import Record, mark_of, utc
 
 __all__ = ["Appended", "Beginning", "Journal"]
@@ -55,6 +57,7 @@ class Journal:
         self.folder = self.file.parent  # for all that stays on this machine
         self._db = _on_server(self.server, self.scope, patience, create) if self.server else SQLite(self.file, patience)
         self._rows = Rows(self._db, self.scope)
+        self.secrets = Secrets(self._rows, packs)
 
     def close(self) -> None:
         self._db.close()
@@ -64,30 +67,33 @@ class Journal:
         return self._db.transaction()
 
     def as_stored(self, record: Record) -> Record:
-        """The record as it will read back: plain JSON, redacted, within the limits. Raises `BadInput` if it cannot."""
-        try:
-            plain = cast(Record, {name: _plain(value) for name, value in record.items()})
-            return limits.within_limits(self._redact(plain))
-        except RecursionError:
-            raise BadInput(limits.TOO_DEEP) from None
-        except (TypeError, ValueError) as error:
-            raise error if isinstance(error, BadInput) else BadInput(f"not JSON: {error}") from None
+        """Return the record as plain JSON, redacted and within the limits, or raise `BadInput`. Nothing is stored."""
+        with _as_bad_input():
+            return limits.within_limits(self.secrets.redacted(_plain_record(record)))
+
+    def redacted(self, text: str) -> str:
+        """Return a text without what the rules find, or what the scope's sessions lately showed to be secret."""
+        return self.secrets.redacted({"text": text})["text"]
 
     def append(self, records: Sequence[Record], *, imported: bool = False) -> Appended:
         """Store what is new in the records, all or nothing. Each has an id, and a step's first also a session.
 
         Records that are `imported` are dropped if their step or session was forgotten.
         """
-        result, prepared = Appended(), dict[int, Record]()
-        _ = self._redact  # a bad pack fails the call, and is not blamed on a record
+        result, prepared, found = Appended(), dict[int, Record](), dict[int, set[Fingerprint]]()
+        redactor = self.secrets.redactor  # a bad pack fails the call, and is not blamed on a record
         for index, record in enumerate(records):
             try:
-                prepared[index] = limits.with_short_names(self.as_stored(record), self._db.LONGEST_NAME)
+                with _as_bad_input():
+                    redacted, found[index] = redactor.by_rules(_plain_record(record))
+                    prepared[index] = limits.with_short_names(limits.within_limits(redacted), self._db.LONGEST_NAME)
             except BadInput as error:
                 result.rejected[index] = str(error)
         with self.transaction():
             prepared = erasure.unforgotten(self._rows, prepared) if imported else prepared
             steps = {step["id"]: step for step in self.steps(ids={record["id"] for record in prepared.values()})}
+            cleaning.note_write(self._rows, redactor.rules.digest)
+            prepared = self._without_known_text(prepared, found, steps)
             known, rows, now = set(steps), dict[str, Record](), datetime.now(UTC)
             for index, record in prepared.items():
                 try:
@@ -131,6 +137,7 @@ class Journal:
 
     def everything(self) -> Iterator[Record]:
         """Steps and tombstones in order of arrival, except that no tombstone comes before a step it would stop."""
+        self.clean()
         query = "SELECT id, min(session) FROM records WHERE scope = ? GROUP BY kind, id ORDER BY min(position)"
         found = self._db.run(query, self.scope)
         in_use = {tombstones.step_key(id) for id, _ in found}
@@ -192,7 +199,7 @@ class Journal:
         Returns how many steps that was. Their text stays until `scrub`.
         """
         with self.transaction():
-            return erasure.erase_steps(self._rows, session, step)
+            return erasure.erase_steps(self._rows, session, step, self.forgotten_lines())
 
     def erase_calls(self, ids: Iterable[str]) -> None:
         """Put tombstones in place of calls to `remember`. Their text stays until `scrub`."""
@@ -207,13 +214,65 @@ class Journal:
         """Clear erased text from the journal's files, if any may be left there, in any scope."""
         erasure.scrub(self._db)
 
+    def clean(self, deadline: float | None = None) -> bool:
+        """Redact what was stored under other rules, and return whether anything changed. It is quick if none was.
+
+        With a deadline, by `time.monotonic`, it keeps what it has done by then and raises `TimeoutError`.
+        """
+        has_changed = cleaning.clean(self._rows, self.secrets, deadline)
+        if has_changed and deadline is None:
+            self.scrub()
+        return has_changed
+
+    def forgotten_lines(self) -> ForgottenLines:
+        return ForgottenLines(self._rows, self.secrets.key)
+
     def copy_to(self, file: Path) -> None:
         """Write every scope to a new SQLite journal."""
+        self.clean()
         self._db.copy_to(file)
 
-    @cached_property
-    def _redact(self) -> Callable[[Record], Record]:
-        return redactor(self.packs)
+    def _without_known_text(
+        self, records: dict[int, Record], found: dict[int, set[Fingerprint]], steps: dict[str, Record]
+    ) -> dict[int, Record]:
+        """Hide the secrets that each record's session has shown, and forgotten lines. `steps` are the stored ones."""
+        whole = dict(steps)
+        for record in records.values():
+            whole[record["id"]] = record | whole.get(record["id"], Record())
+        session = {index: whole[record["id"]].get("session") for index, record in records.items()}
+        known, redactor = self.secrets.learn((session[i], found[i]) for i in records), self.secrets.redactor
+        lines = self.forgotten_lines()
+        has_forgotten, kept = lines.exist(), {}
+        for index, record in records.items():
+            step_id = record["id"]
+            if step_id in steps and redactor.by_fingerprints(steps[step_id], found[index]) != steps[step_id]:
+                # A late result has shown that its call held a secret.
+                parts = self._rows.parts(["step"], [step_id])
+                erasure.rewrite(
+                    self._rows, [p._replace(body=redactor.by_fingerprints(p.body, found[index])) for p in parts]
+                )
+                [steps[step_id]] = self.steps(ids=[step_id])
+            kept[index] = redactor.by_fingerprints(record, known[session[index]])
+            if has_forgotten:
+                lines.follow_copies(whole[step_id])
+                kept[index] = lines.hidden_in(kept[index], whole[step_id])
+            if kept[index] is not record:
+                kept[index] = limits.clipped(kept[index])
+        return kept
+
+
+@contextmanager
+def _as_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise BadInput(limits.TOO_DEEP) from None
+    except (TypeError, ValueError) as error:
+        raise error if isinstance(error, BadInput) else BadInput(f"not JSON: {error}") from None
+
+
+def _plain_record(record: Record) -> Record:
+    return cast(Record, {name: _plain(value) for name, value in record.items()})
 
 
 def _on_server(server: Server, scope: str, patience: float, create: bool) -> Database:
@@ -225,7 +284,7 @@ def _on_server(server: Server, scope: str, patience: float, create: bool) -> Dat
 
 
 def _plain(value: object) -> object:
-    """As it would come back from JSON. Most values are text, or a flat table of it, and need not make the trip."""
+    """Return a value as it would come back from JSON. Text, or a flat table of it, need not make the trip."""
     if type(value) is str:
         return encodable(value)
     if type(value) is dict and all(type(key) is type(item) is str for key, item in value.items()):
@@ -234,9 +293,13 @@ def _plain(value: object) -> object:
 
 
 def _news(known: Record | None, record: Record, now: datetime) -> Record:
-    """What a record adds to the journal: all of it if its id is new."""
+    """Return what a record adds to the journal: all of it if its id is new."""
     if known:
-        return Record() if "kind" in record else news(known, record)
+        if "kind" in record:
+            return Record()
+        # The stored text stands where the two differ only in what is redacted.
+        same = {name: old for name, old in known.items() if same_but_for_secrets(old, record.get(name))}
+        return news(known, record | cast(Record, same))
     if "kind" in record:
         return record
     if "\0" in record["id"]:  # SQLite's JSON functions would cut it short

@@ -4,21 +4,32 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 
 from graphmem.errors import GraphmemError
 from graphmem.journal import Journal
+from graphmem.workspace import scrubbing
 from graphmem.workspace.diffs import lines_of
-from graphmem.workspace.git import Blob, Commit, Label, Repository
+from graphmem.workspace.git import Blob, Commit, Content, Label, Repository
+from graphmem.workspace.keeping import bytes_of, is_text, text_of
 from graphmem.workspace.store import Store
 from graphmem.workspace.watch import Watch
 
 _State = tuple[Label, Mapping[str, Blob | None]]
 
 
+def clean_snapshots(journal: Journal) -> None:
+    """Apply today's redaction rules to the snapshots that were taken under others."""
+    for store in Store.all(journal):
+        if store.notes.redacted_by != journal.secrets.redactor.rules.digest:
+            with store.locked():  # which cleans it
+                pass
+
+
 def prune(journal: Journal) -> None:
     """Drop the states that only steps which are no longer in the journal saw. Calling it again changes nothing.
 
-    Text stays where a later state of the folder holds it.
+    Lines that those steps wrote stay in the snapshots only if the folder still has them.
     """
     for store in Store.all(journal):
         _catch_up(journal, store)  # so that the last state holds only what the folder still does
@@ -66,12 +77,32 @@ def _prune(journal: Journal, store: Store) -> bool:
     store.save()
     states = list(_rewritten(repository, commits, known, folder_is_gone=not store.folder.is_dir()))
     repository.commit(states, anew=True)
-    (repository.path / "index").unlink(missing_ok=True)  # it would keep objects alive
-    repository.run("repack", "-a", "-d", "-q", "-n")
-    repository.run("prune", "--expire=now")
+    _hide_forgotten_lines(journal, store)
+    scrubbing.drop_unreachable(repository)
     notes.pruning, notes.withheld = False, {}
     store.save()
     return True
+
+
+def _hide_forgotten_lines(journal: Journal, store: Store) -> None:
+    """Take the lines that forgotten steps wrote out of the remaining states, unless the folder still has them."""
+    forgotten = journal.forgotten_lines()
+    folders = {store.folder.as_posix()}  # steps spell the folder with its links
+    steps = journal.steps(ids=_named(store.repository.commits()))
+    folders |= {Path(step["snapshot"]["folder"]).as_posix() for step in steps if "snapshot" in step}
+
+    def hidden(path: str, content: Content) -> Content:
+        if not is_text(content.data):
+            return content
+        text, now = text_of(content.data), store.keeper.keep(store.folder / path)
+        for folder in folders:
+            text = forgotten.hidden_in_file(text, f"{folder}/{path}", spared=lines_of(now and now.content))
+        return content._replace(data=bytes_of(text))
+
+    if forgotten.exist():
+        scrubbing.rewrite_versions(
+            store.repository, hidden, lambda path: any(forgotten.has_any(f"{f}/{path}") for f in folders)
+        )
 
 
 def _rewritten(

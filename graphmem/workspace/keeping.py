@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphmem import packs
 from graphmem.errors import BadInput
-from graphmem.journal.redaction import redactor
+from graphmem.journal import Journal
 from graphmem.workspace.git import EXECUTABLE, FILE, LINK, Content
 
 _NOTE = b"\0left out by graphmem\0"
@@ -20,7 +20,7 @@ class Kept(NamedTuple):
 
 
 def text_of(data: bytes) -> str:
-    """Whatever the encoding, `bytes_of` gives the same bytes back."""
+    """Decode bytes so that `bytes_of` gives the same ones back, whatever their encoding."""
     return data.decode(errors="surrogateescape")
 
 
@@ -33,13 +33,15 @@ def is_text(data: bytes) -> bool:
 
 
 def why_left_out(content: Content | None) -> str:
-    """Nothing, for a version that was kept."""
+    """Return why a version was left out, or "" if it was kept."""
     return content.data.split(b"\0")[2].decode() if content and content.data.startswith(_NOTE) else ""
 
 
 class Keeper:
-    def __init__(self, user_packs: Path | None) -> None:
-        pack = packs.section("workspace", user_packs)
+    """Decides what the snapshots of one memory keep of each file."""
+
+    def __init__(self, journal: Journal) -> None:
+        pack = packs.section("workspace", journal.packs)
         match pack:
             case {"largest_file": int(), "most_files": int(), "ignore": [*rules], "keys": [*keys]} if (
                 all(isinstance(pattern, str) for pattern in (*rules, *keys)) and len(pack) == 4
@@ -50,14 +52,15 @@ class Keeper:
                 self._keys: list[str] = keys
             case _:
                 takes = "the numbers largest_file and most_files, and the lists of texts ignore and keys"
-                raise BadInput(f"{user_packs}: [workspace] takes only {takes}")
-        self._redact = redactor(user_packs)
+                raise BadInput(f"{journal.packs}: [workspace] takes only {takes}")
+        self._journal = journal
 
     def redacted(self, text: str) -> str:
-        return self._redact({"text": text})["text"]
+        """Return the text with the placeholders that the journal would give its secrets."""
+        return self._journal.redacted(text)
 
     def keep(self, file: Path) -> Kept | None:
-        """None if there is no file or link."""
+        """Return what is kept of a file or link, or None if there is neither."""
         try:
             found = file.lstat()
             if stat.S_ISLNK(found.st_mode):
@@ -75,24 +78,33 @@ class Keeper:
         except OSError:
             return _left_out("cannot be read", found)
 
+    def cleaned(self, content: Content) -> Content:
+        """Return a version that a snapshot holds as today's rules would have kept it."""
+        if why_left_out(content):
+            return content
+        return self._redacted_content(content) or _note(content.mode, "holds secrets", len(content.data), 0)
+
     def _without_secrets(self, content: Content, found: os.stat_result) -> Kept:
+        if not (redacted := self._redacted_content(content)):
+            return _left_out("holds secrets", found)
+        return Kept(redacted, "" if redacted == content else "its secrets are redacted")
+
+    def _redacted_content(self, content: Content) -> Content | None:
+        """Return None for a binary file that holds secrets, since a placeholder would corrupt it."""
         if is_text(content.data):
-            data = bytes_of(self.redacted(text_of(content.data)))
-            return Kept(content._replace(data=data), "" if data == content.data else "its secrets are redacted")
+            return content._replace(data=bytes_of(self.redacted(text_of(content.data))))
         # A zero byte ends a string in a program or a database, and pads each letter of UTF-16.
         readings = (content.data.replace(b"\0", between).decode(errors="ignore") for between in (b"\n", b""))
-        return (
-            Kept(content)
-            if all(self.redacted(text) == text for text in readings)
-            else _left_out("holds secrets", found)
-        )
+        return content if all(self.redacted(text) == text for text in readings) else None
 
 
 def _left_out(reason: str, found: os.stat_result) -> Kept:
-    """The note changes when the file does, so a snapshot still shows which step touched it."""
-    return Kept(
-        Content(_mode(found), b"%s%s\0%d %d" % (_NOTE, reason.encode(), found.st_size, found.st_mtime_ns)), reason
-    )
+    return Kept(_note(_mode(found), reason, found.st_size, found.st_mtime_ns), reason)
+
+
+def _note(mode: str, reason: str, size: int, modified: int) -> Content:
+    """Return what stands for a file that is left out. It changes with the file, to show which step touched that."""
+    return Content(mode, b"%s%s\0%d %d" % (_NOTE, reason.encode(), size, modified))
 
 
 def _mode(found: os.stat_result) -> str:

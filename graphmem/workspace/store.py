@@ -12,6 +12,7 @@ from pathlib import Path
 from graphmem.errors import GraphmemError
 from graphmem.journal import Journal
 from graphmem.record import FileChange, opaque_id
+from graphmem.workspace import scrubbing
 from graphmem.workspace.git import Content, Kind, Label, Repository
 from graphmem.workspace.keeping import Keeper
 
@@ -37,6 +38,7 @@ class Notes:
     rules_changed: bool = False
     interrupted: bool = False  # a snapshot did not finish, so what the next one finds may be any step's
     pruning: bool = False  # erased text may still be among the objects
+    redacted_by: str = ""  # the digest of the rules that every stored version has been through
 
 
 def stores_folder(journal: Journal) -> Path:
@@ -51,10 +53,10 @@ def _read_notes(file: Path) -> Notes:
 
 
 class Store:
-    def __init__(self, journal: Journal, name: str, folder: Path) -> None:
-        self.name, self.folder, self._packs = name, folder, journal.packs
+    def __init__(self, journal: Journal, name: str, folder: Path, notes: Notes | None = None) -> None:
+        self.name, self.folder, self._journal = name, folder, journal
         self.repository = Repository(stores_folder(journal) / name, folder)
-        self.notes = Notes(str(folder))
+        self.notes = notes or Notes(str(folder))
 
     @classmethod
     def of(cls, journal: Journal, folder: Path) -> "Store":
@@ -64,11 +66,12 @@ class Store:
     @classmethod
     def all(cls, journal: Journal) -> "list[Store]":
         files = sorted(stores_folder(journal).glob("*/notes.json"))
-        return [cls(journal, file.parent.name, Path(_read_notes(file).folder)) for file in files]
+        saved = {file.parent.name: _read_notes(file) for file in files}
+        return [cls(journal, name, Path(notes.folder), notes) for name, notes in saved.items()]
 
     @cached_property
     def keeper(self) -> Keeper:
-        return Keeper(self._packs)
+        return Keeper(self._journal)
 
     @contextmanager
     def locked(self, patience: float = PATIENCE) -> Iterator[None]:
@@ -85,7 +88,18 @@ class Store:
             if self.notes.interrupted:
                 for stale in (*path.glob("*.lock"), *path.glob("refs/heads/*.lock")):
                     stale.unlink()
+            self._apply_new_rules()
             yield
+
+    def _apply_new_rules(self) -> None:
+        """Redact the stored versions again if the rules have changed, so that no step is blamed for the difference."""
+        notes, rules = self.notes, self._journal.secrets.redactor.rules.digest
+        is_due, notes.redacted_by = notes.number and notes.redacted_by != rules, rules
+        if is_due:
+            scrubbing.rewrite_versions(self.repository, lambda _, content: self.keeper.cleaned(content))
+            scrubbing.drop_unreachable(self.repository)
+            notes.outside, notes.withheld = self._journal.as_stored({"outside": notes.outside})["outside"], {}
+            self.save()
 
     def save(self) -> None:
         draft = self.repository.path / "notes.draft"

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from graphmem import Memory, packs
 from graphmem.errors import BadInput
-from graphmem.journal.keywords import Keywords
-from graphmem.journal.redaction import PLACEHOLDER, Rule, redactor
+from graphmem.journal.redaction import PLACEHOLDER, redactor
+from graphmem.journal.redaction.keywords import Keywords
 
 redact = redactor(None)
 
@@ -140,7 +140,7 @@ def test_a_key_of_known_shape_gets_one_placeholder_wherever_it_stands(secret):
 @pytest.mark.parametrize("secret", ["hunter" + "2", "sword" + "fish", "p@ss" + "W0rd!#x", "s3cr3t" + "-pass"])
 def test_a_password_is_known_by_its_place(place, secret):
     placeholder = redact({"args": {"password": secret}})["args"]["password"]
-    assert re.fullmatch(r"REDACTED_\w{4}", placeholder)
+    assert re.fullmatch(PLACEHOLDER, placeholder)
     assert clean(place.format(secret)) == place.format(placeholder)
 
 
@@ -191,13 +191,13 @@ def test_redacting_keeps_lines_and_a_second_time_changes_nothing(text):
     assert len(once["text"].splitlines()) == len(once["args"]["password"].splitlines()) == len(text.splitlines())
 
 
-def test_another_process_gives_the_same_placeholder_with_the_standard_library_alone():
+def test_another_process_gives_the_same_placeholder_with_the_standard_library_alone(journal, place):
     program = (
-        "import sys; from graphmem.journal.redaction import redactor;"
-        "print(redactor(None)({'text': sys.argv[1]})['text'], 'pydantic' in sys.modules)"
+        "import sys; from graphmem.journal.folder import open_journal;"
+        "print(open_journal(sys.argv[1], 'default').redacted(sys.argv[2]), 'pydantic' in sys.modules)"
     )
-    output = subprocess.check_output([sys.executable, "-c", program, SHAPED[0]], text=True)
-    assert output.split() == [clean(SHAPED[0]), "False"]
+    output = subprocess.check_output([sys.executable, "-c", program, place, SHAPED[0]], text=True)
+    assert output.split() == [journal.redacted(SHAPED[0]), "False"]
 
 
 def test_a_user_pack_adds_rules_and_exceptions(tmp_path):
@@ -244,10 +244,10 @@ def test_no_secret_reaches_the_disk(tmp_path):
 def test_saying_where_a_pattern_starts_loses_no_match():
     """The texts are made of every word in the pattern itself."""
     chance = random.Random(1)
-    for table in (table for table in packs.section("secrets")["rules"].values() if "starts" in table):
-        words = re.findall(r"[A-Za-z]+", table["pattern"])
+    for rule in (redact.rules.rules[name] for name in ("quoted-password", "bare-password", "token")):
+        words = re.findall(r"[A-Za-z]+", rule.pattern)
         words += ["api", "access", "account", "auth", "app", "password", "key", "_key", "_pass", "_pwd"] * 3
-        rule, found = Rule(**table), 0
+        found = 0
         for _ in range(8000):
             name = chance.choice(["", "--", "<", '"', ";", "_"]) + "".join(
                 chance.choices(words, k=chance.randint(1, 2))

@@ -34,7 +34,9 @@ def test_a_memory_of_each_format_opens_whole_and_goes_on(name, request, tmp_path
     place = restored(name, request, tmp_path)
     for scope, held in json.loads((RELEASED / f"{name}.json").read_text()).items():
         with Memory(place, scope) as memory:
-            assert held_by(memory) == held
+            placeholder = memory._journal.redacted("PASSWORD=hunter2").removeprefix("PASSWORD=")
+            assert held_by(memory) == json.loads(json.dumps(held).replace("REDACTED_3432", placeholder))
+            assert "REDACTED_3432 " not in str(held_by(memory))
     with Memory(place) as memory:
         assert memory.trace_cause("why?", step="symptom").causes[0].step.id == "cause"
         facts = {fact.text.split()[-1] for fact in memory.facts(k=None)}

@@ -38,7 +38,7 @@ _LOADERS = {
     "replay": patterns,
     "search": _patterns,
     "secrets": redactor,
-    "workspace": Keeper,
+    "workspace": lambda packs: Keeper(SimpleNamespace(packs=packs)),
 }
 _PASS_OVER_UNKNOWN_KEYS = ("hosts", "replay", "search")
 

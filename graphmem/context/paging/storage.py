@@ -1,5 +1,6 @@
 """Records a conversation, and finds for each result the step that holds all of it."""
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
@@ -8,6 +9,7 @@ from graphmem.context.paging.conversation import Result
 from graphmem.journal import Journal, limits
 from graphmem.journal.extend import add_steps
 from graphmem.journal.own_output import without_notes
+from graphmem.journal.redaction import PLACEHOLDER, same_but_for_secrets
 from graphmem.record import Record, checked, mark_of, opaque_id
 
 _CLIPPED = "\n[graphmem left out "
@@ -100,10 +102,16 @@ class Shelf:
             self._by_text.get((result.call.get("call_id", ""), text))
             or self._by_text.get((_mark_without_id(result.call), text))
             or self._by_text.get((None, text))
+            or self._redacted_otherwise(text)
         )
 
+    def _redacted_otherwise(self, text: str) -> Record | None:
+        """Return a step that holds the text, but was stored before a secret in it was known."""
+        steps = self._by_text.values() if re.search(PLACEHOLDER, text) else ()
+        return next((step for step in steps if same_but_for_secrets(text_in(step), text)), None)
+
     def _stored(self, text: str) -> str:
-        return self._journal.as_stored(Record(observation=text))["observation"]
+        return self._journal.as_stored(Record(session=self._session, observation=text))["observation"]
 
     @staticmethod
     def _can_hold(result: Result) -> bool:

@@ -1,5 +1,6 @@
 """The journal's schema, as a list of steps that is only ever appended to. Its length is the format's version."""
 
+import os
 import sqlite3
 from collections.abc import Callable
 
@@ -35,7 +36,7 @@ def create_journal(db: sqlite3.Connection) -> None:
 
 
 def index_what_is_new(db: sqlite3.Connection) -> None:
-    """So that asking what has changed costs the same however much has not."""
+    """Add indexes, so that asking what has changed costs the same however much has not."""
     db.execute("CREATE INDEX records_in_order ON records (scope, kind)")
     db.execute("ALTER TABLE beginnings ADD COLUMN revision INTEGER NOT NULL DEFAULT 1")
     db.execute("CREATE INDEX beginnings_by_revision ON beginnings (scope, revision)")
@@ -44,7 +45,27 @@ def index_what_is_new(db: sqlite3.Connection) -> None:
     db.execute("CREATE TABLE unscrubbed (erasure TEXT NOT NULL)")
 
 
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [create_journal, index_what_is_new]
+def key_the_placeholders(db: sqlite3.Connection) -> None:
+    """Add the tables of redaction. `cleaning` then rewrites each scope's records, with that scope's own rules."""
+    db.execute("CREATE TABLE secret_key (seed TEXT NOT NULL)")
+    db.execute("INSERT INTO secret_key VALUES (?)", [os.urandom(32).hex()])
+    # Keyed hashes of the secrets that a session has shown. The owner is a hash of the session's name.
+    db.execute(
+        """CREATE TABLE fingerprints (position INTEGER PRIMARY KEY,
+            scope TEXT NOT NULL, owner TEXT NOT NULL, digest TEXT NOT NULL, length INTEGER NOT NULL)"""
+    )
+    db.execute("CREATE INDEX fingerprints_by_owner ON fingerprints (scope, owner)")
+    db.execute("CREATE INDEX fingerprints_in_order ON fingerprints (scope)")
+    # Keyed hashes of the lines that forgotten steps wrote. The owner is a hash of the file's path.
+    db.execute("CREATE TABLE forgotten_lines (scope TEXT NOT NULL, owner TEXT NOT NULL, digest TEXT NOT NULL)")
+    db.execute("CREATE INDEX forgotten_lines_by_owner ON forgotten_lines (scope, owner)")
+    # How far each set of rules has been applied to a scope's records.
+    db.execute(
+        "CREATE TABLE cleaned (scope TEXT NOT NULL, rules TEXT NOT NULL, position INTEGER, UNIQUE (scope, rules))"
+    )
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [create_journal, index_what_is_new, key_the_placeholders]
 
 
 def is_current(version: int, latest: int, name: str) -> bool:

@@ -34,7 +34,7 @@ _Result = TypeVar("_Result")
 
 RECONNECTING = 10  # seconds for which a lost server is tried again
 _SILENCE = PATIENCE // 2  # seconds after which the server drops a stalled writer, so that others get their turn
-_COPIED = {"records": 6, "beginnings": 8, "erasures": 1, "imports": 3}  # table → columns
+_COPIED = ("records", "beginnings", "erasures", "imports", "secret_key", "fingerprints", "forgotten_lines", "cleaned")
 _ESCAPED = re.compile("\x01(.)")
 
 
@@ -77,11 +77,12 @@ class PostgreSQL(Database):
     def copy_to(self, file: Path) -> None:
         with self._errors(), self._connect() as db, closing(SQLite(file, PATIENCE)) as copy, copy.transaction():
             db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            for table, columns in _COPIED.items():
+            copy.run("DELETE FROM secret_key")
+            for table in _COPIED:
                 with db.cursor(table) as rows:
                     rows.execute(f"SELECT * FROM {table}")
                     while page := rows.fetchmany(500):
-                        copy.run_many(f"INSERT INTO {table} VALUES ({', '.join('?' * columns)})", _read(page))
+                        copy.run_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(page[0]))})", _read(page))
 
     def _run(self, statement: str, values: Sequence[object]) -> list[Any]:
         def ask(db: Connection) -> list[Any]:

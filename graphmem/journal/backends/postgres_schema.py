@@ -26,5 +26,17 @@ MIGRATIONS = [
     CREATE TABLE receipts (id text PRIMARY KEY);
     CREATE TABLE format (version integer NOT NULL);
     INSERT INTO format VALUES (0);
+    """,
     """
+    CREATE TABLE secret_key (seed text NOT NULL);
+    INSERT INTO secret_key VALUES (gen_random_uuid()::text || gen_random_uuid()::text);
+    CREATE TABLE fingerprints (
+        position bigint GENERATED ALWAYS AS IDENTITY,
+        scope text NOT NULL, owner text NOT NULL, digest text NOT NULL, length integer NOT NULL);
+    CREATE INDEX fingerprints_by_owner ON fingerprints (owner, scope);
+    CREATE INDEX fingerprints_in_order ON fingerprints (scope, position);
+    CREATE TABLE forgotten_lines (scope text NOT NULL, owner text NOT NULL, digest text NOT NULL);
+    CREATE INDEX forgotten_lines_by_owner ON forgotten_lines (scope, owner);
+    CREATE TABLE cleaned (scope text NOT NULL, rules text NOT NULL, position bigint, UNIQUE (scope, rules));
+    """,
 ]

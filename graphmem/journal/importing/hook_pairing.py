@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from graphmem.errors import BadInput
 from graphmem.journal import tombstones
 from graphmem.journal.folding import likeness
+from graphmem.journal.redaction import same_but_for_secrets
 from graphmem.journal.store import Journal
 from graphmem.record import Record
 
@@ -78,8 +79,9 @@ class Twins:
         except BadInput:  # to be reported when it is stored
             return
         twins = (step for step in waiting if step.get("call_id") in (None, told.get("call_id")))
-        if self._journal.tombstoned([tombstones.step_key(forgotten := tombstones.twin_id(told))]):
-            self._ids[record["id"]] = forgotten
+        ids = {tombstones.twin_id(form) for form in (told, *self._journal.secrets.earlier_forms(record))}
+        if forgotten := [id for id in sorted(ids) if self._journal.tombstoned([tombstones.step_key(id)])]:
+            self._ids[record["id"]] = forgotten[0]
         elif twin := next((step for step in twins if _are_alike(step, told) and _end_alike(step, told)), None):
             waiting.remove(twin)
             self._ids[record["id"]] = twin["id"]
@@ -88,12 +90,17 @@ class Twins:
 def _are_alike(hooked: Record, written: Record) -> bool:
     """A hook gives the whole of a reply, of which a transcript may make several messages: the last stands for it."""
     if hooked.get("role") == written.get("role") == "assistant":
-        return hooked["text"].strip().endswith(written.get("text", "").strip())
-    return likeness(hooked) == likeness(written)
+        whole, last = hooked["text"].strip(), written.get("text", "").strip()
+        return whole.endswith(last) or same_but_for_secrets(
+            whole.split("\n")[-1 - last.count("\n") :], last.split("\n")
+        )
+    return same_but_for_secrets(likeness(hooked), likeness(written))
 
 
 def _print_alike(hooked: Record, written: Record) -> bool:
-    return "observation" not in written or written["observation"].strip() == hooked.get("observation", "").strip()
+    return "observation" not in written or same_but_for_secrets(
+        written["observation"].strip(), hooked.get("observation", "").strip()
+    )
 
 
 def _end_alike(hooked: Record, written: Record) -> bool:

@@ -12,6 +12,7 @@ from graphmem.errors import BadInput
 from graphmem.formats.run import PROVISIONAL
 from graphmem.journal import Journal
 from graphmem.journal.limits import extends
+from graphmem.journal.redaction import is_same_step
 from graphmem.record import Record, mark_of, opaque_id
 
 
@@ -39,16 +40,22 @@ def named(record: Record, session: str) -> Record:
 def _first_difference(journal: Journal, records: list[Record], outline: list[Record]) -> int:
     """The index of the first record that the stored steps contradict, or 0."""
     remaining, counterparts = iter(outline), dict[str, Record]()
-    for index, record in enumerate(records):
+    for index, given in enumerate(records):
         with suppress(BadInput):  # it was not stored last time either
-            record = journal.as_stored(record)
+            record = journal.as_stored(given)
             if record["id"] not in counterparts and ("role" in record or "tool" in record):
                 known = counterparts[record["id"]] = next(remaining, Record())
-                if known and known["mark"] != mark_of(record):
+                if known and not _is_counterpart(journal, known, record, given):
                     return index
             if not _same_result(counterparts.get(record["id"], Record()), record):
                 return index
     return 0
+
+
+def _is_counterpart(journal: Journal, known: Record, redacted: Record, given: Record) -> bool:
+    if "kind" in known:
+        return known["mark"] in map(mark_of, (redacted, *journal.secrets.earlier_forms(given)))
+    return is_same_step(known, redacted)
 
 
 def _same_result(known: Record, record: Record) -> bool:

@@ -1,0 +1,73 @@
+"""Applies today's redaction rules to records that were stored under others.
+
+The table `cleaned` has a row for each set of rules that a scope has met. Its position is the last record that those
+rules have seen, or null while they have seen every one. So machines with different packs check only each other's
+new records, and an interrupted pass goes on where it stopped.
+"""
+
+import time
+
+from graphmem.journal import erasure, limits
+from graphmem.journal.rows import BY_KIND, PAGE, Rows
+from graphmem.journal.secrets import Secrets
+from graphmem.record import CALLS
+
+_NOTE = """INSERT INTO cleaned VALUES (?, ?, ?)
+    ON CONFLICT (scope, rules) DO UPDATE SET position = excluded.position"""
+_KINDS = ("step", *CALLS)
+
+
+def note_write(rows: Rows, rules: str) -> None:
+    """Record, before a write under these rules, that other rules have not seen what follows."""
+    query = "SELECT rules FROM cleaned WHERE scope = ? AND position IS NULL"
+    current = {digest for (digest,) in rows.db.run(query, rows.scope)}
+    if current != {rules}:
+        [(last,)] = rows.db.run("SELECT coalesce(max(position), 0) FROM records")
+        rows.db.run_many(_NOTE, [(rows.scope, other, last) for other in current - {rules}])
+        if _is_empty(rows):
+            rows.db.run(_NOTE, rows.scope, rules, None)
+
+
+def clean(rows: Rows, secrets: Secrets, deadline: float | None = None) -> bool:
+    """Redact the stored records in place, and return whether any changed.
+
+    Raises `TimeoutError` if the deadline, by `time.monotonic`, leaves some for the next call.
+    """
+    rules, has_changed = secrets.redactor.rules.digest, False
+    while _progress(rows, rules) is not None:
+        with rows.db.transaction():
+            has_changed |= _clean_page(rows, secrets, rules)
+        if deadline is not None and time.monotonic() > deadline and _progress(rows, rules) is not None:
+            raise TimeoutError("stored steps are still being redacted")
+    return has_changed
+
+
+def _progress(rows: Rows, rules: str) -> int | None:
+    found = rows.db.run("SELECT position FROM cleaned WHERE scope = ? AND rules = ?", rows.scope, rules)
+    if found:
+        return None if found[0][0] is None else int(found[0][0])
+    return None if _is_empty(rows) else 0
+
+
+def _is_empty(rows: Rows) -> bool:
+    return not rows.db.run("SELECT 1 FROM records WHERE scope = ? LIMIT 1", rows.scope)
+
+
+def _clean_page(rows: Rows, secrets: Secrets, rules: str) -> bool:
+    if (after := _progress(rows, rules)) is None:  # another process has finished meanwhile
+        return False
+    query = f"""SELECT position FROM records WHERE scope = ? AND kind = ? AND position > ? AND {BY_KIND}
+        ORDER BY position LIMIT ?"""
+    positions = sorted(at for kind in _KINDS for (at,) in rows.db.run(query, rows.scope, kind, after, PAGE))[:PAGE]
+    ids = [id for (id,) in rows.db.run("SELECT DISTINCT id FROM records WHERE position IN ?", positions)]
+    parts, redactor = rows.parts(list(_KINDS), ids), secrets.redactor
+    by_rules = [redactor.by_rules(part.body) for part in parts]
+    known = secrets.learn((part.session, found) for part, (_, found) in zip(parts, by_rules, strict=True))
+    changed = [
+        part._replace(body=limits.clipped(body))
+        for part, (redacted, _) in zip(parts, by_rules, strict=True)
+        if (body := redactor.by_fingerprints(redacted, known[part.session])) != part.body
+    ]
+    erasure.rewrite(rows, changed)
+    rows.db.run(_NOTE, rows.scope, rules, positions[-1] if len(positions) == PAGE else None)
+    return bool(changed)

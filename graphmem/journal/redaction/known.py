@@ -1,0 +1,60 @@
+"""Finds a secret again where no rule would, by its length and fingerprint."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from graphmem.journal.redaction.placeholders import PREFIX, Key
+
+_SHORTEST, _LONGEST = 6, 500
+# Hiding these everywhere would wreck paths and code: `postgres`, `shop_db`, `Admin`, `8080`, `python3`.
+_ORDINARY = re.compile(
+    r"(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15})\d?|\d{1,7}|[\W_]++|[a-z]++-[a-z]++"
+    r"|[A-Za-z]{0,15}+(?:[_./: ]++[A-Za-z]{0,15}+)++"
+)
+_RUN = re.compile(rf"\S{{{_SHORTEST},}}")
+# A value is not part of a longer word, unless that is an escape or a short option, as in `\nVALUE` or `-pVALUE`.
+_START = (
+    r"(?:(?<![A-Za-z0-9])|(?![A-Za-z0-9])|(?<=\\[nrt])|(?<=\s-[A-Za-z])|(?<=^-[A-Za-z])|(?<=%[23][0-9A-F])|(?<=\dm))"
+)
+_END = r"(?:(?![A-Za-z0-9])|(?<![A-Za-z0-9]))"
+
+
+class Fingerprint(NamedTuple):
+    """All that is stored of a secret value."""
+
+    digest: str
+    length: int  # negative for a value with white space in it
+
+
+def fingerprints_of(value: str, key: Key) -> set[Fingerprint]:
+    """Return the fingerprints of a value as it is, in a URL and in JSON; none if it reads as an ordinary word."""
+    if not _SHORTEST <= len(value) <= _LONGEST or PREFIX in value or _ORDINARY.fullmatch(value):
+        return set()
+    spellings = {value, unquote(value), quote(value, safe="", errors="replace"), json.dumps(value)[1:-1]}
+    return {
+        Fingerprint(key.fingerprint(text), len(text) if text.split() == [text] else -len(text))
+        for text in spellings
+        if len(text) >= _SHORTEST
+    }
+
+
+def values_in(text: str, known: Iterable[Fingerprint], key: Key) -> set[str]:
+    """Return the known values that occur in a text."""
+    digests, lengths = {digest for digest, _ in known}, {length for _, length in known}
+    runs = sorted(set(_RUN.findall(text)), key=len)
+    candidates: set[str] = set()
+    for length in lengths:
+        searched = text if length < 0 else " ".join(run for run in runs if len(run) >= length)
+        shape = f".{{{-length}}}" if length < 0 else rf"\S{{{length}}}"
+        candidates.update(re.findall(f"{_START}(?=({shape}){_END})", searched))
+    return {candidate for candidate in candidates if key.fingerprint(candidate) in digests}
+
+
+def spans_of(values: Iterable[str], text: str) -> Iterator[tuple[int, int]]:
+    """Yield each place where one of the values stands in the text."""
+    for value in values:
+        if value in text:
+            yield from (match.span() for match in re.finditer(f"{_START}{re.escape(value)}{_END}", text))

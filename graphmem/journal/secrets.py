@@ -1,0 +1,75 @@
+"""One scope's redaction: its key, its current rules, and the fingerprints of the secrets that its sessions showed."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from graphmem import packs
+from graphmem.journal import tombstones
+from graphmem.journal.redaction import Redactor
+from graphmem.journal.redaction.known import Fingerprint
+from graphmem.journal.redaction.placeholders import Key, unkeyed_placeholder
+from graphmem.journal.redaction.rules import RuleSet
+from graphmem.journal.rows import Rows
+from graphmem.record import Record
+
+_RECENT = 50  # fingerprints that apply to text of no session, such as a watched file
+
+
+class Secrets:
+    def __init__(self, rows: Rows, user_packs: Path | None) -> None:
+        self._rows, self._packs = rows, user_packs
+        self._loaded: tuple[object, Redactor] | None = None
+
+    @cached_property
+    def key(self) -> Key:
+        [(seed,)] = self._rows.db.run("SELECT seed FROM secret_key")
+        return Key(f"{seed} {self._rows.scope}")
+
+    @property
+    def redactor(self) -> Redactor:
+        """The redactor for the packs as they are now. Raises `BadInput` for a bad one."""
+        stamp = packs.stamped(self._packs)
+        if not self._loaded or self._loaded[0] != stamp:
+            self._loaded = stamp, Redactor(RuleSet(self._packs), self.key)
+        return self._loaded[1]
+
+    def redacted(self, record: Record) -> Record:
+        """Return one record without its secrets, and store nothing."""
+        session = record.get("session")
+        return self.redactor(record, self._recent() if session is None else self._known([session])[session])
+
+    def earlier_forms(self, record: Record) -> list[Record]:
+        """Return the ways in which a record may once have been stored, since a tombstone has only a hash of that."""
+        unkeyed = Redactor(self.redactor.rules, self.key, unkeyed_placeholder)
+        return [record, self.redactor.by_rules(record)[0], unkeyed.by_rules(record)[0]]
+
+    def learn(self, found: Iterable[tuple[str | None, set[Fingerprint]]]) -> dict[str | None, set[Fingerprint]]:
+        """Store the fingerprints that each session showed, and return all that each has. Call it in a transaction."""
+        shown = defaultdict[str | None, set[Fingerprint]](set)
+        for session, fingerprints in found:
+            shown[session] |= fingerprints
+        known = self._known([session for session in shown if session is not None])
+        self._rows.db.run_many(
+            "INSERT INTO fingerprints (scope, owner, digest, length) VALUES (?, ?, ?, ?)",
+            [
+                (self._rows.scope, tombstones.session_key(session), *fingerprint)
+                for session in known
+                for fingerprint in shown[session] - known[session]
+            ],
+        )
+        return {name: new | (self._recent() if name is None else known[name]) for name, new in shown.items()}
+
+    def _known(self, sessions: list[str]) -> dict[str, set[Fingerprint]]:
+        query = "SELECT digest, length FROM fingerprints WHERE scope = ? AND owner = ?"
+        return {
+            session: set(
+                map(Fingerprint._make, self._rows.db.run(query, self._rows.scope, tombstones.session_key(session)))
+            )
+            for session in sessions
+        }
+
+    def _recent(self) -> set[Fingerprint]:
+        query = "SELECT digest, length FROM fingerprints WHERE scope = ? ORDER BY position DESC LIMIT ?"
+        return set(map(Fingerprint._make, self._rows.db.run(query, self._rows.scope, _RECENT)))
