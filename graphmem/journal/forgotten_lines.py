@@ -57,6 +57,8 @@ class ForgottenLines:
                 change | {"diff": self._in_diff(change["diff"], change["path"], step)} if "diff" in change else change
                 for change in hidden[name]
             ]
+        if "files" in part:
+            hidden["files"] = {n: self.hidden_in_file(text, _absolute(n, step)) for n, text in part["files"].items()}
         path = _edited_file(step)
         if "patch" in part:
             hidden["patch"] = self._in_diff(part["patch"], "", step)

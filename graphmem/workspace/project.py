@@ -38,7 +38,7 @@ class ProjectFolder:
     def __init__(self, journal: Journal, folder: str | os.PathLike[str], project: str | None = None) -> None:
         self.journal, self.project = journal, project
         self.path = Path(os.path.abspath(folder))  # noqa: PTH100 (steps spell it with its links)
-        self.checkout, self.keeper = Checkout.of(self.path), Keeper(journal.packs)
+        self.checkout, self.keeper = Checkout.of(self.path), Keeper(journal)
         self._copy: _Copy | None = None
         self._blobs: dict[str, bytes] = {}
         self._redacted: dict[bytes, bytes] = {}
