@@ -10,6 +10,7 @@ LONGEST_LINE = 400  # patterns see no more of a line than this, which keeps thei
 _TOKEN = re.compile(r"\d+(?:\.\d+)+|\w+|[^\w\s]")
 _NAME = re.compile(r"[^\W\d]\w*(?:[-.]\w+)*")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
+_CAMEL_CASE = re.compile(r"\b(?=\w{0,80}?[a-z][A-Z])\w{1,80}\b")
 _MARKS = re.compile(r"[\W_]")
 _JOINT = re.compile(r"[-.]|__")
 _ENDINGS = ("ing", "ies", "ed", "es", "s", "e", "y")
@@ -72,6 +73,15 @@ def words(text: str) -> set[str]:
     ['fail', 'max', 'retr']
     """
     return {_stem(part) for part in _PART.findall(text) if len(part) >= _SHORTEST_STEM}
+
+
+def with_name_parts(text: str) -> str:
+    """Return the text followed by the words of its camel-case names, which a full-text index would not split.
+
+    >>> with_name_parts("FAIL TestHTMLExport")
+    'FAIL TestHTMLExport\\nTest HTML Export'
+    """
+    return "\n".join([text, *(" ".join(_PART.findall(name)) for name in dict.fromkeys(_CAMEL_CASE.findall(text)))])
 
 
 @cached_by_line

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.steps import origin_of, places_of
+from graphmem.effects.words import with_name_parts
 from graphmem.graph.index import Index, place_tokens
 from graphmem.graph.pace import Pace
 from graphmem.graph.placing import Placing
@@ -88,7 +89,7 @@ def _put(record: Record, index: Index, placing: Placing, rules: Rules, hurried: 
     )
     row = db.execute(f"REPLACE INTO steps VALUES (NULL{', ?' * 20})", (step, *where, *what, *links)).lastrowid
     db.execute("INSERT INTO entries VALUES (?, ?)", (row, stored))
-    words = *_words(record, effects), place_tokens(place.project, entry.session)
+    words = *map(with_name_parts, _words(record, effects)), place_tokens(place.project, entry.session)
     db.execute("INSERT INTO words (rowid, said, shown, place) VALUES (?, ?, ?, ?)", (row, *words))
     return not known
 
