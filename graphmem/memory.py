@@ -48,6 +48,8 @@ class Memory:
         llm: A function from prompt to reply, which picks among the suspects of a trace and judges facts.
         packs: A folder of your own packs and queries. By default `GRAPHMEM_PACKS`, then `packs` in the memory's folder.
         embedder: A sentence-transformers model to use in place of the default.
+        workspace: `trace_cause` looks at the folder that the symptom showed in; False stops that. A folder given here
+            is also looked at for an error that no step recorded.
     """
 
     def __init__(
@@ -59,9 +61,11 @@ class Memory:
         llm: Callable[[str], str] | None = None,
         packs: StrPath | None = None,
         embedder: str | None = None,
+        workspace: StrPath | bool = True,
     ) -> None:
         self._journal: Journal = open_journal(path, scope, packs)
         self._project, self._llm, self._embedder = project, llm, embedder
+        self._workspace = workspace if isinstance(workspace, bool) else Path(workspace).expanduser().absolute()
         with suppress(GraphmemError, OSError):  # a bad pack or a full disk is reported by the first call that it stops
             self._apply_new_rules()
 
@@ -158,11 +162,12 @@ class Memory:
         """
         from graphmem.experience.earlier import with_earlier_fixes
         from graphmem.trace import why
+        from graphmem.trace.look_first import graph_after_looking
         from graphmem.trace.ranking import judge
 
         _at_least_one(k)
         asked = why.Question(question.encode(errors="replace").decode(), step, session, error, self._project)
-        with self._graph() as graph:
+        with graph_after_looking(self._graph, asked, self._embedder, self._workspace) as (graph, asked):
             trace = with_earlier_fixes(graph, why.trace_cause(graph, asked, k, self._embedder))
         return judge.judged(trace, self._llm, k) if self._llm else trace
 

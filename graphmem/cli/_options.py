@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -63,4 +64,5 @@ def open_memory(
 
     from graphmem.memory import Memory
 
-    return Memory(folder, scope, project, llm=llm, embedder=os.environ.get("GRAPHMEM_EMBEDDER") or None)
+    embedder = os.environ.get("GRAPHMEM_EMBEDDER") or None
+    return Memory(folder, scope, project, llm=llm, embedder=embedder, workspace=Path.cwd())

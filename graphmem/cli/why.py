@@ -11,6 +11,7 @@ import typer
 from graphmem.cli._llm import ask_command
 from graphmem.cli._options import START, Db, Json, Project, Scope, no_sessions, open_memory
 from graphmem.errors import BadInput
+from graphmem.journal.checkout import locate
 from graphmem.journal.files import write_file
 
 app = typer.Typer()
@@ -54,7 +55,8 @@ def why(
     if not (question.strip() or step or session or (error or "").strip()):
         raise BadInput("ask a question, or give --step, --session or --error")
     judge = partial(ask_command, llm, llm_timeout) if llm else None
-    with open_memory(db, scope, project, llm=judge) as memory:
+    needs_no_transcript = bool(error or verify) and not db and bool(locate(str(Path.cwd())))
+    with open_memory(db, scope, project, llm=judge, create=needs_no_transcript) as memory:
         with progress_bar("Tracing"):
             trace = memory.trace_cause(question, k, step, session, error)
         if trace.verdict == "no_symptom" and not memory.count():
