@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from graphmem.effects.observed import SESSION_PREFIX
 from graphmem.experience.past import RUNS, Past, made_by, select, with_keys
 from graphmem.experience.repairs import Bout, bouts_in
 from graphmem.experience.routines import Routine, load_routines
@@ -33,9 +34,10 @@ class Touch(NamedTuple):
 
 class History:
     def __init__(self, graph: Graph, project: str, stretches: Iterable[list[Past]]) -> None:
-        """Each stretch is a run of steps with no gap in it."""
+        """Each stretch is a run of steps with no gap in it. What graphmem found in a folder is left out."""
         self.graph, self.project, self.routines = graph, project, load_routines(graph.journal.packs)
-        self._stretches = [stretch for stretch in stretches if stretch]
+        work = ([step for step in stretch if not step.session.startswith(SESSION_PREFIX)] for stretch in stretches)
+        self._stretches = [stretch for stretch in work if stretch]
         self.steps = sorted({step for stretch in self._stretches for step in stretch})
 
     @classmethod

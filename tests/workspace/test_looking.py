@@ -149,13 +149,14 @@ def test_looking_again_adds_nothing_and_the_rest_of_the_memory_is_as_it_was(repo
     repo.by_hand("fees.py", "CARD = 2", "CARD = 3")
     repo.commit("From now on always use tabs")
     failure, memory = repo.run(CHECK), repo.memory
-    before = memory.sessions(), memory.episodes(), str(memory.prefetch("tidy the mail"))
+    before = memory.sessions(), memory.episodes()
     why(repo, failure)
     count = memory.count()
     why(repo, failure)
     assert memory.count() == count
-    assert (memory.sessions(), memory.episodes()) == before[:2]
+    assert (memory.sessions(), memory.episodes()) == before
     assert memory.facts() == []
+    assert "workspace" not in str(memory.prefetch("tidy the mail"))
     assert "look at the files" not in [step.tool for step in memory.search("total price fee", k=10)]
 
 

@@ -44,14 +44,20 @@ def test_a_session_need_not_say_where_it_ran(memory, tmp_path):
         lambda agent: agent.session.say("user", "carry on"),
         lambda agent: agent.run("ls"),
         lambda agent: agent.write("notes.md", "hello\n"),
-        lambda agent: agent.edit("app.env", "shop", "store"),
         lambda agent: None,
     ],
-    ids=["message", "look", "another file", "same file", "the check"],
+    ids=["message", "look", "another file", "the check"],
 )
-def test_no_step_is_blamed_for_a_change_from_outside(agent, next_step):
+def test_a_change_from_outside_is_an_edit_by_hand(agent, next_step):
     agent.quietly("tools/tidy")
     next_step(agent)
+    blamed = [cause.step.gist for cause in why(agent).causes if "POOL=6" in cause.diff.added]
+    assert blamed == ["app.env edited by hand"]
+
+
+def test_the_next_edit_of_the_same_file_is_not_blamed_for_a_change_from_outside(agent):
+    agent.quietly("tools/tidy")
+    agent.edit("app.env", "shop", "store")
     trace = why(agent)
     assert trace.verdict != "explained"
     assert "app.env changed, and no recorded step shows why: POOL=24 → POOL=6" in trace.blind_spots
