@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from graphmem.effects import patches
 from graphmem.effects.output import Output
-from graphmem.effects.paths import resolve
+from graphmem.effects.paths import is_unresolved, resolve
 from graphmem.effects.rules import Argument, Does, Rules, ToolKind, first_match
 from graphmem.effects.shell import parsing as shell
 from graphmem.effects.shell.simple_command import Command
@@ -75,7 +75,8 @@ def call_of(record: Record, rules: Rules) -> Call:
         call.commands = shell.parse(_unbatched(call.line), folder, rules)[0]
         call.kind = "shell"
     elif call.kind == "shell":
-        call.commands, call.left_in = shell.parse(call.line, folder, rules)
+        call.commands, left_in = shell.parse(call.line, folder, rules)
+        call.left_in = None if is_unresolved(left_in) else left_in
         if len(call.commands) == 1 and call.commands[0].rule.does == "tool":
             call.args, call.commands = _typed_arguments(call.commands[0].words), []
             call.kind = _kind("", call.args, rules)

@@ -25,11 +25,12 @@ _LONGEST_ENDING = 6  # a path with a dot this near its end is taken for a file
 
 
 def effects_of(record: Record, rules: Rules) -> Effects:
-    """
+    """Return what a step did, as far as the step alone shows.
+
     >>> from graphmem.effects.rules import load_rules
     >>> step = {"tool": "bash", "args": {"command": "cd conf && echo debug=1 >> app.ini"}, "exit_code": 0}
-    >>> effects_of(step, load_rules()).operations
-    [Write(path='conf/app.ini', text='debug=1\\n', after_line=-1, op='write')]
+    >>> [(write.path, write.text) for write in effects_of(step, load_rules()).operations]
+    [('conf/app.ini', 'debug=1\\n')]
     """
     if is_observed(record):
         return observed_effects(record)

@@ -10,7 +10,6 @@ from typing import Any
 from pydantic_core import from_json
 
 from graphmem.effects.rules import Outcomes, Patterns, first_match, found_in
-from graphmem.effects.sieve import possible
 from graphmem.effects.words import LONGEST_LINE, split_lines
 from graphmem.model.effect import Location, Problem
 
@@ -32,7 +31,7 @@ class Output:
     @classmethod
     def of(cls, observation: str, rules: Outcomes) -> "Output":
         text, exit_code = _ESCAPES.sub("", observation).replace("\r\n", "\n"), None
-        for wrapper in possible(rules.wrappers, text.casefold()):
+        for wrapper in rules.wrappers:
             if match := wrapper.search(text):
                 code = match.groupdict().get("code")
                 text, exit_code = wrapper.sub("", text), int(code) if code else exit_code
@@ -46,13 +45,9 @@ class Output:
     def truncated(self) -> bool:
         return bool(self.matching(self.rules.truncated))
 
-    @cached_property
-    def _folded(self) -> str:
-        return self.text.casefold()
-
     def matching(self, patterns: Patterns) -> set[str]:
         """The lines in which any of the patterns is found."""
-        return found_in(possible(patterns, self._folded), self.lines)
+        return found_in(patterns, set(self.lines))
 
     @cached_property
     def json(self) -> Any:
@@ -64,15 +59,15 @@ class Output:
 
     def problems(self) -> list[Problem]:
         """Each distinct diagnostic. Output that names none is represented by its last line, or else its verdict."""
-        failures = self._telling(self.lines, possible(self.rules.failed + self.rules.shell_failed, self._folded))
-        hints = self._telling(reversed(self.lines), possible(self.rules.problems, self._folded))
+        failures = self._diagnostics(self.lines, self.rules.failed + self.rules.shell_failed)
+        hints = self._diagnostics(reversed(self.lines), self.rules.problems)
         found = [*failures, *reversed(list(islice(hints, _MOST_HINTS)))]
-        last = self._telling(reversed(self.lines), [_ANYTHING])
+        last = self._diagnostics(reversed(self.lines), (_ANYTHING,))
         verdicts = (line.strip() for line in self.lines if first_match(self.rules.failed, line))
         distinct = {signature(line): line for line in found or islice(chain(last, verdicts), 1)}
         return [Problem(text, signature) for signature, text in distinct.items()][:_MOST_PROBLEMS]
 
-    def _telling(self, lines: Iterable[str], patterns: list[re.Pattern[str]]) -> Iterator[str]:
+    def _diagnostics(self, lines: Iterable[str], patterns: Patterns) -> Iterator[str]:
         """The lines that match once they are stripped, and are no mere summaries."""
         for line in lines:
             if (bare := line.strip()) and first_match(patterns, bare) and not first_match(self.rules.summaries, line):
@@ -82,9 +77,8 @@ class Output:
         """The files and lines named, each with its distance from the error in the stack that it belongs to."""
         stacks: list[list[Location]] = []
         gap = 0  # lines since the last place
-        patterns = possible(self.rules.locations, self._folded)
         for line in self.lines:
-            match = first_match(patterns, line)
+            match = first_match(self.rules.locations, line)
             if not match or first_match(self.rules.warnings, line):
                 gap += 1
                 continue

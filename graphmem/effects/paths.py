@@ -4,6 +4,9 @@ import posixpath
 import re
 from fnmatch import fnmatchcase
 
+UNKNOWN = "$(…)"  # stands for text that only the shell knew; an unknown variable is spelt ${NAME}
+TEMPORARY = "/tmp/(mktemp-"  # starts the name that is given to a new temporary file or folder
+
 _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")
 _LONGEST_PATH = 4096  # no system has a longer one
 
@@ -17,6 +20,8 @@ def resolve(folder: str, path: str) -> str:
     folder, path = folder[:_LONGEST_PATH].replace("\\", "/"), path[:_LONGEST_PATH].replace("\\", "/")
     if folder and not is_absolute(path):
         path = f"{folder.removesuffix('/')}/{path}"
+    if is_unresolved(path):
+        return path  # `..` must not cancel the unknown part
     joined = posixpath.normpath(path)
     return "" if joined == "." else joined
 
@@ -29,8 +34,36 @@ def is_glob(path: str) -> bool:
     return "*" in path or "?" in path
 
 
+def is_unresolved(text: str) -> bool:
+    """Return whether a path or word has a part that only the shell knew."""
+    return UNKNOWN in text or "${" in text
+
+
+def matches_glob(path: str, glob: str, or_a_parent: bool = False) -> bool:
+    """Match as a shell does: `*` stays in one folder and skips dotfiles, and `**` is any number of folders.
+
+    >>> [matches_glob("src/a.py", glob) for glob in ("*.py", "*/*.py", "**/*.py", "src/**/a.py")]
+    [False, True, True, True]
+    >>> matches_glob(".env", "*"), matches_glob("build/lib/a.py", "build/*", or_a_parent=True)
+    (False, True)
+    """
+    parts = path.split("/")
+    depths, is_recursive = {0}, False  # how many parts of the path the glob so far may have matched
+    for pattern in glob.split("/"):
+        if pattern == "**":
+            depths, is_recursive = set(range(min(depths), len(parts) + 1)), True
+            continue
+        shows_dotfiles = is_recursive or pattern.startswith(".")  # `find` and `grep -r` do not skip them
+        candidates = (depth for depth in depths if depth < len(parts) and (shows_dotfiles or parts[depth][:1] != "."))
+        if not (depths := {at + 1 for at in candidates if parts[at] == pattern or fnmatchcase(parts[at], pattern)}):
+            return False
+    # An absolute path lies outside the project, and so outside any relative glob.
+    return is_absolute(path) == is_absolute(glob) and (or_a_parent or len(parts) in depths)
+
+
 def ends_with(path: str, ending: str) -> bool:
-    """Whether the path's last parts are `ending`, which may be a glob."""
+    """Return whether the path's last parts are `ending`, which may be a glob whose `*` also matches slashes."""
+    ending = ending.replace("**/", "*")
     return fnmatchcase("/" + path, "*/" + ending) if is_glob(ending) else ("/" + path).endswith("/" + ending)
 
 

@@ -35,10 +35,11 @@ Argument = Literal[
 Verb = Literal["read", "probe", "create", "update", "delete"]
 Meaning = Literal[
     "append", "reverse", "extended", "quiet", "marking",
-    "all", "staged", "worktree", "source", "new_branch", "untracked", "hard", "abort", "list", "delete",
+    "all", "staged", "worktree", "source", "new_branch", "untracked", "hard", "abort", "list", "delete", "rename",
+    "conflict_side", "message", "target", "names_only", "include", "exclude", "placeholder",
 ]  # fmt: skip
 Does = Literal[
-    "run", "wrap", "show", "search", "list", "look", "print", "nothing", "source", "cd", "export", "unset",
+    "run", "wrap", "show", "search", "list", "look", "print", "nothing", "source", "cd", "export", "unset", "assign",
     "copy", "move", "delete", "tee", "alter", "format", "patch", "install", "uninstall", "git", "sql", "tool",
 ]  # fmt: skip
 _INHERITED_BY_GRAMMARS = ("wrappers", "attributes", "transparent", "definitions", "imports", "references", "changes")
@@ -149,6 +150,8 @@ class CommandRule(_Table):
     answers_no: bool = False  # exit code 1 is an answer, not a failure
     silent: bool = False  # it prints nothing when it passes, and always something when it fails
     reports: Pattern | None = None  # finds, in an installer's output, the packages that it installed
+    unchanged: Patterns = ()  # a line of output which says that it changed nothing, or not the package in group 1
+    prints: Literal["folder", "temporary", "operands"] | None = None  # the path or paths that `$(…)` gets from it
     note: str = ""  # what `alter` did, in words
     parser: Literal["head", "tail", "sed", "perl", "printf", "chmod", "diff", "find"] | None = (
         None  # the Python function that understands its arguments
@@ -175,6 +178,7 @@ class Language(_Table):
     inert: Patterns = ()  # lines that list names without using them
     imports: Patterns = ()  # with groups `module`, `names` (inside it) or `folder`
     separator: str = "/"  # between the parts of a module's name
+    import_root: Pattern | None = None  # the start of an imported name that stands for the project, and is no folder
     index: Words = ()  # names of files that stand for their folder
     siblings: bool = False  # files in one folder see each other without imports
     headers: Words = ()  # endings of files that are found along a search path, and so by name alone

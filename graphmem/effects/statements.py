@@ -7,7 +7,6 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from graphmem.effects.rules import English
-from graphmem.effects.sieve import possible
 from graphmem.model.effect import Statement
 
 if TYPE_CHECKING:
@@ -54,9 +53,10 @@ def first_verb(clause: str) -> int | None:
 
 def statements_in(text: str, rules: English) -> list[Statement]:
     """spaCy takes a second to load, so it sees only the paragraphs that have a cue."""
-    cues = _cues(rules.cause_follows + rules.cause_precedes)
-    if not text or not possible([cues], text.casefold()):
+    phrases, lower = rules.cause_follows + rules.cause_precedes, text.lower()
+    if not any(phrase.lower() in lower for phrase in phrases):  # much quicker than the pattern
         return []
+    cues = _cues(phrases)
     paragraphs = [line[:_LONGEST_PARAGRAPH] for line in text.split("\n") if cues.search(line)][:_MOST_PARAGRAPHS]
     if not paragraphs:
         return []

@@ -32,6 +32,7 @@ class Write:
     path: str
     text: str
     after_line: int | None = None  # None replaces the file, and -1 appends
+    exact: bool = True  # False if the text has parts that only the shell knew
     op: Literal["write"] = "write"
 
 
@@ -53,6 +54,8 @@ class Sed:
     path: str
     program: str
     dialect: Literal["basic", "extended", "perl", "perl-slurp"] = "basic"
+    excluded: list[str] = field(default_factory=list)  # globs of files that a glob in `path` leaves out
+    exact: bool = True  # False if the program has parts that only the shell knew
     op: Literal["sed"] = "sed"
 
 
@@ -78,6 +81,7 @@ class Alter:
     note: str
     hints: list[str] = field(default_factory=list)  # the lines of the script that did it
     how: Literal["edited", "formatted", "generated", "attributes"] = "edited"
+    certain: bool = True  # False if it may not have happened, or it is not known to which files
     op: Literal["alter"] = "alter"
 
 
@@ -96,7 +100,9 @@ class Git:
     operands: list[str]
     paths: list[str]  # the same operands, read as paths
     flags: dict[str, str]
-    printed: str = ""  # the start of what git said, which names a new commit
+    printed: str = ""  # the start of what git said, which names commits and changed files
+    folder: str = ""
+    certain: bool = True  # False if it may not have run
     op: Literal["git"] = "git"
 
 

@@ -3,20 +3,24 @@
 It errs towards too many edges. A walk keeps those that the text at the time of the symptom bears out.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from itertools import product
 from typing import NamedTuple, cast
 
 from graphmem.effects import paths
-from graphmem.effects.code.references import Form, Mention, mentions, provided
+from graphmem.effects.code.references import Form, Mention, imports_by_line, mentions, provided
 from graphmem.effects.rules import Language, Rules
-from graphmem.effects.words import plain
+from graphmem.effects.words import LONGEST_LINE, plain
 from graphmem.model.effect import ResourceKind
+from graphmem.world.file_text import FileText
 from graphmem.world.state import Resource, World
 
 MEMBER = "member"  # from a set of files to each of them
 COPY_OF = "copy of"  # from a file to the one that it was copied from, where its text is not known
 REFERRED_BY = "referred to by"  # from a record to one that names it: a rule may be attached from either side
+# A file is parsed only when a new line could be part of an import that patterns miss. Most edits have no such line.
+_MAY_IMPORT = re.compile(r"\s*+(?:\w[\w.:]*+(?: as \w++)?\s*+(?:,|\)?\s*+(?:#|$)|\{)|.*\b(?:import|use) )")
 
 
 class Lookup(NamedTuple):
@@ -44,14 +48,21 @@ class Dependencies:
     ) -> None:
         self._world, self._rules, self._resource, self._depend = world, rules, resource, depend
 
-    def add_lines(self, resource: Resource, texts: list[str], lines: Iterable[str]) -> None:
-        """Follow the references in lines that are new to a resource, whose whole text is `texts`."""
+    def add_text(self, resource: Resource, file_text: FileText, before: FileText) -> None:
+        """Follow the references in a resource's text, apart from those in the lines that were known before."""
+        texts, known = file_text.texts(), set(before.texts())
+        new_lines = [line for line in texts if line not in known]
         language = language_for(resource.name, resource.kind, resource.language, texts, self._rules)
         found = [implied(resource.name, language, self._rules)]
-        for line in lines:
+        for line in new_lines:
             found += mentions(line, language_of_line(line, resource.kind, language, texts), self._rules)
             if language in self._rules.languages and (name := provided(line, self._rules.languages[language])):
                 self._index(resource, [name])
+        # Lines that were seen while the file was not whole have not been parsed.
+        unparsed = set(new_lines if before.whole else texts) if resource.kind == "file" and file_text.whole else set()
+        if any(_MAY_IMPORT.match(line[:LONGEST_LINE]) for line in unparsed):
+            for number, imported in imports_by_line(resource.name, "\n".join(texts), self._rules).items():
+                found += imported if texts[number - 1] in unparsed else ()
         for mention in filter(None, dict.fromkeys(found)):
             self._look_up(resource, Lookup(resource.kind, mention))
 

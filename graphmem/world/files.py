@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 from graphmem.effects import paths
 from graphmem.effects.shell import sed
@@ -48,7 +47,10 @@ def _notice_changes(tracker: Tracker, resource: Resource, saw: Saw) -> None:
 def edit(tracker: Tracker, operation: Write | Replace | Sed) -> None:
     if isinstance(operation, Sed) and paths.is_glob(operation.path):
         _sweep(tracker, operation)
+    excluded = operation.excluded if isinstance(operation, Sed) else []
     for resource in _targets(tracker, operation.path):
+        if any(paths.matches_glob(resource.name, glob, or_a_parent=True) for glob in excluded):
+            continue
         before, state = tracker.file_text(resource), tracker.store.new_key()
         how: How = "edited"
         if isinstance(operation, Write):
@@ -68,6 +70,8 @@ def edit(tracker: Tracker, operation: Write | Replace | Sed) -> None:
                 continue
         if hunks or how == "created":
             tracker.change(resource, state, file_text, hunks, how)
+        if not isinstance(operation, Replace) and not operation.exact:
+            resource.pending = PendingChange(tracker.step, None, "edited")
 
 
 def _sweep(tracker: Tracker, operation: Sed) -> None:
@@ -77,6 +81,9 @@ def _sweep(tracker: Tracker, operation: Sed) -> None:
 
 
 def alter(tracker: Tracker, operation: Alter) -> None:
+    if not operation.certain and (paths.is_glob(operation.path) or paths.is_unresolved(operation.path)):
+        _alter_unknown_files(tracker, operation)
+        return
     for resource in _targets(tracker, operation.path):
         state, changes_text = tracker.store.new_key(), operation.how != "attributes"
         hints = [Hunk(None, [], operation.hints, guessed=True)] if operation.hints and changes_text else []
@@ -85,8 +92,18 @@ def alter(tracker: Tracker, operation: Alter) -> None:
             resource.pending = PendingChange(tracker.step, state, operation.how, operation.note)
 
 
+def _alter_unknown_files(tracker: Tracker, operation: Alter) -> None:
+    """Record one change to the pattern itself. A file gets a change of its own only if a read shows that it differs."""
+    pattern, hints = tracker.resource(operation.path, "files"), [Hunk(None, [], operation.hints, guessed=True)]
+    state = tracker.store.new_key()
+    tracker.change(pattern, state, FileText(), hints if operation.hints else [], operation.how, operation.note)
+    if operation.how != "attributes" and not paths.is_unresolved(operation.path):
+        for file in _targets(tracker, operation.path):
+            file.pending = file.pending or PendingChange(tracker.step, None, operation.how, operation.note)
+
+
 def delete(tracker: Tracker, operation: Delete, note: str = "deleted") -> None:
-    for resource in _inside(tracker, operation.path) or _targets(tracker, operation.path):
+    for resource in _inside(tracker, operation.path) or _targets(tracker, operation.path, with_contents=True):
         hunk = Hunk(1, tracker.file_text(resource).texts(), [])
         tracker.change(resource, tracker.store.new_key(), FileText(whole=True), [hunk], "deleted", note)
 
@@ -115,13 +132,15 @@ def _copy_file(tracker: Tracker, source: Resource, target: Resource, verb: str) 
     tracker.use(source)
     state, before, text = tracker.store.new_key(), tracker.file_text(target), tracker.file_text(source)
     note = f"{verb} from {source.name}"
-    if source.pending and source.pending.step == tracker.step:  # rewritten through a temporary file
+    if (
+        source.pending and source.pending.state and source.pending.step == tracker.step
+    ):  # rewritten through a temporary file
         hunks = [hunk for changed, made in tracker.changed if changed is source for hunk in made]
         hints = list(dict.fromkeys(line for hunk in hunks for line in hunk.added))
         generated = source.pending.how == "generated"
         alter(tracker, Alter(target.name, f"rewritten, {note}", hints, "generated" if generated else "edited"))
         return
-    carries = [source.pending.state] if source.pending else []
+    carries = [source.pending.state] if source.pending and source.pending.state else []
     if text.everything():
         is_new = not before.everything()
         file_text, hunks = edits.replaced_by(before, text, None if is_new else state)  # a backup writes no lines
@@ -134,10 +153,12 @@ def _copy_file(tracker: Tracker, source: Resource, target: Resource, verb: str) 
         target.pending = PendingChange(tracker.step, state, "edited")
 
 
-def _targets(tracker: Tracker, path: str) -> list[Resource]:
+def _targets(tracker: Tracker, path: str, with_contents: bool = False) -> list[Resource]:
+    """Return the file at a path, or the known files that a glob matches, with those in the folders that it matches."""
     if not paths.is_glob(path):
         return [tracker.resource(path)] if path else []
-    return [file for file in tracker.files(re.split(r"[*?[]", path)[0]) if fnmatchcase(file.name, path)]
+    files = tracker.files(re.split(r"[*?[]", path)[0])
+    return [file for file in files if paths.matches_glob(file.name, path, or_a_parent=with_contents)]
 
 
 def _inside(tracker: Tracker, folder: str) -> list[Resource]:

@@ -51,7 +51,7 @@ class Linker:
     def link(self, step: ExtractedStep, root: str) -> None:
         effects, tracker = step.effects, self.tracker
         thread = self.world.threads.setdefault(f"{step.session} {step.parent}", Thread())
-        self.root = root
+        self.root = tracker.root = root
         self.store.begin_step()
         self._follow_cd(thread, step)
         if effects.found:  # what changed outside is dated to the key before the step's, which must be no other step's
@@ -84,7 +84,8 @@ class Linker:
             case Run():
                 self._run(operation)
             case Git():
-                GitStep(tracker, replace(operation, paths=[self._name(path) for path in operation.paths])).apply()
+                names = list(map(self._name, operation.paths))
+                GitStep(tracker, replace(operation, paths=names, folder=self._name(operation.folder))).apply()
             case Saw():
                 files.see(tracker, replace(operation, path=self._name(operation.path)))
             case Alter():
@@ -97,7 +98,10 @@ class Linker:
                 patch = "\n".join(tracker.file_text(tracker.resource(self._name(operation.path))).texts()) + "\n"
                 for inner in patches.applied(patch, "", operation.reverse):
                     self._apply(inner)
-            case Write() | Replace() | Sed():
+            case Sed():
+                excluded = list(map(self._name, operation.excluded))
+                files.edit(tracker, replace(operation, path=self._name(operation.path), excluded=excluded))
+            case Write() | Replace():
                 files.edit(tracker, replace(operation, path=self._name(operation.path)))
 
     def _set(self, fields: Fields) -> None:
@@ -122,7 +126,7 @@ class Linker:
         tracker.use(command)
         self.commands.add(command.key)
         script = self._name(run.script or "")
-        if script and not paths.is_absolute(script) and not paths.is_glob(script):
+        if script and not (paths.is_absolute(script) or paths.is_glob(script) or paths.is_unresolved(script)):
             tracker.resource(script)  # it exists, even if no step ever shows it
         for form, target in mentions(lines[0], "shell" if run.language != "record" else "record", self.rules):
             named = self.world.resources.get(target if form == "exact" else paths.resolve(folder, target))

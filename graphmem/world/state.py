@@ -14,7 +14,7 @@ class PendingChange(NamedTuple):
     """A change whose lines the next read of the file will show."""
 
     step: int
-    state: int
+    state: int | None  # the state that stands in for it until then, if there is one
     how: How
     note: str = ""
 
@@ -39,6 +39,7 @@ class Edit(NamedTuple):
     path: str
     state: int
     how: How
+    staged: bool = False
 
 
 @dataclass
@@ -46,9 +47,10 @@ class GitState:
     branch: str = ""  # until a step names it
     commits: int = 0  # how many were recorded; each is known by its number
     working: list[Edit] = field(default_factory=list)
-    staged: list[str] = field(default_factory=list)
+    has_staged: bool = False  # `git add` ran since the last commit
     stashes: list[list[Edit]] = field(default_factory=list)
     previous: str = ""  # for `git checkout -`
+    unseen_move: PendingChange | None = None  # the latest command that changed files without showing which
 
 
 @dataclass
@@ -79,6 +81,7 @@ class World:
         self.branches = tables.dict_table("branches", list[int])  # each as its commits, oldest first
         self.commits = tables.dict_table("commits", list[Edit])  # by number
         self.hashes = tables.dict_table("hashes", int)  # the numbers of commits
+        self.subjects = tables.dict_table("subjects", str)  # the first line of each commit's message, by number
         self._git = tables.dict_table("git", GitState)
         self._recent = tables.dict_table("recent", Recent)
         # Both ends of every reference are filed under a word that they share, since either may be seen first.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from graphmem.effects.paths import is_absolute
 from graphmem.effects.rules import Rules
 from graphmem.model.effect import ResourceKind
 from graphmem.world.dependencies import Dependencies
@@ -18,6 +19,7 @@ class Tracker:
     def __init__(self, store: Storage, rules: Rules) -> None:
         self.project, self.world, self.store, self.rules = store.project, store.world, store, rules
         self.dependencies = Dependencies(self.world, rules, self.resource, store.depend)
+        self.root = ""  # the project's folder, if the step being linked says what it is
         self.step = 0  # the key of the step being linked
         self.changed: list[tuple[Resource, list[Hunk]]] = []  # by that step
 
@@ -32,6 +34,9 @@ class Tracker:
     def files(self, prefix: str = "") -> list[Resource]:
         """Those whose path begins so, and that are not deleted. Oldest first."""
         return [file for name in self.store.file_names(prefix) if not (file := self.world.resources[name]).deleted]
+
+    def is_outside_project(self, name: str) -> bool:
+        return is_absolute(name) and bool(self.root or self.world.recent.root)
 
     def file_text(self, resource: Resource) -> FileText:
         return self.store.file_text(resource.key)
@@ -75,8 +80,11 @@ class Tracker:
 
     def discover(self, resource: Resource, state: int, file_text: FileText, hunks: list[Hunk]) -> None:
         """A read shows that a file changed earlier: by the step that rewrote it unseen, or else by no recorded step."""
-        if earlier := resource.pending:
-            shown = NewState(state, earlier.step, self.step, earlier.how, earlier.note, hunks, [earlier.state])
+        move = self.world.git.unseen_move
+        is_moved = move and move.step > resource.known_at and not self.is_outside_project(resource.name)
+        if earlier := resource.pending or (move if is_moved else None):
+            replaced = [earlier.state] if earlier.state else []
+            shown = NewState(state, earlier.step, self.step, earlier.how, earlier.note, hunks, replaced)
             self.store.add_state(resource, shown, by=earlier.step)
             working = self.world.git.working
             for index, edit in enumerate(working):
@@ -91,6 +99,6 @@ class Tracker:
     def _keep(self, resource: Resource, file_text: FileText, changed: bool) -> None:
         if len(file_text.loose) > _MOST_LOOSE:
             file_text = replace(file_text, loose=file_text.loose[-_MOST_LOOSE:])
-        known, texts = set(self.file_text(resource).texts()), file_text.texts()
+        before = self.file_text(resource)
         self.store.keep_file_text(resource.key, self.step, file_text, changed)
-        self.dependencies.add_lines(resource, texts, [text for text in texts if text not in known])
+        self.dependencies.add_text(resource, file_text, before)

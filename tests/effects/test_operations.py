@@ -19,14 +19,16 @@ LINES = {
     "sed -i s/a/b/ f f": [Sed("f", "s/a/b/")],
     "ln -s ../a d/b": [Copy("a", "d/b")],
     "git -C sub rm f": [Delete("sub/f")],
-    "find . -exec sed -i s/a/b/ {} +": [Sed("*", "s/a/b/")],
-    "find docs -name '*.md' -exec sed -i s/a/b/ {} \\;": [Sed("docs/*.md", "s/a/b/")],
-    "find . -name '*.c' -o -name '*.h' -exec sed -i s/a/b/ {} +": [Sed("*", "s/a/b/")],
-    "find a b/ -type f -name '*.ini' -delete": [Delete("a/*.ini"), Delete("b/*.ini")],
-    "find a -name '*.ini' ! -name keep.ini -delete": [Alter("a/*.ini", "may have been deleted")],
-    "find a -name '*.log' -mtime +7 -exec rm {} +": [Alter("a/*.log", "may have been deleted")],
-    "find . -type d -empty -delete": [],
+    "find . -exec sed -i s/a/b/ {} +": [Sed("**/*", "s/a/b/")],
+    "find docs -name '*.md' -exec sed -i s/a/b/ {} \\;": [Sed("docs/**/*.md", "s/a/b/")],
+    "find a b/ -type f -name '*.ini' -delete": [Delete("a/**/*.ini"), Delete("b/**/*.ini")],
+    "find a -mtime +7 -exec rm {} +": [Alter("a/**/*", "may have been deleted by `rm a/**/*`", certain=False)],
+    'rm "$OUT"/../a': [Alter("${OUT}/../a", "may have been deleted by `rm ${OUT}/../a`", certain=False)],
+    'cd "$(mktemp -d)" && echo x > f': [],
+    'echo "$(date)" > f': [Write("f", "$(…)\n", exact=False)],
     "ls | xargs perl -pi -e s/a/b/": [Sed("*", "s/a/b/", "perl")],
+    "ruff format src": [Alter("src/**/*.py", "may have been rewritten by ruff format", [], "formatted", False)],
+    "rsync a host:b": [],
     "echo x | tee --append f": [Write("f", "x\n", -1)],
     "unset A": [Fields("variable", "$A", {"A": ""}, "deleted")],
     "export A=1; make": [Run(["make"])],
@@ -52,6 +54,29 @@ def ran(command, observation="", **more):
 @pytest.mark.parametrize("line", LINES)
 def test_a_shell_line(line):
     assert ran(line).operations == LINES[line]
+
+
+@pytest.mark.parametrize(
+    ("line", "printed"),
+    [
+        ("ruff format", "12 files left unchanged"),
+        ("pip install PyYAML", "Requirement already satisfied: pyyaml in /usr/lib"),
+        ("git pull | tail", "Already up to date."),
+        ("cp a b; true", "made\ncp: cannot stat 'a': No such file or directory\ndone"),
+    ],
+)
+def test_a_command_whose_output_says_that_nothing_changed(line, printed):
+    assert ran(line, printed, exit_code=0).operations == [] != ran(line, "", exit_code=0).operations
+
+
+def test_an_audit_fix_installs_what_it_reports():
+    said = "npm warn audit Updating marked to 15.0.7, which is a SemVer major change."
+    assert Fields("package", "package:marked", {"marked": "15.0.7"}) in ran("npm audit fix --force", said).operations
+
+
+@pytest.mark.parametrize(("counts", "has_failed"), [("2 fixed, 0 remaining", False), ("1 fixed, 1 remaining", True)])
+def test_a_linter_fails_only_if_errors_remain(counts, has_failed):
+    assert (ran("ruff check --fix | tail", f"Found 2 errors ({counts}).").outcome == "failed") is has_failed
 
 
 def test_nothing_follows_a_failure_that_guards_it():

@@ -2,6 +2,7 @@
 
 import pytest
 
+from graphmem import Memory
 from graphmem.effects.code.change_kinds import change_kinds
 from graphmem.effects.code.parsing import LARGEST_FILE, breaks_syntax, parses
 from graphmem.effects.code.symbols import parse_source
@@ -118,6 +119,23 @@ def test_what_cannot_be_parsed_is_unknown(path, text):
 def test_deep_nesting_needs_no_recursion():
     text = "x = " + "[" * 3000 + "a" + "]" * 3000
     assert change_kinds("a.js", text, text.replace("a", "b")) == {"code"}
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "imported"),
+    [
+        ("app.py", "from shop import (\n    cart,\n    fees as f,  # why\n)\n", "shop/fees.py"),
+        ("app.py", "from shop import cart, \\\n    fees\n", "shop/fees.py"),
+        ("src/app.rs", "use crate::{\n    cart,\n    shop::{fees, tax},\n};\n", "src/shop/fees.rs"),
+        ("app.go", 'package app\nimport ("testing"; "example.com/shop")\n', "shop/fees.go"),
+    ],
+)
+def test_a_wrapped_import_is_a_dependency(tmp_path, file, text, imported):
+    with Memory(tmp_path) as memory:
+        for path, content in (imported, "\n"), (file, text):
+            memory.session("s").record("write_file", {"path": path, "content": content}, "ok")
+        query = "MATCH (a:Resource {name: $file})-[:DEPENDS_ON*1..2]->(b:Resource) RETURN b.name AS name"
+        assert imported in {row["name"] for row in memory.cypher(query, file=file)}
 
 
 def test_a_pack_adds_files_to_a_grammar_but_imports_nothing_else(tmp_path):

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from graphmem.effects.cache import cached_by_line
+from graphmem.effects.code.symbols import parse_source
 from graphmem.effects.paths import basename, is_glob
 from graphmem.effects.rules import Language, Rules, first_match
 from graphmem.effects.shell.simple_command import unversioned
-from graphmem.effects.sieve import possible
 from graphmem.effects.words import LONGEST_LINE, plain
 
 # path: a file, by its last parts. module: the same, without the ending. word: a settings file's or template's stem.
 # folder and glob: many files. exact: any other resource, by its whole name.
 Form = Literal["path", "module", "word", "folder", "glob", "exact"]
 
-_HOLE = re.compile(r"[$#]?\{[^{}\s]*\}|\$\(\w+\)|\$[\w*@<]\w*|%[sd]\b|%(?=\.)")
+_HOLE = re.compile(r"[$#]?\{[^{}\s]*\}|\$\([\w…]+\)|\$[\w*@<]\w*|%[sd]\b|%(?=\.)")
 _TOKEN = re.compile(r"[\w./*@~+-]+")
 _QUOTED = re.compile(r"""["'`]([\w/-]{2,})["'`]""")
 _ENDING = re.compile(r"(?:\w|\*)\.[A-Za-z]\w{0,11}$|^\.\w+$|(?:^|/)[A-Z][a-z]+file$")
@@ -54,6 +54,28 @@ def mentions(line: str, language_name: str, rules: Rules) -> tuple[Mention, ...]
     return tuple(mention for mention in dict.fromkeys(found) if mention.target)
 
 
+def imports_by_line(path: str, text: str, rules: Rules) -> dict[int, list[Mention]]:
+    """Return what each line of a whole file imports, from its syntax tree. Lines are numbered from 1.
+
+    This adds to `mentions`, which sees one line and so misses an import that is wrapped over several.
+
+    >>> from graphmem.effects.rules import load_rules
+    >>> str(imports_by_line("a.py", "from shop import (\\n  fees,\\n)", load_rules())[2][2])
+    'module shop/fees'
+    """
+    language = rules.languages[rules.language_of(path, text[:LONGEST_LINE].partition("\n")[0])]
+    source = parse_source(path, text, rules) if language.imports else None
+    found: dict[int, list[Mention]] = {}
+    for imported in source.imports if source else ():
+        if imported.is_folder and language.separator not in imported.module:
+            continue  # a package of the standard library
+        names = [imported.name] if imported.name.isidentifier() and language.separator != "/" else []
+        module = language.import_root.sub("", imported.module) if language.import_root else imported.module
+        module = module or ("" if names else imported.module)
+        found.setdefault(imported.line, []).extend(_imported(module, names, imported.is_folder, language))
+    return found
+
+
 def provided(line: str, language: Language) -> str | None:
     """The resource that a line defines, such as a view."""
     match = language.provides and first_match(language.defines, line[:LONGEST_LINE])
@@ -63,7 +85,7 @@ def provided(line: str, language: Language) -> str | None:
 def _provided_elsewhere(line: str, language: Language, rules: Rules) -> Iterator[Mention]:
     """Such as the tables that a query names, in a file of SQL or in a string of any other language."""
     for provider in rules.providers:
-        if language.provides == provider.provides or first_match(possible(provider.embedded, line.casefold()), line):
+        if language.provides == provider.provides or first_match(provider.embedded, line):
             for pattern in provider.uses:
                 for match in pattern.finditer(line):
                     yield Mention("exact", f"{provider.provides}:{match[1].lower()}")
@@ -72,18 +94,22 @@ def _provided_elsewhere(line: str, language: Language, rules: Rules) -> Iterator
 def _imports(line: str, language: Language) -> Iterator[Mention]:
     for match in [match for pattern in language.imports if pattern.search(line) for match in pattern.finditer(line)]:
         parts = match.groupdict(default="")
-        written = parts.get("module") or parts.get("folder", "")
-        module = _trimmed(_HOLE.sub("*", written).replace(language.separator, "/"))
-        listed = parts.get("names", "").replace(language.separator, "/").split(",")
-        inner = [name.split()[0] for name in listed if name.strip()]  # without `as other`
-        if "folder" in parts:
-            yield Mention("glob", f"{basename(module)}/*")
-        elif is_glob(module):
-            yield Mention("glob", f"{module.rstrip('*')}*")
-        else:
-            for name in filter(None, [module, *(f"{module}/{name}".lstrip("/") for name in inner)]):
-                yield Mention("module", name)
-                yield Mention("exact", f"package:{plain(name if name[0] == '@' else name.partition('/')[0])}")
+        names = [name.split()[0] for name in parts.get("names", "").split(",") if name.strip()]  # without `as other`
+        yield from _imported(parts.get("module") or parts.get("folder", ""), names, "folder" in parts, language)
+
+
+def _imported(written: str, names: list[str], is_folder: bool, language: Language) -> Iterator[Mention]:
+    """Yield what an import may refer to. Each of the names may be a module inside the one that is written."""
+    module = _trimmed(_HOLE.sub("*", written).replace(language.separator, "/"))
+    if is_folder:
+        yield Mention("glob", f"{basename(module)}/*")
+    elif is_glob(module):
+        yield Mention("glob", f"{module.rstrip('*')}*")
+    else:
+        inner = (f"{module}/{name.replace(language.separator, '/')}".lstrip("/") for name in names)
+        for name in filter(None, [module, *inner]):
+            yield Mention("module", name)
+            yield Mention("exact", f"package:{plain(name if name[0] == '@' else name.partition('/')[0])}")
 
 
 def _paths(line: str, language: Language) -> Iterator[Mention]:

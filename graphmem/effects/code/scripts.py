@@ -6,7 +6,7 @@ import warnings
 from dataclasses import dataclass, replace
 
 from graphmem.effects.budget import Budget, Spent, is_modest
-from graphmem.effects.paths import resolve
+from graphmem.effects.paths import UNKNOWN, is_unresolved, resolve
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, encodable, split_lines, unescape
 from graphmem.model.effect import Alter, Operation, Replace, Write
@@ -32,7 +32,10 @@ def script_edits(source: str, language: str, folder: str, rules: Rules) -> list[
     swaps = [(unescape(a or b), unescape(c or d)) for line in lines for a, b, c, d in _SWAP.findall(line)]
     if len(files) == 1 and swaps:
         return [Replace(files[0], old, new, matched=False) for old, new in swaps]
-    return [Alter(file, _NOTE, hints) for file in files[:_MOST_FILES]]
+    if len(files) == 1:
+        return [Alter(files[0], _NOTE, hints)]
+    targets = files[:_MOST_FILES] or [resolve(folder, UNKNOWN)]  # it may only have read some of them
+    return [Alter(file, f"may have been {_NOTE}", hints, certain=False) for file in targets]
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,14 @@ class _Python:
             case ast.For(target=target, iter=ast.List(elts=items) | ast.Tuple(elts=items), body=body):
                 for item in items[:_MOST_TURNS]:
                     self.statement(ast.Module([ast.Assign([target], item), *body], []))
+            case ast.For(target=target, body=body):
+                self.assign(target, None)
+                self.statement(ast.Module(body, []))
+            case ast.FunctionDef(args=arguments, body=body):
+                outside = dict(self.variables)
+                self.variables |= {node.arg: None for node in ast.walk(arguments) if isinstance(node, ast.arg)}
+                self.statement(ast.Module(body, []))
+                self.variables = outside
             case ast.expr():
                 self.value(node)
             case _:
@@ -90,6 +101,9 @@ class _Python:
     def assign(self, target: ast.expr | None, value: _Value) -> None:
         if isinstance(target, ast.Name):
             self.variables[target.id] = value
+        elif isinstance(target, ast.Tuple | ast.List):
+            for part in target.elts:
+                self.assign(part, None)
 
     def value(self, node: ast.expr) -> _Value:
         self.budget.step()
@@ -105,15 +119,21 @@ class _Python:
             case ast.BinOp(left=left, right=right):
                 return _combined(self.value(left), self.value(right))
             case ast.Call(func=ast.Attribute(value=owner, attr=name), args=arguments):
-                return self.call(name, self.value(owner), [self.value(argument) for argument in arguments])
+                return self.call(name, self.value(owner), list(map(self.value, [*arguments, *_modes(node)])))
             case ast.Call(func=ast.Name(id=name), args=arguments):
-                return self.call(name, None, [self.value(argument) for argument in arguments])
+                return self.call(name, None, list(map(self.value, [*arguments, *_modes(node)])))
         return None
 
     def call(self, name: str, owner: _Value, arguments: list[_Value]) -> _Value:
         match name, owner, arguments:
+            case "Path", None, [first, second, *rest]:
+                return self.call(name, None, [_combined(self.call(name, None, [first]), second), *rest])
             case "Path" | "open", None, [str(path) | _File(path=path), *mode]:
                 return _File(path, appending=any(isinstance(word, str) and "a" in word for word in mode))
+            case "open", None, [None, "w" | "a" | "wb" | "w+", *_]:
+                return _File(UNKNOWN)
+            case "write_text" | "write_bytes", None, _:
+                self.write(_File(UNKNOWN), None)
             case "open", _File() as file, mode:
                 return replace(file, appending="a" in mode)
             case "read" | "read_text", _File(path=path), _:
@@ -130,13 +150,19 @@ class _Python:
 
     def write(self, file: _File, written: _Value) -> None:
         path = resolve(self.folder, file.path)
-        if isinstance(written, str):
+        if is_unresolved(path):
+            self.operations.append(Alter(path, f"may have been {_NOTE}", self.hints, certain=False))
+        elif isinstance(written, str):
             self.operations.append(Write(path, written, -1 if file.appending else None))
         elif isinstance(written, _Contents) and written.path == file.path:
             self.budget.spend(len(str(written.edits)))
             self.operations += [replace(edit, path=path) for edit in written.edits]
         else:
             self.operations.append(Alter(path, _NOTE, self.hints))
+
+
+def _modes(call: ast.Call) -> list[ast.expr]:
+    return [keyword.value for keyword in call.keywords if keyword.arg == "mode"]
 
 
 def _size(value: _Value) -> int:

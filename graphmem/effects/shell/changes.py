@@ -6,16 +6,16 @@ from typing import Literal
 from graphmem.effects import patches
 from graphmem.effects.code.scripts import script_edits
 from graphmem.effects.output import Output
-from graphmem.effects.paths import basename, resolve
-from graphmem.effects.rules import Rules
-from graphmem.effects.shell.simple_command import UNKNOWN, Command
+from graphmem.effects.paths import UNKNOWN, basename, is_glob, is_unresolved, resolve
+from graphmem.effects.rules import Rules, first_match
+from graphmem.effects.shell.simple_command import Command
 from graphmem.effects.shell.streams import fed, inline_script, printed
 from graphmem.effects.tools import sql
 from graphmem.effects.words import plain, shorten
 from graphmem.model.effect import Alter, Copy, Delete, Fields, Git, Operation, PatchFrom, Sed, Write
 
 _QUOTED = 80  # characters of a command in a note
-_GIT_SAID = 300  # characters, enough to name a new commit
+_GIT_SAID = 4000  # characters, enough for the files that a merge lists
 _LONGEST_REQUIREMENT = 200
 _MOST_EDITING = 100_000  # a program's characters times its files, since it is carried out on each
 
@@ -23,7 +23,7 @@ _MOST_EDITING = 100_000  # a program's characters times its files, since it is c
 def changes(command: Command, output: Output, rules: Rules) -> Iterator[Operation]:
     if command.output:
         yield _redirected(command, command.output)
-    if command.values(*command.rule.harmless_with):
+    if command.values(*command.rule.harmless_with) or _says_nothing_changed(command, output):
         return
     for path in command.values(*command.rule.output):
         yield Alter(command.path(path), f"written by {command.name}", how="generated" if command.runs else "edited")
@@ -32,10 +32,7 @@ def changes(command: Command, output: Output, rules: Rules) -> Iterator[Operatio
         case "copy" | "move":
             yield from _copied(command)
         case "delete":
-            files = (file for file in command.files() if basename(file) != UNKNOWN)
-            yield from (
-                Alter(file, "may have been deleted") if command.may_spare_files else Delete(file) for file in files
-            )
+            yield from map(Delete, command.files())
         case "tee":
             files = (file for file in command.files() if not file.startswith("/dev/"))
             yield from (_written(command, file, fed(command), command.says("append")) for file in files)
@@ -48,8 +45,15 @@ def changes(command: Command, output: Output, rules: Rules) -> Iterator[Operatio
         case "export" | "unset":
             yield from _variables(command)
         case "git":
-            action = command.name.split()[-1]
-            yield Git(action, command.operands, command.files(), dict(command.flags), output.text[:_GIT_SAID])
+            _, action, *verb = command.name.split() if " " in command.name else ("", command.name)
+            operands, flags = [*verb, *command.operands], dict(command.flags)
+            yield Git(
+                action, operands, list(map(command.path, operands)), flags, output.text[:_GIT_SAID], command.folder
+            )
+
+
+def _says_nothing_changed(command: Command, output: Output) -> bool:
+    return bool(output.matching(tuple(pattern for pattern in command.rule.unchanged if not pattern.groups)))
 
 
 def stream_edits(command: Command) -> list[Operation]:
@@ -102,22 +106,31 @@ def _rewritten(command: Command, rules: Rules) -> Iterator[Operation]:
 
 
 def _formatted(command: Command) -> Iterator[Alter]:
-    """An expression before the files, as in `yq -i`, changes more than their layout."""
-    expression = command.operands[: command.rule.skip]
-    named = [file for file in command.files() if "." in basename(file)]
-    for path in named or map(command.path, command.rule.finds):
-        yield Alter(path, f"rewritten by {command.name}", expression, "edited" if command.rule.skip else "formatted")
+    """Yield what a formatter may rewrite. Which of many files it changed, only a later read can show."""
+    expression = command.operands[: command.rule.skip]  # as in `yq -i`, it changes more than their layout
+    how: Literal["edited", "formatted"] = "edited" if command.rule.skip else "formatted"
+    for word in command.operands[command.rule.skip :] or ["."]:
+        if "." in basename(word).strip(".") or is_unresolved(word):
+            globs = [word]
+        else:
+            globs = [f"{word.removesuffix('/...')}/**/{name}" for name in command.rule.finds or ["*"]]
+        for path in map(command.path, globs):
+            note = f"{'may have been ' if is_glob(path) else ''}rewritten by {command.name}"
+            yield Alter(path, note, expression, how, certain=not is_glob(path))
 
 
 def _copied(command: Command) -> Iterator[Copy]:
-    if len(command.files()) < 2 or UNKNOWN in command.operands:
+    folders = command.values(*command.rule.flags.get("target", ()))
+    words = [word for word in [*command.operands[command.rule.skip :], *folders] if word != "-"]
+    if len(words) < 2 or ":" in words[-1].partition("/")[0][2:]:  # the second is a copy to another host
         return
-    *sources, target = command.files()
-    into_folder = len(sources) > 1 or command.operands[-1].endswith(("/", "."))
+    *sources, target = map(command.path, words)
+    into_folder = len(sources) > 1 or bool(folders) or words[-1].endswith(("/", ".")) or is_glob(sources[0])
     if command.has(*command.rule.links_with):  # what a link points at is read from the link's folder
-        sources = [resolve(target, f"../{word}") for word in command.operands[: len(sources)]]
+        sources = [resolve(target, f"../{word}") for word in words[:-1]]
     for source in dict.fromkeys(sources):
-        yield Copy(source, resolve(target, basename(source)) if into_folder else target, command.rule.does == "move")
+        path = resolve(target, basename(source)) if into_folder and not is_glob(target) else target
+        yield Copy(source, path, command.rule.does == "move")
 
 
 def _altered(command: Command) -> list[Alter]:
@@ -136,18 +149,26 @@ def _patched(command: Command) -> list[Operation]:
     if text := next(filter(patches.is_patch, [fed(command), *command.operands]), None):
         return patches.applied(text, command.folder, reverse)
     files = [command.input] if command.input else command.files()[-1:]
+    if not files or is_unresolved(files[0]):  # the patch came through a pipe
+        return [Alter(command.path(UNKNOWN), "patched")]
     return [PatchFrom(file, reverse) for file in files]
 
 
 def _packages(command: Command, output: Output, rules: Rules) -> Iterator[Fields]:
-    wanted = [word for word in command.operands if not word.startswith((".", "/"))]
-    if reports := command.rule.reports:
-        for report in filter(None, map(reports.search, output.lines)):
-            wanted += report[1].split()
-    versions = dict(filter(None, (_requirement(word, rules) for word in wanted)))
-    removes = command.rule.does == "uninstall"
-    for name, version in (versions or {"dependencies": shorten(" ".join(command.words))}).items():
-        yield Fields("package", f"package:{plain(name)}", {name: version}, "deleted" if removes else "set")
+    named = [word for word in command.operands if not word.startswith((".", "/"))]
+    reports = list(filter(None, map(command.rule.reports.search, output.lines))) if command.rule.reports else []
+    # A report is a list of requirements, or a name and a version.
+    reported = [word for report in reports for word in "@".join(filter(None, report.groups())).split()]
+    asked, installed = (
+        dict(filter(None, (_requirement(word, rules) for word in words))) for words in (named, reported)
+    )
+    kept = {plain(match[1]) for line in output.lines if (match := first_match(command.rule.unchanged, line))}
+    versions = {name: version for name, version in asked.items() if plain(name) not in kept} | installed
+    if not asked and not installed:
+        versions = {"dependencies": shorten(" ".join(command.words))}
+    how: Literal["deleted", "set"] = "deleted" if command.rule.does == "uninstall" else "set"
+    for name, version in versions.items():
+        yield Fields("package", f"package:{plain(name)}", {name: version}, how)
 
 
 def _requirement(word: str, rules: Rules) -> tuple[str, str] | None:

@@ -6,19 +6,20 @@ from itertools import pairwise
 
 from graphmem.effects import reads
 from graphmem.effects.output import Output
-from graphmem.effects.paths import basename
+from graphmem.effects.paths import TEMPORARY, basename, is_unresolved
 from graphmem.effects.rules import Rules
 from graphmem.effects.shell.changes import changes, stream_edits
 from graphmem.effects.shell.simple_command import UNNAMED, Command
 from graphmem.effects.shell.streams import inline_script
+from graphmem.effects.shell.uncertainty import as_far_as_known
 from graphmem.effects.words import LONGEST_LINE, shorten, split_lines
-from graphmem.model.effect import Alter, Operation, Run
+from graphmem.model.effect import Alter, Copy, Fields, Git, Operation, Run, Saw
 
 LONGEST_SCRIPT = 300  # lines
 _LONGEST_FEEDER = 200  # characters of the command that is piped into one that runs
 _QUIET = 8  # lines that a commit prints when no hook runs checks
 _PRINTS = ("run", "show", "search", "list", "look", "print", "sql", "install", "git")
-_SETS_UP = ("export", "unset", "cd", "source", "nothing", "print")
+_SETS_UP = ("export", "unset", "assign", "cd", "source", "nothing", "print")
 
 
 @dataclass
@@ -36,6 +37,8 @@ class Shell:
         past_culprit = False
         for command in self.commands:
             if command is culprit:
+                if command.rule.does == "git" and "\nCONFLICT (" in f"\n{self.output.text}":
+                    operations += self._changes(command)  # it stopped with the files already changed
                 operations.append(self._run(command))
                 past_culprit = True
             elif past_culprit and command.guarded:
@@ -45,7 +48,7 @@ class Shell:
                 operations += done
                 if self._is_check(command, did_more=bool(done)):
                     operations.append(self._run(command))
-        return operations
+        return _without_temporary_files(operations)
 
     def _culprit(self) -> Command | None:
         """The command that failed: the one that the output names, else the last that ran something."""
@@ -89,7 +92,7 @@ class Shell:
 
     def _reads(self, command: Command) -> list[Operation]:
         looks = command.rule.does in ("show", "search", "list") or command.rule.parser == "diff"
-        if not looks or command.piped_from or command.output or command.edits_in_place:
+        if not looks or command.is_conditional or command.piped_from or command.output or command.edits_in_place:
             return []
         pipeline = [command]
         for other in self.commands:
@@ -99,9 +102,13 @@ class Shell:
             return []
         printing = list(filter(_prints, self.commands))
         shown = sum(len(other.operands) for other in self.commands if other.rule.does == "show")
-        return reads.shell_reads(pipeline, self.output, printing == pipeline[-1:], shown)
+        seen = reads.shell_reads(pipeline, self.output, printing == pipeline[-1:], shown)
+        return [saw for saw in seen if not (isinstance(saw, Saw) and is_unresolved(saw.path))]
 
     def _changes(self, command: Command) -> Iterable[Operation]:
+        return as_far_as_known(self._intended_changes(command), command, self.output)
+
+    def _intended_changes(self, command: Command) -> Iterable[Operation]:
         for editor, move in filter(_edits_through_a_copy, pairwise(self.commands)):
             if command is editor:
                 return stream_edits(editor)
@@ -110,6 +117,13 @@ class Shell:
         if command.rule.does in ("export", "unset") and any(other.rule.does not in _SETS_UP for other in self.commands):
             return []  # the variable was for the rest of this line
         return changes(command, self.output, self.rules)
+
+
+def _without_temporary_files(operations: list[Operation]) -> list[Operation]:
+    """Drop what happens to a new temporary file, which no later step can name, unless this one copies or runs it."""
+    used = {op.source if isinstance(op, Copy) else op.script for op in operations if isinstance(op, Copy | Run)}
+    paths = (op.path if not isinstance(op, Fields | Git | Run) else "" for op in operations)
+    return [op for op, path in zip(operations, paths, strict=True) if path in used or not path.startswith(TEMPORARY)]
 
 
 def _edits_through_a_copy(pair: tuple[Command, Command]) -> bool:

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Literal
 
 from graphmem.effects import paths
 from graphmem.effects.rules import CommandRule, Meaning, Rules
-from graphmem.effects.shell import find
+from graphmem.effects.shell.selection import Selection, selected_by_find, selected_by_search
 
-UNKNOWN = "*"  # stands for a word that only the shell knew, such as the output of $(…)
 UNNAMED = CommandRule()
 _IN_PLACE = re.compile(r"-[0-9a-hj-zE]*i.*|--in-place")  # -i, -i.bak, -Ei, -0pi
 _MOST_OPERANDS = 1000  # each may get an operation of its own, which quotes the others
@@ -36,7 +36,9 @@ class Command:
     has_fallback: bool = False  # it comes before ||
     is_detached: bool = False  # it comes before &
     is_muted: bool = False  # its output goes to /dev/null
-    may_spare_files: bool = False  # it works on those of its operands that meet some condition
+    is_conditional: bool = False  # it may not have run: it follows ||, or lies in an `if`, a `case` or a `while`
+    has_unknown_text: bool = False  # a word or its here-document has a part that only the shell knew
+    selection: Selection | None = None  # its files, if another command chose them
     errors: Literal["shown", "merged", "lost"] = "shown"  # its standard error: left alone, after 2>&1, after 2>FILE
 
     def values(self, *flags: str) -> list[str]:
@@ -78,32 +80,69 @@ def understood(command: Command, rules: Rules) -> Command:
     rule, words = command.rule, iter(arguments)
     command.flags, command.operands = [], []
     for word in words:
-        if word == rule.module:
+        if word == "--" and rule.does not in ("git", "print", "wrap", "run"):
+            command.operands += words
+        elif word == rule.module:
             return _as_module(command, list(words), rules)
-        if _is_flag(word) and rule.does != "print":
+        elif _is_flag(word) and rule.does != "print":
             flag, equals, value = word.partition("=")
             command.flags.append((flag, next(words, "") if not equals and _takes_value(flag, rule) else value))
         elif rule.does == "wrap" and "=" not in word and len(command.operands) >= rule.skip:
-            added = [UNKNOWN] if rule.adds_operands else []
-            return understood(replace(command, words=[word, *words, *added]), rules)
+            if rule.adds_operands:
+                return _on_each_piped(command, [word, *words], rules)
+            return understood(replace(command, words=[word, *words]), rules)
         else:
             command.operands.append(word)
     if rule.does != "print":
         del command.operands[_MOST_OPERANDS:-1]  # the last may be where the others go
     if rule.executes and rule.executes in arguments:
         place = arguments.index(rule.executes)
-        return _on_each_found(command, arguments[:place], arguments[place + 1 :], rules)
+        template = list(takewhile(lambda word: word not in (";", "+"), arguments[place + 1 :]))
+        selection = selected_by_find(arguments[:place]) if rule.parser == "find" else None
+        return _on_each(command, selection, template, "{}", rules)
     if rule.parser == "find" and "-delete" in arguments:
-        return _on_each_found(command, arguments[: arguments.index("-delete")], ["rm", "{}"], rules)
+        return _on_each(command, selected_by_find(arguments[: arguments.index("-delete")]), ["rm", "{}"], "{}", rules)
     return command
 
 
-def _on_each_found(command: Command, conditions: list[str], template: list[str], rules: Rules) -> Command:
-    globs, is_exact = find.selected(conditions) if command.rule.parser == "find" else ([UNKNOWN], False)
-    if len(globs) * template.count("{}") > _MOST_OPERANDS:
-        globs, is_exact = [UNKNOWN], False
-    words = [part for word in template if word not in (";", "+") for part in (globs if word == "{}" else [word])]
-    return understood(replace(command, words=words, may_spare_files=not is_exact), rules)
+def listed_by(command: Command | None) -> Selection | None:
+    """Return the files whose names a command prints, or None if its words do not show them."""
+    if command is None or command.piped_from:
+        return None
+    if command.rule.parser == "find":
+        return selected_by_find(command.words[1:])
+    if command.rule.does == "search" and command.says("names_only"):
+        pattern, *places = [*command.values("-e")[:1], *command.operands] or [""]
+        names, excluded = (command.values(*command.rule.flags.get(key, ())) for key in ("include", "exclude"))
+        excluded += [name[1:] for name in names if name.startswith("!")]
+        return selected_by_search(pattern, places, [name for name in names if not name.startswith("!")], excluded)
+    if command.rule.prints == "operands" and all("." in paths.basename(word)[1:] for word in command.operands):
+        return Selection(command.operands or ["*"])
+    return None
+
+
+def _on_each_piped(command: Command, template: list[str], rules: Rules) -> Command:
+    """Return the command that `xargs` runs."""
+    flags = command.rule.flags.get("placeholder", ())
+    given = [value or flag[2:] or "{}" for flag, value in command.flags if flag[:2] in flags]
+    placeholder = given[0] if given else "{}"
+    return _on_each(
+        command, listed_by(command.piped_from), template if given else [*template, "{}"], placeholder, rules
+    )
+
+
+def _on_each(
+    command: Command, selection: Selection | None, template: list[str], placeholder: str, rules: Rules
+) -> Command:
+    """Return the template as a command, with the selected files in the place of the placeholder."""
+    is_known = selection and len(selection.globs) * template.count(placeholder) <= _MOST_OPERANDS
+    globs = selection.globs if selection and is_known else [paths.UNKNOWN]
+    words = [
+        part
+        for word in template
+        for part in (globs if word == placeholder else [word.replace(placeholder, paths.UNKNOWN)])
+    ]
+    return understood(replace(command, words=words, selection=selection), rules)
 
 
 def _look_up(command: Command, rules: Rules) -> list[str]:
