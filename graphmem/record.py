@@ -43,6 +43,7 @@ class Record(TypedDict, total=False):
     id: str
     session: str
     time: str  # when it happened: ISO 8601, UTC
+    not_before: str  # only if the clock had stepped back: the time by which it sorts
     recorded: str  # when the journal first heard of it
     role: str  # a message has a role and text
     text: str
@@ -63,10 +64,12 @@ class Record(TypedDict, total=False):
     agent: str  # the host's name for the sub-agent that took this step
     started: str  # the host's name for the sub-agent that this step started
     via: str  # "hook" while only a hook has told of it; then "transcript", with the transcript's id if that differs
-    project: str  # only when given; otherwise inferred from the next three
+    project: str  # only when given; otherwise inferred from the next five
     repo: str  # the repository's URL, or a benchmark task's name
     root: str  # the folder that the repository is checked out in
     cwd: str
+    folder_id: str  # a hash that stays the same when the root, or else the working directory, is renamed
+    history_id: str  # a hash of how the repository began, which a move and its local clones share
     branch: str
     file_before: str  # the edited file's earlier text, where the host keeps it
     snapshot: Snapshot  # the watched folder after the step
@@ -146,7 +149,7 @@ def checked_call(fields: dict[str, Any]) -> Record:
 def _plain(name: str, value: Any) -> Any:
     """The usual spelling of a value whose meaning is not in doubt."""
     match name, value:
-        case "time" | "recorded", _:
+        case "time" | "not_before" | "recorded", _:
             return utc(value)
         case ("observation", _) | ("error", dict()) | ("id" | "session" | "call_id" | "parent", int()):
             return as_text(value)

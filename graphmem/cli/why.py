@@ -55,7 +55,7 @@ def why(
     if not (question.strip() or step or session or (error or "").strip()):
         raise BadInput("ask a question, or give --step, --session or --error")
     judge = partial(ask_command, llm, llm_timeout) if llm else None
-    needs_no_transcript = bool(error or verify) and not db and bool(locate(str(Path.cwd())))
+    needs_no_transcript = bool(error or verify) and not db and "root" in locate(str(Path.cwd()))
     with open_memory(db, scope, project, llm=judge, create=needs_no_transcript) as memory:
         with progress_bar("Tracing"):
             trace = memory.trace_cause(question, k, step, session, error)

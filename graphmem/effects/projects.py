@@ -1,93 +1,175 @@
-"""Infers which sessions share a project, and the folder that each one's paths are relative to."""
+"""Infers the project that each step works in, and the folder that its paths are relative to."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
-from functools import cached_property
 from typing import NamedTuple
 
-from graphmem.effects.paths import basename, parent, resolve
-from graphmem.effects.rules import Projects, first_match, matches_whole
+from graphmem.effects.folders import Folder, Folders, Place, words_of
+from graphmem.effects.identity import DEFAULT, short_name
+from graphmem.effects.paths import is_absolute, resolve
+from graphmem.effects.rules import Projects
 from graphmem.journal.beginnings import Beginning
+from graphmem.model.effect import Effects, Fields, Git, Run, Saw
 from graphmem.record import Record, opaque_id
 
-DEFAULT = "default"
+__all__ = ["Place", "Places", "Site", "site_of"]
+
+_HOME = re.compile(r"(?:\w:)?/(?:(?:home|Users)/[^/]+|root)(?=/|$)")
+_MOST_PATHS = 8
 
 
-class Place(NamedTuple):
-    project: str
-    root: str  # "" when it is not known
+class Site(NamedTuple):
+    """Where a step worked, as far as the step alone can tell."""
+
+    folder: Folder
+    cwd: str
+    worked_on: Sequence[str] = ()  # what it changed, then where it ran
+    read: Sequence[str] = ()
+
+
+def site_of(record: Record, effects: Effects | None = None) -> Site:
+    changed, ran_in, read = list[str](), [effects.moved_to or ""] if effects else [], list[str]()
+    for operation in effects.operations if effects else ():
+        match operation:
+            case Run():
+                ran_in.append(operation.folder)
+                read.append(operation.script or "")
+            case Git():
+                changed += operation.paths
+            case Saw():
+                read.append(operation.path)
+            case Fields():
+                pass
+            case _:
+                changed.append(operation.path)
+    folder = Folder.of(Beginning.of(record))
+    return Site(folder, resolve("", record.get("cwd", "")), _absolute(changed + ran_in), _absolute(read))
+
+
+def _absolute(paths: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(is_absolute, paths)))[:_MOST_PATHS]
+
+
+def _strings(value: object) -> list[str]:
+    if isinstance(value, dict | list):
+        return [text for item in (value.values() if isinstance(value, dict) else value) for text in _strings(item)]
+    return [value] if isinstance(value, str) else []
 
 
 class Places:
-    """Clones and worktrees of a repository are one project, and so are sessions begun in its subfolders."""
+    """A step belongs to the project in which its session began, unless it works in another that is known."""
 
     def __init__(self, beginnings: Iterable[Beginning], rules: Projects) -> None:
         self._rules = rules
-        self._beginnings: dict[tuple[str, str], Beginning] = {}
-        self._roots: set[str] = set()
-        self._repos: dict[str, Beginning] = {}  # of those in a folder, the one that says which repository it is
-        self._found: dict[tuple[str, str], Place] = {}
+        self._beginnings: dict[tuple[str, str, str], Beginning] = {}
+        self._first_recorded: dict[Folder, str] = {}
+        self._starts: set[str] = set()
+        self._homes: dict[tuple[str, str], Place] = {}
         self._add(beginnings)
+        self._folders = Folders(self._first_recorded, self._starts, rules)
 
     def updated(self, beginnings: list[Beginning]) -> "Places":
-        """With these too. New sessions cost the same however many there are, so the two share their tables."""
-        latest = {(beginning.session, beginning.project): beginning for beginning in beginnings}
+        """Return these places with more beginnings. The two share their tables, so that a new session costs little."""
+        latest = {beginning[:3]: beginning for beginning in beginnings}
         if any(self._beginnings.get(key, beginning) != beginning for key, beginning in latest.items()):
             return Places((self._beginnings | latest).values(), self._rules)  # the folder that it left may be no root
         places = copy(self)
-        places._found = {}
-        vars(places).pop("landmarks", None)
-        places._add(beginnings)
+        places._homes = {}
+        if places._add(beginnings):
+            places._folders = Folders(self._first_recorded, self._starts, self._rules)
         return places
 
-    @cached_property
-    def landmarks(self) -> str:
-        """While this stays the same, a session's place depends only on its own beginning."""
-        return opaque_id(sorted(self._roots), {folder: found.repo for folder, found in self._repos.items()})
+    @property
+    def fingerprint(self) -> str:
+        """While this stays the same, a step's place depends only on the step and its session's beginning."""
+        return self._folders.fingerprint
+
+    def fingerprint_of(self, session: str, given: str) -> str:
+        return opaque_id(self._beginnings.get((session, given, "")))
+
+    def current_name(self, name: str) -> str:
+        """Return the project that a name stands for. A renamed project answers to each name that it has had."""
+        return self._folders.aliases.get(name, name)
 
     def of(self, record: Record) -> Place:
-        return self.of_session(record["session"], record.get("project", ""))
+        """Return a step's place by the folder that it ran in, without parsing it."""
+        return self.of_step(record["session"], record.get("project", ""), site_of(record))
 
     def of_session(self, session: str, given: str) -> Place:
-        if (session, given) not in self._found:
-            beginning = self._beginnings.get((session, given))
-            name, root = self._infer(beginning) if beginning else (DEFAULT, "")
-            self._found[session, given] = Place(given or name, root)
-        return self._found[session, given]
+        home = self._home(session, given)
+        return home._replace(project=self.current_name(given)) if given else home
 
-    def _add(self, beginnings: Iterable[Beginning]) -> None:
-        for beginning in beginnings:
-            self._beginnings[beginning.session, beginning.project] = beginning
-            folder = _folder(beginning)
-            if folder not in self._roots and not matches_whole(self._rules.containers, folder):
-                self._roots.add(folder)
-            if beginning.repo:
-                self._repos[folder] = max(self._repos.get(folder, beginning), beginning, key=str)
+    def of_step(self, session: str, given: str, site: Site) -> Place:
+        home, beginning = self._home(session, given), self._beginnings.get((session, given, ""))
+        if (beginning and self._is_task(beginning)) or (given and self._folders.is_project(home.root)):
+            return self.of_session(session, given)
+        place = self._worked_in(site, home, beginning.recorded if beginning else "")
+        return place._replace(project=self.current_name(given)) if given else place
 
-    def _infer(self, beginning: Beginning) -> Place:
-        root = main = _folder(beginning)
-        if worktree := first_match(self._rules.worktrees, root):
-            root, main = worktree["root"], worktree["main"]
-        elif not beginning.root:
-            root = main = self._outermost(root)
-        if root in self._rules.sandboxes and not beginning.repo:
-            return Place(beginning.session, root)
-        repo = beginning.repo or (self._repos[main].repo if main in self._repos else None) or ""
-        return Place(self._name(repo if "/" in repo or beginning.repo else main), root)
+    def may_name_another(self, record: Record, place: Place) -> bool:
+        """Return False if an action's arguments cannot lead out of `place`, which spares parsing them."""
+        text = "\n".join(_strings(record.get("args"))).replace("\\", "/")
+        text = text.replace(f"{place.root}/", "") if place.root else text
+        return ".." in text or not self._folders.words.isdisjoint(["", *words_of(text)])
 
-    def _outermost(self, folder: str) -> str:
-        """The highest folder above this one in which some session began."""
-        above = parent(folder)
-        outer = self._outermost(above) if above else ""
-        return outer if outer in self._roots else folder
+    def _worked_in(self, site: Site, home: Place, recorded: str) -> Place:
+        folders = self._folders
+        here = folders.places.get(site.folder) if site.folder.is_root else None
+        if not here or folders.is_part_of(home, here.root):
+            here = folders.holding(site.cwd, home, recorded)
+            here = here if here and here.project != home.project else home
+        paths = site.worked_on if folders.is_project(here.root) else [*site.worked_on, *site.read]
+        found = [place for path in paths if (place := self._holding(path, site.cwd, here, recorded))]
+        return here if not found or any(place.project == here.project for place in found) else found[0]
 
-    def _name(self, location: str) -> str:
-        """The last part of a folder or a repository's URL, with the one before it where that alone says little."""
-        location = re.sub(r"(?:\.git)?/*$", "", location).replace(":", "/")
-        name, owner = basename(location), basename(parent(location))
-        return f"{owner}/{name}" if owner and name.lower() in self._rules.common_names else name or DEFAULT
+    def _holding(self, path: str, cwd: str, here: Place, recorded: str) -> Place | None:
+        if not path.startswith("~/") or not (home := _HOME.match(cwd)):
+            return self._folders.holding(path, here, recorded)
+        place = self._folders.holding(home[0] + path[1:], here, recorded)
+        return place and place._replace(root=place.root.replace(home[0], "~", 1))  # as the step spells it
 
+    def _home(self, session: str, given: str) -> Place:
+        """Return the place where a session began, whatever project it was given."""
+        if (session, given) not in self._homes:
+            beginning = self._beginnings.get((session, given, ""))
+            place = self._folders.places[self._folder(beginning)] if beginning else Place(DEFAULT, "")
+            if beginning and self._is_task(beginning):
+                place = Place(short_name(beginning.repo, self._rules) if beginning.repo else session, place.root)
+            self._homes[session, given] = place
+        return self._homes[session, given]
 
-def _folder(beginning: Beginning) -> str:
-    return resolve("", beginning.root or beginning.cwd or "")
+    def _add(self, beginnings: Iterable[Beginning]) -> bool:
+        """Return whether the beginnings told anything new about folders."""
+        is_new = False
+        for beginning in sorted(beginnings, key=lambda beginning: beginning.checkout):
+            self._beginnings[beginning[:3]] = beginning
+            folder = self._folder(beginning)
+            if beginning.checkout and not self._is_elsewhere(beginning):
+                continue
+            if folder not in self._first_recorded or beginning.recorded < self._first_recorded[folder]:
+                self._first_recorded[folder], is_new = beginning.recorded, True
+            if not beginning.checkout and folder.path not in self._starts:
+                self._starts.add(folder.path)
+                is_new = True
+        return is_new
+
+    def _is_elsewhere(self, entered: Beginning) -> bool:
+        """Return whether a folder that a session entered may be another project.
+
+        A plain one above or below its first says nothing of where a project's root is.
+        """
+        first = self._beginnings.get((entered.session, entered.project, ""), entered)
+        outer, inner = sorted(f"{Folder.of(step).path.rstrip('/')}/" for step in (first, entered))
+        return not self._is_task(first) and bool(entered.root or not inner.startswith(outer))
+
+    def _folder(self, beginning: Beginning) -> Folder:
+        folder = Folder.of(beginning)
+        return Folder(folder.path, folder.is_root, "", "", "") if self._is_task(beginning) else folder
+
+    def _is_task(self, beginning: Beginning) -> bool:
+        """Return whether a session is a benchmark's run, whose folder says nothing: every run has the same one."""
+        if beginning.repo:
+            return not re.search(r"[/\\:]", beginning.repo)
+        sandboxes = tuple(f"{folder}/" for folder in self._rules.sandboxes)
+        return f"{beginning.root or beginning.cwd}/".startswith(sandboxes)

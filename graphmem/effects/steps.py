@@ -8,9 +8,10 @@ from weakref import WeakKeyDictionary
 from graphmem.effects.calls import call_of
 from graphmem.effects.observed import is_observed, observed_details, observed_gist
 from graphmem.effects.outcome import outcome_of
-from graphmem.effects.projects import Places
+from graphmem.effects.projects import Places, site_of
 from graphmem.effects.rules import Rules
 from graphmem.effects.words import shorten
+from graphmem.errors import tolerated
 from graphmem.journal import Journal
 from graphmem.model import Step
 from graphmem.model.step import judged_later
@@ -25,7 +26,7 @@ def origin_of(record: Record) -> Origin:
 
 
 def places_of(journal: Journal, rules: Rules) -> Places:
-    """Up to date, for one small query. It is the same object for as long as no session has begun anywhere."""
+    """Return the journal's places, brought up to date by one small query. The object is the same until they change."""
     places, cursor, made_by = _known.get(journal, (None, None, None))
     news = journal.beginnings_since(cursor if made_by is rules else None)
     if places is None or news.start_over:
@@ -37,13 +38,25 @@ def places_of(journal: Journal, rules: Rules) -> Places:
 
 
 def as_steps(records: list[Record], journal: Journal, rules: Rules) -> list[Step]:
-    """Each action is judged when its gist or outcome is first needed."""
+    """Return records as steps. An action is judged when its gist or outcome is first needed."""
     places = places_of(journal, rules)
-    return [_as_step(record, places.of(record).project, rules) for record in records]
+    return [_as_step(record, _project_of(record, places, rules), rules) for record in records]
 
 
 def read_steps(journal: Journal, rules: Rules, ids: Iterable[str]) -> dict[str, Step]:
     return {step.id: step for step in as_steps(journal.steps(ids=set(ids)), journal, rules)}
+
+
+def _project_of(record: Record, places: Places, rules: Rules) -> str:
+    session, given = record["session"], record.get("project", "")
+    place = places.of(record)
+    if not given and "tool" in record and places.may_name_another(record, place):
+        from graphmem.effects.extract import effects_of  # which imports this module
+
+        with tolerated(record["id"]):
+            effects = effects_of(record | {"thought": ""}, rules)  # sentences would load spaCy
+            place = places.of_step(session, given, site_of(record, effects))
+    return place.project
 
 
 def _as_step(record: Record, project: str, rules: Rules) -> Step:

@@ -57,6 +57,7 @@ class LangSmith(Reader):
     """A trace is a session. Its root has the request and the answer; chains and models only repeat the tools."""
 
     name = "langsmith"
+    order = "time"
 
     def __init__(self, hosts: Hosts) -> None:
         super().__init__(hosts)

@@ -14,6 +14,7 @@ _TOMBSTONE_KEYS = ("kind", "id", "session", "mark")
 
 class Native(Reader):
     name = "native"
+    order = "mostly time"
     rank = -5
 
     def __init__(self, hosts: Hosts) -> None:

@@ -40,6 +40,7 @@ class Message(NamedTuple):
 
 class OpenTelemetry(Reader):
     name = "otel"
+    order = "time"
 
     def __init__(self, hosts: Hosts) -> None:
         super().__init__(hosts)

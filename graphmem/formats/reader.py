@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from graphmem.errors import BadInput
 from graphmem.formats.content import Json
@@ -26,6 +26,9 @@ class Entry(NamedTuple):
     record: Record
 
 
+StepOrder = Literal["file", "time", "mostly time"]
+
+
 class Reader(ABC):
     """Takes a file's objects one by one, and adds the steps in them to `self.run`.
 
@@ -35,6 +38,8 @@ class Reader(ABC):
 
     name: ClassVar[str]
     rank: ClassVar[int] = 0  # of the readers that recognise a file, the highest takes it; general ones are below 0
+    # What orders the steps: their place in the file, their times alone (as for spans), or times that may have slipped.
+    order: ClassVar[StepOrder] = "file"
     forks: ClassVar[bool] = False  # whether a session's file can open with a copy of another session's steps
 
     def __init__(self, hosts: Hosts) -> None:

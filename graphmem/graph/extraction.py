@@ -10,6 +10,7 @@ from graphmem.graph.index import Index, place_tokens
 from graphmem.graph.pace import Pace
 from graphmem.graph.placing import Placing
 from graphmem.journal import Journal
+from graphmem.journal.clock import time_of
 from graphmem.model.effect import Effects
 from graphmem.record import Record
 from graphmem.world.extracted_step import ExtractedStep
@@ -58,17 +59,20 @@ def _put_all(records: list[Record], journal: Journal, index: Index, rules: Rules
 
 def _put(record: Record, index: Index, placing: Placing, rules: Rules, hurried: bool) -> bool:
     """Returns whether the step is new. One that is completed stays linked, unless its effects or place have changed."""
-    db, step, place = index.db, record["id"], placing.place_of(record)
+    db, step = index.db, record["id"]
     skim = hurried and _may_state_a_cause(record, rules)
     entry = _skimmed(record, rules) if skim else ExtractedStep.of(record, rules)
     stored, effects, links = entry.packed(), entry.effects, [None] * 4
-    query = "SELECT row, moment, arrival, is_timed, entry FROM steps JOIN entries USING (row) WHERE id = ?"
+    place, site = placing.place_of(record, effects)
+    query = (
+        "SELECT row, moment, arrival, is_timed, entry, project, root FROM steps JOIN entries USING (row) WHERE id = ?"
+    )
     if known := db.execute(query, [step]).fetchone():
-        row, moment, arrival, was_timed, stored_before = known
-        if stored != stored_before:
+        row, moment, arrival, was_timed, stored_before, *place_before = known
+        if stored != stored_before or list(place) != place_before:
             placing.unlink("id = ?", step)
-        if "time" in record and not (was_timed and moment == record["time"]):
-            moment = record["time"]
+        if (time := time_of(record)) and not (was_timed and moment == time):
+            moment = time
             placing.retime(record["session"])
         links = db.execute("SELECT key, request, command, commands FROM steps WHERE row = ?", [row]).fetchone()
         db.execute("DELETE FROM entries WHERE row = ?", [row])
@@ -87,7 +91,7 @@ def _put(record: Record, index: Index, placing: Placing, rules: Rules, hurried: 
         effects.check,
         error,
     )
-    row = db.execute(f"REPLACE INTO steps VALUES (NULL{', ?' * 20})", (step, *where, *what, *links)).lastrowid
+    row = db.execute(f"REPLACE INTO steps VALUES (NULL{', ?' * 21})", (step, *where, *what, site, *links)).lastrowid
     db.execute("INSERT INTO entries VALUES (?, ?)", (row, stored))
     words = *map(with_name_parts, _words(record, effects)), place_tokens(place.project, entry.session)
     db.execute("INSERT INTO words (rowid, said, shown, place) VALUES (?, ?, ?, ?)", (row, *words))

@@ -11,9 +11,11 @@ CREATE TABLE steps (
     row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, session TEXT, given_project TEXT, project TEXT, root TEXT,
     moment TEXT, arrival INTEGER, is_timed INTEGER, is_skimmed INTEGER,
     parent TEXT, delegates INTEGER, kind TEXT, outcome TEXT, gist TEXT, checked TEXT, error TEXT,
+    site INTEGER,
     key INTEGER, request INTEGER, command TEXT, commands TEXT);  -- once it is linked
 CREATE INDEX keys_by_row ON steps (row, key) WHERE key NOT NULL;  -- for hits in `words`: whole rows are wide
 CREATE INDEX steps_by_session ON steps (session, arrival);
+CREATE INDEX steps_by_site ON steps (site);
 CREATE INDEX steps_by_moment ON steps (moment);
 CREATE INDEX steps_skimmed ON steps (id) WHERE is_skimmed;
 CREATE INDEX steps_waiting ON steps (project, moment, session, arrival) WHERE key IS NULL;
@@ -33,8 +35,9 @@ CREATE TABLE entries (row INTEGER PRIMARY KEY, entry BLOB);
 CREATE VIRTUAL TABLE words USING fts5 (  -- `place` has a token for the project, and one for the session
     said, shown, place, content = '', columnsize = 0, tokenize = 'porter unicode61');
 CREATE TABLE sessions (name TEXT PRIMARY KEY, steps INTEGER, time TEXT) WITHOUT ROWID;  -- of the last timed step
-CREATE TABLE places (
-    session TEXT, given_project TEXT, project TEXT, root TEXT, PRIMARY KEY (session, given_project)) WITHOUT ROWID;
+CREATE TABLE places (  -- a `site` is where some of a session's steps worked
+    number INTEGER PRIMARY KEY, session TEXT, given_project TEXT, site TEXT, project TEXT, root TEXT,
+    UNIQUE (session, given_project, site));
 
 -- Linking fills these. The graph still has nodes after the key `cut` that the index has let go of.
 CREATE TABLE projects (

@@ -1,10 +1,14 @@
-"""Where each step stands: in which project, and at what moment. A linked step that moves disturbs its project."""
+"""Keeps each step's project and moment in the index. When a linked step moves, its project is linked again."""
 
+import json
 from collections.abc import Iterable
 
-from graphmem.effects.projects import Place, Places
+from graphmem.effects.folders import Folder
+from graphmem.effects.projects import Place, Places, Site, site_of
 from graphmem.graph.index import Index
+from graphmem.journal.clock import time_of
 from graphmem.journal.folding import moments
+from graphmem.model.effect import Effects
 from graphmem.record import Record
 
 
@@ -12,36 +16,42 @@ class Placing:
     def __init__(self, index: Index, places: Places) -> None:
         self._index, self._db, self._places = index, index.db, places
         self._to_retime: set[str] = set()
-        self._seen: dict[tuple[str, str], Place] = {}
+        self._seen: dict[tuple[str, str, Site], tuple[Place, int]] = {}
 
-    def place_of(self, record: Record) -> Place:
-        session, given = record["session"], record.get("project", "")
-        if (session, given) not in self._seen:
-            query = "SELECT project, root FROM places WHERE session = ? AND given_project = ?"
-            self._seen[session, given] = self._settle(
-                session, given, self._db.execute(query, (session, given)).fetchone()
-            )
-        return self._seen[session, given]
+    def place_of(self, record: Record, effects: Effects) -> tuple[Place, int]:
+        """Return a step's place, and the number of its site, by which it is moved when more becomes known."""
+        key = record["session"], record.get("project", ""), site_of(record, effects)
+        if key not in self._seen:
+            place, names = self._places.of_step(*key), (*key[:2], json.dumps(key[2]))
+            query = "SELECT number FROM places WHERE session = ? AND given_project = ? AND site = ?"
+            if not (row := self._db.execute(query, names).fetchone()):
+                row = [self._db.execute("INSERT INTO places VALUES (NULL, ?, ?, ?, ?, ?)", (*names, *place)).lastrowid]
+                self._db.execute("INSERT OR IGNORE INTO projects (name) VALUES (?)", [place.project])
+            self._seen[key] = place, row[0]
+        return self._seen[key]
 
     def follow_places(self, sessions: Iterable[str]) -> None:
-        """A new record may move its session, and a new folder or repository any session."""
-        query = "SELECT session, given_project, project, root FROM places"
-        if self._index.setting("landmarks") != self._places.landmarks:
-            self._index.set("landmarks", self._places.landmarks)
-            rows = self._db.execute(query).fetchall()
+        """Move the steps whose place has changed. A new record may move its session's, and a new folder any."""
+        query = "SELECT DISTINCT session, given_project FROM places"
+        if is_all := self._index.setting("folders") != self._places.fingerprint:
+            self._index.set("folders", self._places.fingerprint)
+            names = self._db.execute(query).fetchall()
         else:
-            rows = [row for session in sessions for row in self._db.execute(f"{query} WHERE session = ?", [session])]
-        for session, given, *known in rows:
-            self._settle(session, given, tuple(known))
+            names = [row for name in sessions for row in self._db.execute(f"{query} WHERE session = ?", [name])]
+        for session, given in names:
+            key, beginning = f"beginning {json.dumps([session, given])}", self._places.fingerprint_of(session, given)
+            if self._index.setting(key) != beginning or is_all:
+                self._index.set(key, beginning)
+                self._settle(session, given)
 
     def arrive(self, record: Record) -> tuple[str, int]:
-        """The moment of a new step, as `moments` would give it, and its number in its session."""
+        """Return the moment of a new step, as `moments` would give it, and its number in its session."""
         session = record["session"]
         row = self._db.execute("SELECT steps, time FROM sessions WHERE name = ?", [session]).fetchone()
         count, before = row or (0, None)
         if count and before is None and "time" in record:
             self.retime(session)
-        time = record.get("time", before)
+        time = time_of(record) or before
         self._db.execute("REPLACE INTO sessions VALUES (?, ?, ?)", (session, count + 1, time))
         return time or record["recorded"], count
 
@@ -65,7 +75,7 @@ class Placing:
             self._db.execute("UPDATE sessions SET time = ? WHERE name = ?", (now[rows[-1][0]], session))
         self._to_retime.clear()
 
-    def unlink(self, condition: str, *values: str) -> None:
+    def unlink(self, condition: str, *values: object) -> None:
         """Have these steps linked again, with all that came after them in their projects."""
         query = f"SELECT min(key), project FROM steps WHERE {condition} AND +key NOT NULL GROUP BY +project"
         if firsts := self._db.execute(query, values).fetchall():
@@ -74,13 +84,14 @@ class Placing:
             blank = "key = NULL, request = NULL, command = NULL, commands = NULL"
             self._db.execute(f"UPDATE steps SET {blank} WHERE {condition}", values)
 
-    def _settle(self, session: str, given: str, known: tuple[str, ...] | None) -> Place:
-        place = self._places.of_session(session, given)
-        if place != known:
-            condition = "session = ? AND given_project = ?"
-            self.unlink(condition, session, given)
-            moved = "is_skimmed = is_skimmed OR project <> ?, project = ?, root = ?"
-            self._db.execute(f"UPDATE steps SET {moved} WHERE {condition}", (place.project, *place, session, given))
-            self._db.execute("REPLACE INTO places VALUES (?, ?, ?, ?)", (session, given, *place))
-            self._db.execute("INSERT OR IGNORE INTO projects (name) VALUES (?)", [place.project])
-        return place
+    def _settle(self, session: str, given: str) -> None:
+        query = "SELECT number, site, project, root FROM places WHERE session = ? AND given_project = ?"
+        for number, site, *known in self._db.execute(query, (session, given)).fetchall():
+            folder, *paths = json.loads(site)
+            place = self._places.of_step(session, given, Site(Folder(*folder), *paths))
+            if list(place) != known:
+                self.unlink("site = ?", number)
+                moved = "is_skimmed = is_skimmed OR project <> ?1, project = ?1, root = ?2"
+                self._db.execute(f"UPDATE steps SET {moved} WHERE site = ?3", (*place, number))
+                self._db.execute("UPDATE places SET project = ?, root = ? WHERE number = ?", (*place, number))
+                self._db.execute("INSERT OR IGNORE INTO projects (name) VALUES (?)", [place.project])

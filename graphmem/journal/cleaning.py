@@ -8,6 +8,7 @@ new records, and an interrupted pass goes on where it stopped.
 import time
 
 from graphmem.journal import erasure, limits
+from graphmem.journal.beginnings import note_beginnings
 from graphmem.journal.rows import BY_KIND, PAGE, Rows
 from graphmem.journal.secrets import Secrets
 from graphmem.record import CALLS
@@ -69,5 +70,6 @@ def _clean_page(rows: Rows, secrets: Secrets, rules: str) -> bool:
         if (body := redactor.by_fingerprints(redacted, known[part.session])) != part.body
     ]
     erasure.rewrite(rows, changed)
+    note_beginnings(rows, rows.steps(ids))  # earlier formats noted only the folder in which a session began
     rows.db.run(_NOTE, rows.scope, rules, positions[-1] if len(positions) == PAGE else None)
     return bool(changed)

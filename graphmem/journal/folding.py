@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, cast
 
+from graphmem.journal.clock import time_of
 from graphmem.journal.limits import extends
 from graphmem.record import Record
 
@@ -15,7 +16,7 @@ class Contradiction(Exception):
 
 
 def news(known: Record, record: Record) -> Record:
-    """The fields that `record` adds to a known step; none when it only repeats it.
+    """Return the fields that `record` adds to a known step; none when it only repeats it.
 
     >>> news({"id": "a", "tool": "bash", "observation": "1"}, {"id": "a", "observation": "1 2", "exit_code": 0})
     {'observation': '1 2', 'exit_code': 0}
@@ -37,6 +38,8 @@ def news(known: Record, record: Record) -> Record:
             added[name] = new[name]
         elif name in _DEFINING and not (name == "observation" and extends(old[name], new[name])):
             raise Contradiction(f"the id {old['id']!r} already names a step with a different {name}")
+    if "time" in added and "not_before" in old and "not_before" not in new:
+        added["not_before"] = added["time"]  # a transcript's order outranks the hooks' too
     if known_by_hook and not told_by_hook and new.keys() & {"observation", "role"}:
         added["via"] = new.get("via", "transcript")
     elif told_by_hook and "via" not in old:  # a transcript that has only the call so far will still outrank this result
@@ -45,7 +48,7 @@ def news(known: Record, record: Record) -> Record:
 
 
 def likeness(step: Record) -> object:
-    """What was said or called, in terms on which a hook and a transcript agree: they may name a shell differently.
+    """Return what was said or called, in a form on which a hook and a transcript agree.
 
     >>> likeness({"tool": "Bash", "args": {"command": "ls"}}), likeness({"tool": "exec_command", "args": {"cmd": "ls"}})
     ('ls', 'ls')
@@ -58,22 +61,22 @@ def likeness(step: Record) -> object:
 
 
 def moments(steps: Iterable[Record]) -> dict[str, str]:
-    """The time by which each step sorts, for steps given in order of arrival.
+    """Return the time by which each step sorts, for steps given in order of arrival.
 
     A step with no time takes that of its nearest timed neighbour in the session. A session with no times at all
     sorts by when it was recorded.
     """
     steps = list(steps)
-    latest = {step["session"]: step["time"] for step in reversed(steps) if "time" in step}
+    latest = {step["session"]: time_of(step) for step in reversed(steps) if "time" in step}
     found = {}
     for step in steps:
         if "time" in step:
-            latest[step["session"]] = step["time"]
-        found[step["id"]] = latest.get(step["session"], step["recorded"])
+            latest[step["session"]] = time_of(step)
+        found[step["id"]] = latest.get(step["session"]) or step["recorded"]
     return found
 
 
 def in_order(steps: list[Record]) -> list[Record]:
-    """Steps in order of arrival → in order of time. Which file came first makes no difference to timed steps."""
+    """Sort steps, given in order of arrival, by time. Which file came first makes no difference to timed steps."""
     moment = moments(steps)
     return sorted(steps, key=lambda step: (moment[step["id"]], step["session"], step.get("agent", "")))

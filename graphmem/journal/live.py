@@ -2,15 +2,18 @@
 
 import json
 import os
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from graphmem.errors import BadInput, NotFound
-from graphmem.journal.checkout import locate
+from graphmem.journal.checkout import fields_of
+from graphmem.journal.clock import following, time_of
 from graphmem.journal.own_output import without_notes
 from graphmem.journal.store import Journal
 from graphmem.record import Record, checked
 
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8  # a letter for each byte, so that a new id looks like any other
+_JUST_NOW = timedelta(seconds=5)
 
 
 def message(role: str, text: str) -> dict[str, Any]:
@@ -28,7 +31,7 @@ def action(
     cwd: str | os.PathLike[str] | None = None,
     **rest: Any,
 ) -> dict[str, Any]:
-    """A call's fields, from the values that tools really return."""
+    """Return a call's fields, from the values that tools really return."""
     if not tool:
         raise BadInput("an action needs the name of its tool")
     if isinstance(observation, bytes):
@@ -40,9 +43,21 @@ def action(
         "args": {"input": args} if isinstance(args, str) else args or {},
         "observation": observation and without_notes(observation),
         "error": f"{type(error).__name__}: {error}" if isinstance(error, BaseException) else error,
-        **({"cwd": os.fspath(cwd), **locate(os.fspath(cwd))} if cwd else {}),
+        **(fields_of(cwd) if cwd else {}),
         **rest,
     }
+
+
+def after_latest(journal: Journal, step: Record) -> Record:
+    """Return a step that has just been reported, so that it sorts after its session's last even if the clock fell."""
+    if "time" not in step or "session" not in step:
+        return step
+    last = journal.last_written(step["session"])
+    if last.get("agent") != step.get("agent"):
+        return step
+    is_stamped_now = abs(datetime.now(UTC) - datetime.fromisoformat(step["time"])) < _JUST_NOW
+    later = following(step, time_of(last), is_stamped_now)
+    return step if later is step or journal.steps(ids=[step["id"]]) else later  # a late result moves no step
 
 
 def write(journal: Journal, fields: dict[str, Any]) -> Record:
@@ -51,7 +66,7 @@ def write(journal: Journal, fields: dict[str, Any]) -> Record:
     causes = record.get("caused_by", [])
     if causes and (unknown := set(causes) - {step["id"] for step in journal.steps(ids=causes)}):
         raise NotFound(f"caused_by: no step has the id {min(unknown)!r}")
-    appended = journal.append([record])
+    appended = journal.append([after_latest(journal, record)])
     if appended.rejected:
         raise BadInput(appended.rejected[0])
     return appended.stored[0]

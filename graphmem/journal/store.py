@@ -123,6 +123,12 @@ class Journal:
         query = f"SELECT DISTINCT id FROM ({own} ORDER BY position DESC LIMIT ?) AS latest WHERE {holds}"
         return self.steps(ids=[id for (id,) in self._db.run(query, self.scope, limit, *spelt)])
 
+    def last_written(self, session: str) -> Record:
+        """Return the last record of a session that gives a time, or else an empty one."""
+        query = f"SELECT body FROM records WHERE scope = ? AND session = ? AND {self._db.FIND}(body, ?) > 0"
+        found = self._db.run(f"{query} ORDER BY position DESC LIMIT 1", self.scope, session, '"time": ')
+        return cast(Record, json.loads(found[0][0])) if found else Record()
+
     def calls(self, *kinds: str) -> list[Record]:
         """The records of these kinds, in order of arrival."""
         return self._rows.folded(f"kind IN ? AND {BY_KIND}", list(kinds))

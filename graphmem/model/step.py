@@ -31,8 +31,10 @@ class Step(Displayed):
     id: str
     session: str
     project: str
-    """As given, or inferred from where the session ran."""
+    """As given, or inferred from where the step worked."""
     time: datetime | None = None
+    not_before: datetime | None = None
+    """Only if the clock had stepped back: the time by which the step sorts."""
     gist: str
     """The step in one line."""
     role: str | None = None

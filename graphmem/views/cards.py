@@ -95,5 +95,5 @@ def _in_order(cards: list[Card]) -> list[Card]:
     """By time. Where that does not decide, by id, with s9 before s10."""
     steps = {card: card.step for card in cards if card.step}
     cards = sorted(steps, key=lambda card: re.sub(r"\d+", lambda number: number[0].zfill(12), steps[card].id))
-    times = {card: step.time for card, step in steps.items() if step.time}
+    times = {card: step.not_before or step.time for card, step in steps.items() if step.time}
     return sorted(cards, key=times.__getitem__) if len(times) == len(cards) else cards

@@ -146,7 +146,7 @@ def test_a_checkout_and_its_worktrees_share_a_repository(read, tmp_path, origin)
         subprocess.run([*git, *command], cwd=main, check=True, capture_output=True)
     repo = "https://example.com/app.git" if origin else str(main.resolve())
     assert view(read(claude(user("hi"), cwd=str(main / "web"))), "root", "repo") == [(str(main), repo)]
-    assert locate(str(tree)) == {"root": str(tree), "repo": repo}
+    assert locate(str(tree)).items() >= {"root": str(tree), "repo": repo}.items()
     assert locate(str(main / "gone")) == locate(".") == locate("/a\0b") == {}
 
 

@@ -10,10 +10,11 @@ from graphmem.integrations.hooks.advice import opened
 from graphmem.integrations.hooks.events import Event
 from graphmem.integrations.hooks.marks import Marks
 from graphmem.journal import Journal
-from graphmem.journal.checkout import locate
+from graphmem.journal.checkout import fields_of
 from graphmem.journal.own_output import as_note
 from graphmem.journal.store import Beginning
 from graphmem.model.experience import Item
+from graphmem.record import utc
 
 _WITH_NO_TASK, _FOR_A_TASK = 500, 1000  # tokens
 _REQUESTS = 3  # the latest, which stand for the task after a compaction
@@ -60,6 +61,5 @@ def _task_so_far(graph: Graph, event: Event) -> str:
 
 def _project_at(graph: Graph, event: Event) -> str:
     """The one that the session will be filed under, once it has a step."""
-    where = locate(event.cwd or "")
-    beginning = Beginning(event.session, "", event.cwd, where.get("root"), where.get("repo"))
+    beginning = Beginning.of(fields_of(event.cwd or "") | {"session": event.session, "recorded": utc(time.time())})
     return Places([*graph.journal.beginnings(), beginning], graph.rules.projects).of_session(event.session, "").project

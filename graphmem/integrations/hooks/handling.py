@@ -8,6 +8,7 @@ from graphmem.integrations.hooks.events import Event
 from graphmem.integrations.hooks.marks import BEHIND, COMPRESSED, PROMPT_DUE, Marks
 from graphmem.journal import Journal
 from graphmem.journal.importing import hook_pairing as twins
+from graphmem.journal.live import after_latest
 from graphmem.record import Record
 
 SECONDS = 2.0  # the most that a hook spends on deriving, or on waiting for another process
@@ -71,7 +72,7 @@ def _record(journal: Journal, event: Event) -> list[Record]:
     if not (records := records_of(event, Hosts(journal.packs))):
         return []
     with journal.transaction():
-        records = [twins.from_hook(journal, record) for record in records]
+        records = [after_latest(journal, twins.from_hook(journal, record)) for record in records]
         rejected = journal.append(records, imported=True).rejected
     if rejected:
         raise BadInput(f"{event.name} was not recorded: {min(rejected.values())}")

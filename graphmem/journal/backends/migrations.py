@@ -65,7 +65,27 @@ def key_the_placeholders(db: sqlite3.Connection) -> None:
     )
 
 
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [create_journal, index_what_is_new, key_the_placeholders]
+def identify_folders(db: sqlite3.Connection) -> None:
+    """Give a session a beginning for each checkout that it enters, and say what identifies the folder of each."""
+    db.execute("ALTER TABLE beginnings RENAME TO earlier_beginnings")
+    db.execute(
+        """CREATE TABLE beginnings (
+            scope TEXT NOT NULL, session TEXT NOT NULL, project TEXT NOT NULL,
+            time TEXT NOT NULL, cwd TEXT, root TEXT, repo TEXT, revision INTEGER NOT NULL,
+            checkout TEXT NOT NULL, recorded TEXT NOT NULL, folder_id TEXT, history_id TEXT,
+            PRIMARY KEY (scope, session, project, checkout)) WITHOUT ROWID"""
+    )
+    db.execute("INSERT INTO beginnings SELECT *, '', time, NULL, NULL FROM earlier_beginnings")
+    db.execute("DROP TABLE earlier_beginnings")
+    db.execute("CREATE INDEX beginnings_by_revision ON beginnings (scope, revision)")
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
+    create_journal,
+    index_what_is_new,
+    key_the_placeholders,
+    identify_folders,
+]
 
 
 def is_current(version: int, latest: int, name: str) -> bool:

@@ -39,4 +39,10 @@ MIGRATIONS = [
     CREATE INDEX forgotten_lines_by_owner ON forgotten_lines (scope, owner);
     CREATE TABLE cleaned (scope text NOT NULL, rules text NOT NULL, position bigint, UNIQUE (scope, rules));
     """,
+    """
+    ALTER TABLE beginnings ADD checkout text NOT NULL DEFAULT '', ADD recorded text, ADD folder_id text,
+        ADD history_id text, DROP CONSTRAINT beginnings_pkey, ADD PRIMARY KEY (session, project, scope, checkout);
+    UPDATE beginnings SET recorded = time;
+    ALTER TABLE beginnings ALTER recorded SET NOT NULL;
+    """,
 ]

@@ -1,0 +1,126 @@
+"""The folders in which sessions have worked: the project and the root of each, and of any path below them."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from graphmem.effects.identity import Checkout, name_projects
+from graphmem.effects.paths import basename, parent, resolve
+from graphmem.effects.rules import Projects, first_match, matches_whole
+from graphmem.journal.beginnings import Beginning
+from graphmem.journal.checkout import address_of
+from graphmem.record import opaque_id
+
+
+class Place(NamedTuple):
+    project: str
+    root: str  # "" when it is not known
+
+
+class Folder(NamedTuple):
+    """What a step's record says of the folder that it ran in. What it does not say is ""."""
+
+    path: str
+    is_root: bool  # of a git checkout
+    repo: str
+    folder_id: str
+    history_id: str
+
+    @classmethod
+    def of(cls, step: Beginning) -> "Folder":
+        path = resolve("", step.root or step.cwd or "")
+        return cls(path, bool(step.root), step.repo or "", step.folder_id or "", step.history_id or "")
+
+
+class Folders:
+    def __init__(self, first_recorded: dict[Folder, str], starts: set[str], rules: Projects) -> None:
+        """`starts` are the paths at which some session began."""
+        self._rules, self._starts = rules, starts
+        folders = sorted(first_recorded, key=lambda folder: (first_recorded[folder], folder))
+        self._paths = {folder.path for folder in folders}
+        self._git_roots = {folder.path for folder in folders if folder.is_root}
+        self._repos_at = {folder.path: address_of(folder.repo) for folder in folders if folder.repo}
+        self._containers = self._containers_among(folders)
+        checkouts = {folder: self._checkout(folder) for folder in folders}
+        names = name_projects(list(dict.fromkeys(checkouts.values())), rules)
+        self.aliases = names.aliases
+        self.places = {folder: Place(names.of_checkout[found], found.root) for folder, found in checkouts.items()}
+        self._occupants: dict[str, list[tuple[str, Place]]] = defaultdict(list)  # root → its projects, over time
+        for folder, place in self.places.items():
+            known = self._occupants[place.root] if self.is_project(place.root) else None
+            if known is not None and (not known or known[-1][1] != place):
+                known.append((first_recorded[folder], place))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash that changes whenever an answer might."""
+        return opaque_id(sorted(self.places.items()), self._occupants, self.aliases, sorted(self._starts))
+
+    @cached_property
+    def words(self) -> set[str]:
+        """A word of each root's name. A path cannot lead into a root without it."""
+        return {max(words_of(basename(root)), key=len, default="") for root in self._occupants}
+
+    def is_project(self, root: str) -> bool:
+        """Return whether a root is one project's, and not a folder that holds many."""
+        return bool(root) and root not in self._containers and root not in self._rules.sandboxes
+
+    def holding(self, path: str, home: Place, recorded: str) -> Place | None:
+        """Return the innermost project that holds a path, as seen by a session at `home` that was `recorded` then."""
+        for folder in _upwards(path):
+            if folder == home.root and self.is_project(folder):
+                return home
+            if (known := self._occupants.get(folder)) and not self.is_part_of(home, folder):
+                return known[max(bisect_right(known, recorded, key=lambda entry: entry[0]) - 1, 0)][1]
+        return None
+
+    def is_part_of(self, home: Place, root: str) -> bool:
+        """Return whether a root is a submodule or the like: inside home's checkout, and the start of no session."""
+        return home.root in self._git_roots and root.startswith(f"{home.root}/") and root not in self._starts
+
+    def _containers_among(self, folders: list[Folder]) -> set[str]:
+        """Return the plain folders that hold projects: by their names, or because repositories lie below them."""
+        containers = {path for path in self._paths if matches_whole(self._rules.containers, path)}
+        for folder in folders:
+            if folder.repo and not first_match(self._rules.worktrees, folder.path):
+                address = address_of(folder.repo)
+                for above in self._paths.intersection(_upwards(parent(folder.path))):
+                    # Codex names the repository but not its root, which may be the folder above.
+                    is_same = self._repos_at.get(above) == address or basename(above).lower() == basename(address)
+                    if (folder.is_root or not is_same) and above not in self._repos_at:
+                        containers.add(above)
+        return containers - self._git_roots
+
+    def _checkout(self, folder: Folder) -> Checkout:
+        root, main = folder.path, ""
+        if worktree := first_match(self._rules.worktrees, root):
+            root, main = worktree["root"], worktree["main"]
+        elif not folder.is_root:
+            root = self._outermost(folder)
+        ids = (folder.folder_id, folder.history_id) if root == folder.path else ("", "")
+        return Checkout(root, folder.repo, *ids, main)
+
+    def _outermost(self, folder: Folder) -> str:
+        """Return the nearest checkout above a folder, or else the highest folder in which a session began."""
+        root, address = folder.path, address_of(folder.repo)
+        for above in _upwards(folder.path):
+            if address and self._repos_at.get(above, address) != address:
+                break
+            if above in self._git_roots:
+                return above
+            if above in self._paths and above not in self._containers:
+                root, address = above, address or self._repos_at.get(above, "")
+        return root
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\w+", text)
+
+
+def _upwards(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = parent(path)

@@ -1,0 +1,181 @@
+"""Which sessions and steps are one project, with real folders and real git."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from graphmem import Memory
+from graphmem.journal.backends.migrations import MIGRATIONS
+
+KIOSK = "/home/ana/code/kiosk"
+
+
+def git(folder, *words):
+    who = ["-c", "user.name=t", "-c", "user.email=t@example.org"]
+    subprocess.run(["git", *who, *map(str, words)], cwd=folder, check=True, capture_output=True)
+
+
+@pytest.fixture
+def make(tmp_path):
+    def make(name, remote=None, is_repository=True):
+        (folder := tmp_path / name).mkdir(parents=True)
+        if is_repository:
+            git(folder, "init")
+            git(folder, "commit", "--allow-empty", "-m", f"Start {name} {len(made)}")
+        if remote:
+            git(folder, "remote", "add", "origin", remote)
+        made.append(folder)
+        return folder
+
+    made = []
+    return make
+
+
+@pytest.fixture
+def visit(memory):
+    """Begins a session in each folder, and returns the projects of all the sessions so far."""
+
+    def visit(*folders):
+        for folder in folders:
+            if Path(folder).is_dir():
+                Path(folder).touch()  # so that what was found there a moment ago is not used again
+            memory.session(f"s{len(memory.steps())}").record("bash", "ls", cwd=folder)
+        projects = [step.project for step in memory.steps()]
+        assert [session.project for session in memory.sessions()] == projects  # the index agrees
+        return projects
+
+    return visit
+
+
+@pytest.mark.parametrize("kind", ["remote", "repository", "plain"])
+def test_two_folders_of_one_name_are_two_projects(memory, make, visit, tmp_path, kind):
+    remote = "https://example.org/{}/store.git" if kind == "remote" else ""
+    acme, birch = (make(f"{owner}/store", remote.format(owner), kind != "plain") for owner in ("acme", "birch"))
+    assert visit(birch, acme, birch) == ["store", "acme/store", "store"]
+    with Memory(tmp_path / "memory", project="acme/store") as one:
+        assert [step.cwd for step in one.steps()] == [str(acme)]
+
+
+def test_clones_and_worktrees_are_one_project(make, visit, tmp_path):
+    shop, by_ssh = make("shop", "https://me:pw@example.org/Acme/shop"), make("b/fork", "git@example.org:acme/shop.git")
+    git(shop, "worktree", "add", "../fix")
+    git(tmp_path, "clone", shop, "local")
+    assert set(visit(shop, by_ssh, tmp_path / "fix", tmp_path / "local", "/home/a/.codex/worktrees/1f/shop")) == {
+        "shop"
+    }
+
+
+@pytest.mark.parametrize("is_repository", [True, False])
+def test_a_renamed_folder_stays_one_project_with_both_names(memory, make, visit, tmp_path, is_repository):
+    visit(old := make("prototype", None, is_repository))
+    new = old.rename(tmp_path / "shop")
+    assert visit(new, make("prototype", None, is_repository))[:2] == ["prototype", "prototype"]
+    assert visit()[2] != "prototype"  # another folder has taken the old path
+
+
+@pytest.mark.parametrize("is_repository", [True, False])
+def test_a_folder_that_moves_to_another_disk_stays_one_project(make, visit, tmp_path, is_repository):
+    Memory((old := make("shop", None, is_repository)) / ".graphmem").close()
+    visit(old)
+    new = shutil.copytree(old, tmp_path / "disk/store")
+    shutil.rmtree(old)
+    assert visit(new) == ["shop", "shop"]
+
+
+def test_a_repository_stays_one_project_when_its_remote_is_added_or_changed(make, visit):
+    visit(shop := make("shop"))
+    git(shop, "remote", "add", "origin", "https://example.org/me/shop.git")
+    visit(shop)
+    git(shop, "remote", "set-url", "origin", "https://example.org/firm/store.git")
+    assert set(visit(shop, make("clone", "https://example.org/firm/store.git"))) == {"shop"}
+
+
+def test_copies_of_a_template_part_when_each_gets_its_own_remote(make, visit, tmp_path):
+    template = make("template", "https://example.org/me/template.git")
+    visit(*(copies := [shutil.copytree(template, tmp_path / client) for client in ("acme", "birch")]))
+    for folder in copies:
+        git(folder, "remote", "set-url", "origin", f"https://example.org/{folder.name}/site.git")
+    first, second, *later = visit(*copies)
+    assert first != second and later == [first, second]
+
+
+def test_a_folder_that_holds_repositories_does_not_join_what_is_in_it(make, visit):
+    notes = make("jobs/notes", None, False)
+    assert visit(notes.parent, make("jobs/acme"), notes) == ["jobs", "acme", "notes"]
+
+
+def test_a_repository_of_dotfiles_does_not_join_the_folders_at_home(make, visit, monkeypatch):
+    monkeypatch.setenv("HOME", str(make("ana")))
+    assert visit(make("ana/one", None, False), make("ana/two", None, False)) == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    ("began_in", "tool", "args"),
+    [
+        ("/home/ana", "bash", {"command": "cd ~/code/kiosk && sed -i s/8080/9417/ app.env"}),
+        ("/home/ana/code", "edit_file", {"path": "kiosk/app.env", "old": "8080", "new": "9417"}),
+        ("/home/ana/code/till", "bash", {"command": "sed -i s/8080/9417/ ../kiosk/app.env"}),
+        ("/", "bash", {"command": "sed -i s/8080/9417/ app.env", "workdir": KIOSK}),
+    ],
+)
+@pytest.mark.parametrize("is_known_first", [True, False])
+def test_a_step_belongs_to_the_project_that_it_works_in(memory, began_in, tool, args, is_known_first):
+    def set_up():
+        inside = memory.session("inside")
+        inside.record("write_file", {"path": "app.env", "content": "PORT=8080\n"}, "ok", cwd=KIOSK, time="2026-03-01")
+        inside.record("write_file", {"path": "p.sh", "content": ". ./app.env\nprobe $PORT\n"}, "ok", time="2026-03-01")
+
+    if is_known_first:
+        set_up()
+    idle = memory.session("outside").record("bash", "uptime", "up", 0, cwd=began_in)
+    cause = memory.session("outside").record(tool, args, "", 0, cwd=began_in)
+    memory.catch_up()
+    if not is_known_first:
+        set_up()
+    memory.session("later").record("bash", {"command": "sh p.sh"}, "error: port 9417 refused", 1, cwd=KIOSK)
+    found = memory.trace_cause("why does the probe fail?").causes[0]
+    assert (found.step.id, found.step.project) == (cause.id, "kiosk")
+    assert found.diff.resource == "app.env"
+    assert memory.step(idle.id).project != "kiosk"
+
+
+def test_one_session_can_work_in_two_repositories_but_keeps_its_submodules(memory, make, tmp_path):
+    session, acme, birch, library = memory.session("s"), make("acme"), make("birch"), make("acme/vendor/library")
+    steps = [session.record("bash", "make", cwd=folder) for folder in (acme, library, birch, "/var/log")]
+    steps.append(session.record("read_file", {"path": f"{birch}/README"}, "hello", cwd=acme))
+    assert [memory.step(step.id).project for step in steps] == ["acme", "acme", "birch", "acme", "acme"]
+    assert memory.count(by="project") == {"acme": 4, "birch": 1}
+
+
+def test_a_given_name_joins_what_would_be_apart(memory, make):
+    folders = (
+        make("acme/store", "https://example.org/acme/store"),
+        make("birch/store", "https://example.org/birch/store"),
+    )
+    steps = [memory.session(str(folder), project="all").record("bash", "ls", cwd=folder) for folder in folders]
+    assert {step.project for step in steps} == {"all"}
+
+
+def test_a_memory_from_before_folders_had_ids_is_parted(tmp_path):
+    def step(id, session, owner):
+        root = f"/srv/{owner}/store"
+        place = {"cwd": root, "root": root, "repo": f"https://example.org/{owner}/store"} if owner else {"cwd": "/srv"}
+        return {"id": id, "session": session, "tool": "ls", "recorded": f"2026-03-0{id}T00:00:00.000000Z", **place}
+
+    steps = step("1", "a", "acme"), step("2", "b", "birch"), step("3", "c", None), step("4", "c", "cedar")
+    with closing(sqlite3.connect(tmp_path / "journal.sqlite")) as db, db:
+        for migration in MIGRATIONS[:2]:
+            migration(db)
+        db.execute("PRAGMA user_version = 2")
+        for found in steps:
+            row = found["id"], found["session"], json.dumps(found)
+            db.execute("INSERT INTO records VALUES (NULL, 'default', 'step', ?, ?, ?)", row)
+            row = [found.get(name) for name in ("session", "recorded", "cwd", "root", "repo")]
+            db.execute("INSERT OR IGNORE INTO beginnings VALUES ('default', ?, '', ?, ?, ?, ?, 1)", row)
+    with Memory(tmp_path) as memory:
+        assert [found.project for found in memory.steps()] == ["store", "birch/store", "srv", "cedar/store"]
