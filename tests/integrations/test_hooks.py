@@ -333,7 +333,7 @@ def test_it_does_not_wait_for_a_journal_that_is_in_use(claude):
         (["codex"], b"\xff\xfe\x00", "not JSON"),
         (["codex"], b"[]", "must be an object"),
         (["codex"], b'{"hook_event_name": "PostToolUse", "session_id": "s"}', "has no tool_name"),
-        (["codex"], b'{"hook_event_name": "Stop", "session_id": "s", "cwd": 3}', "TypeError"),
+        (["codex"], b'{"hook_event_name": "Stop", "session_id": "s", "cwd": 3}', "cwd must be text"),
     ],
 )
 def test_bad_input_is_kept_for_the_doctor(codex, arguments, given, said):
