@@ -13,6 +13,7 @@ from graphmem.effects.rules import Argument, Does, Rules, ToolKind, first_match
 from graphmem.effects.shell import parsing as shell
 from graphmem.effects.shell.simple_command import Command
 from graphmem.effects.words import LONGEST_LINE, encodable, shorten
+from graphmem.formats.bare_actions import BARE_TOOL, is_in_words, tool_call
 from graphmem.record import Record
 
 CallKind = ToolKind | Literal["write", "edit", "patch", "sql", "record"]
@@ -67,6 +68,9 @@ class Call:
 
 def call_of(record: Record, rules: Rules) -> Call:
     tool, args = record.get("tool", ""), record.get("args", {})
+    if tool == BARE_TOOL and is_in_words(tool, args) and not is_in_words(*(named := tool_call(args["command"]))):
+        tool, args = named
+        record = record | {"tool": tool, "args": args}
     said = record.get("error")
     text = "\n".join(filter(None, [record.get("observation"), said if isinstance(said, str) else None]))
     folder = resolve(resolve("", record.get("cwd", "")), str(rules.argument(args, "folder") or ""))
@@ -90,6 +94,8 @@ def _kind(tool: str, args: dict[str, Any], rules: Rules) -> CallKind:
     command = rules.argument(args, "command")
     if patches.is_patch(rules.argument(args, "patch")) and rules.tool_kind(tool) != "batch":
         return "patch"
+    if is_in_words(tool, args):
+        return "shell"
     if named := rules.tool_kind(tool):
         return named
     if has("path"):

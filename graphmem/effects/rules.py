@@ -65,7 +65,17 @@ class Records(_Table):
     id_values: Patterns
     id_fields: Patterns
     opposites: tuple[tuple[str, str], ...]
+    participles: dict[str, str]
+    status_fields: Words
     cumulative: Words
+    field_arguments: Words
+    value_arguments: Words
+    old_values: Words
+    envelopes: Words
+    filler_words: Words
+    acknowledgements: Patterns
+    looking_actions: Words
+    no_effect: Patterns
     verbs: dict[Verb, Words]
     tools: dict[str, RecordTool] = {}
 

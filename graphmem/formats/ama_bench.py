@@ -1,5 +1,6 @@
 """AMA-Bench's episodes: a task, and an action with its observation for each turn."""
 
+from graphmem.formats.bare_actions import tool_call
 from graphmem.formats.content import Json, dig, text_of
 from graphmem.formats.reader import Reader
 from graphmem.record import opaque_id
@@ -21,6 +22,6 @@ class AmaBench(Reader):
         self.each("turn", value["trajectory"], self._turn)
 
     def _turn(self, turn: Json) -> None:
-        call = self.run.call("action", {"command": text_of(turn.get("action"))})
+        call = self.run.call(*tool_call(text_of(turn.get("action"))))
         if turn.get("observation") is not None:
             self.run.complete(call, turn["observation"])

@@ -114,7 +114,10 @@ class Fields:
     name: str
     fields: dict[str, str]
     how: Literal["seen", "created", "set", "deleted"] = "set"
-    after: dict[str, str] = field(default_factory=dict)  # its other fields, as the result showed them
+    after: dict[str, str] = field(default_factory=dict)  # its fields as the result showed them
+    before: dict[str, str] = field(default_factory=dict)  # the old values that the call or its result gave
+    keeps_items: bool = False  # it changes some items of a list, and does not replace the list
+    contradicts: list[str] = field(default_factory=list)  # lower-case lines that cannot be true any more
     op: Literal["fields"] = "fields"
 
 

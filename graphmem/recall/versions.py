@@ -9,15 +9,20 @@ from typing import Any
 
 import regex
 
+from graphmem.effects.rules import Records, first_match
+from graphmem.effects.tools.records import verb_of
 from graphmem.errors import BadInput
+from graphmem.formats.bare_actions import is_in_words, tool_call
 from graphmem.model import Diff
 from graphmem.recall.catalog import Catalog
 from graphmem.recall.terms import phrase, said_by, spaced
+from graphmem.record import Record
 from graphmem.world.file_text import Hunk, Line
 
 _WHOLE_STATE = "state"
 _MOST_MENTIONS = 2000  # the newest
 _LONG_LIST = regex.compile(r"(?:,[^,\[\]{}]+){8}")
+_SENTENCE_END = regex.compile(r"(?<=[.!?]) +")
 
 
 @dataclass
@@ -71,20 +76,42 @@ def mentioned(catalog: Catalog, name: str) -> list[Version]:
     edge = r"\w" if spaced(name) == name else "(?!)"  # where there are no spaces, a word has no edges
     words = r"\s+".join(map(regex.escape, name.split()))
     naming = regex.compile(rf"(?<!{edge}){words}(?!{edge})", regex.IGNORECASE)
-    versions, latest = list[Version](), dict[str, str]()
+    rules = catalog.graph.rules.records
+    versions, known = list[Version](), dict[str, set[str]]()  # by project, the sentences that are no news
     for (_, key, project), record in zip(rows, catalog.records([id for id, *_ in rows]), strict=True):
-        observation, acted_on = record.get("observation", ""), naming.search(said_by(record))
+        observation, action = record.get("observation", ""), record | {"thought": ""}
+        only_looks = _only_looks(record, rules)
         passage = _passage(observation, naming)
         in_a_list = _LONG_LIST.search(passage.partition("\n")[0])  # such as a menu, which says only that it exists
-        if acted_on:
-            text = passage if passage and not in_a_list else observation.strip()
-        elif passage and passage != latest.get(project) and not (in_a_list and project in latest):
-            text = passage
+        sentences = {part for part in _SENTENCE_END.split(passage) if naming.search(part) or "\n" in passage}
+        if naming.search(said_by(action)) and not only_looks:
+            if first_match(rules.no_effect, observation):
+                continue
+            how, text = "acted on", passage if passage and not in_a_list else _first_paragraph(observation)
+        elif passage and not sentences <= known.get(project, set()) and not (in_a_list and project in known):
+            how, text = "seen", passage
         else:
             continue
-        latest[project] = text
-        versions.append(Version(name, project, key, "acted on" if acted_on else "seen", partial(_as_is, text, False)))
+        known[project] = sentences | (known.get(project, set()) if only_looks and _is_in_words(record) else set())
+        # What two results say of a thing can be compared only if both describe it, and not what was done to it.
+        is_comparable = how == "seen" and versions and versions[-1].how == "seen"
+        read = partial(_as_is, text, False)
+        versions.append(Version(name, project, key, how, read, diff=None if is_comparable else []))
     return versions
+
+
+def _is_in_words(record: Record) -> bool:
+    return is_in_words(record.get("tool", ""), record.get("args", {}))
+
+
+def _only_looks(record: Record, rules: Records) -> bool:
+    if _is_in_words(record):
+        return tool_call(record["args"]["command"])[0] in rules.looking_actions
+    return verb_of(record.get("tool", ""), rules) in ("read", "probe")
+
+
+def _first_paragraph(text: str) -> str:
+    return text.strip().partition("\n\n")[0]
 
 
 def _of_one_thing(versions: list[Version], name: str) -> list[Version]:

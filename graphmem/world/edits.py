@@ -8,7 +8,7 @@ import regex
 
 from graphmem.effects.shell import sed
 from graphmem.effects.words import split_lines
-from graphmem.model.effect import Fields, Replace, Sed, Write
+from graphmem.model.effect import Replace, Sed, Write
 from graphmem.world.file_text import FileText, Hunk, Line, rewritten
 
 Edited = tuple[FileText, list[Hunk]]
@@ -71,20 +71,6 @@ def stream_edit(file_text: FileText, edit: Sed, author: int, guess: bool) -> Edi
     if edited := _wherever_known(file_text, change, author, loose_too=not numbers):
         return edited
     return _unseen(file_text, sed.as_written(program), author) if guess and not file_text.whole else (file_text, [])
-
-
-def set_fields(file_text: FileText, edit: Fields, author: int | None) -> Edited:
-    """A record is a sheet with a line for each field."""
-    fields = {(line.text or "").partition(" = ")[0]: line for line in file_text.lines}
-
-    def lines_with(values: dict[str, str]) -> dict[str, Line]:
-        return {name: Line(f"{name} = {value}" if value else name) for name, value in values.items()}
-
-    # What the result shows for the first time was there before, so the call gets no credit for it.
-    fields = lines_with({name: value for name, value in edit.after.items() if name not in edit.fields}) | fields
-    new = {} if edit.how == "deleted" else fields | lines_with(edit.after | edit.fields)
-    cleared = [line._replace(origins=()) for line in new.values()]
-    return _placed(FileText(list(fields.values()), whole=True), cleared, author)
 
 
 def redo(file_text: FileText, hunks: Sequence[Hunk], author: int, first_author: int | None = None) -> Edited:

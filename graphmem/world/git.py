@@ -6,8 +6,8 @@ from graphmem.effects import paths
 from graphmem.effects.rules import Meaning
 from graphmem.effects.shell.simple_command import UNNAMED
 from graphmem.model.effect import Fields, Git
-from graphmem.world import edits
 from graphmem.world.commits import Commits, has_gap, without
+from graphmem.world.record_text import set_fields
 from graphmem.world.state import Edit
 from graphmem.world.tracker import Tracker
 from graphmem.world.working_tree import WorkingTree
@@ -252,5 +252,5 @@ class GitStep:
             self.commits.branches[name] = commits
         resource, state = self.tracker.resource(f"ref:{name}", "ref"), self.tracker.store.new_key()
         fields = Fields("ref", name, {name: ""}, "deleted" if commits is None else "set")
-        file_text, hunks = edits.set_fields(self.tracker.file_text(resource), fields, state)
+        file_text, hunks = set_fields(self.tracker.file_text(resource), fields, state)
         self.tracker.change(resource, state, file_text, hunks, "deleted" if commits is None else "created")

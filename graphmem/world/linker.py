@@ -29,10 +29,11 @@ from graphmem.model.effect import (
     Write,
 )
 from graphmem.record import opaque_id
-from graphmem.world import causes, edits, files, observed, watched
+from graphmem.world import causes, files, observed, watched
 from graphmem.world.extracted_step import ExtractedStep
 from graphmem.world.file_text import FileText, Line
 from graphmem.world.git import GitStep
+from graphmem.world.record_text import set_fields
 from graphmem.world.state import How, Thread
 from graphmem.world.storage import Storage
 from graphmem.world.tracker import Tracker
@@ -108,11 +109,11 @@ class Linker:
         tracker = self.tracker
         resource = tracker.resource(fields.name, fields.kind, "sql" if fields.kind == "table" else "record")
         if fields.how == "seen":
-            tracker.show(resource, edits.set_fields(tracker.file_text(resource), fields, None)[0])
+            tracker.show(resource, set_fields(tracker.file_text(resource), fields, None)[0])
             tracker.use(resource)
             return
         state = self.store.new_key()
-        file_text, hunks = edits.set_fields(tracker.file_text(resource), fields, state)
+        file_text, hunks = set_fields(tracker.file_text(resource), fields, state)
         how: How = "edited" if fields.how == "set" else fields.how
         if hunks or how == "deleted":
             tracker.change(resource, state, file_text, hunks, how)
