@@ -14,6 +14,8 @@ from graphmem.journal.beginnings import Beginning
 from graphmem.journal.checkout import address_of
 from graphmem.record import opaque_id
 
+NEVER = "~"  # the time, after all others, of a folder that only benchmark runs have used: it is a root, but no project
+
 
 class Place(NamedTuple):
     project: str
@@ -50,9 +52,10 @@ class Folders:
         self.places = {folder: Place(names.of_checkout[found], found.root) for folder, found in checkouts.items()}
         self._occupants: dict[str, list[tuple[str, Place]]] = defaultdict(list)  # root → its projects, over time
         for folder, place in self.places.items():
-            known = self._occupants[place.root] if self.is_project(place.root) else None
-            if known is not None and (not known or known[-1][1] != place):
-                known.append((first_recorded[folder], place))
+            if self.is_project(place.root) and first_recorded[folder] != NEVER:
+                known = self._occupants[place.root]
+                if not known or known[-1][1] != place:
+                    known.append((first_recorded[folder], place))
 
     @cached_property
     def fingerprint(self) -> str:

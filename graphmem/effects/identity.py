@@ -118,8 +118,8 @@ class _Grouping:
     def _join_by_name(self) -> None:
         """Codex keeps a worktree under its project's name alone, which is enough if one project has that name."""
         for same in self._sharing(lambda checkout: short_name(checkout.source, self._rules)).values():
-            loose = [checkout for checkout in same if checkout.main == checkout.root and not checkout.repo]
-            homes = [checkout for checkout in same if checkout.main != checkout.root or checkout.repo]
+            loose = [checkout for checkout in same if checkout.main == checkout.root != "" and not checkout.repo]
+            homes = [checkout for checkout in same if checkout not in loose]
             if len({self._group_of[checkout] for checkout in homes}) <= 1:
                 for checkout in loose:
                     self._join([*homes, *loose][0], checkout)

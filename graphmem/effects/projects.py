@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import NamedTuple
 
-from graphmem.effects.folders import Folder, Folders, Place, words_of
+from graphmem.effects.folders import NEVER, Folder, Folders, Place, words_of
 from graphmem.effects.identity import DEFAULT, short_name
 from graphmem.effects.paths import is_absolute, resolve
 from graphmem.effects.rules import Projects
@@ -147,8 +147,9 @@ class Places:
             folder = self._folder(beginning)
             if beginning.checkout and not self._is_elsewhere(beginning):
                 continue
-            if folder not in self._first_recorded or beginning.recorded < self._first_recorded[folder]:
-                self._first_recorded[folder], is_new = beginning.recorded, True
+            recorded = NEVER if self._is_task(beginning) else beginning.recorded
+            if folder not in self._first_recorded or recorded < self._first_recorded[folder]:
+                self._first_recorded[folder], is_new = recorded, True
             if not beginning.checkout and folder.path not in self._starts:
                 self._starts.add(folder.path)
                 is_new = True
@@ -170,6 +171,6 @@ class Places:
     def _is_task(self, beginning: Beginning) -> bool:
         """Return whether a session is a benchmark's run, whose folder says nothing: every run has the same one."""
         if beginning.repo:
-            return not re.search(r"[/\\:]", beginning.repo)
+            return not re.search(r"[/\\@]", beginning.repo)
         sandboxes = tuple(f"{folder}/" for folder in self._rules.sandboxes)
         return f"{beginning.root or beginning.cwd}/".startswith(sandboxes)

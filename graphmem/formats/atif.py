@@ -15,6 +15,7 @@ _EXIT_CODE = re.compile(r"Exit code (-?\d+)\n?")
 
 class Atif(Reader):
     name = "atif"
+    order = "time"  # converters put calls that got no result at the end
     rank = 1
 
     @staticmethod

@@ -52,7 +52,7 @@ def note_beginnings(rows: Rows, steps: Iterable[Record]) -> None:
         if "kind" not in step and any(map(step.get, ("cwd", "root", "repo"))):
             found, time = Beginning.of(step), step.get("not_before") or step.get("time", step["recorded"])
             checkout = found.root or found.cwd, found.repo, found.folder_id, found.history_id
-            for where in (None, checkout) if found.root or step.get("role") == "user" else (None,):
+            for where in (None, checkout) if found.root or (found.cwd and step.get("role") == "user") else (None,):
                 key = found.session, found.project, where
                 if key not in earliest or time < earliest[key][0]:
                     earliest[key] = time, found

@@ -179,3 +179,14 @@ def test_a_memory_from_before_folders_had_ids_is_parted(tmp_path):
             db.execute("INSERT OR IGNORE INTO beginnings VALUES ('default', ?, '', ?, ?, ?, ?, 1)", row)
     with Memory(tmp_path) as memory:
         assert [found.project for found in memory.steps()] == ["store", "birch/store", "srv", "cedar/store"]
+
+
+def test_benchmark_runs_in_one_folder_stay_apart_and_claim_no_name(memory):
+    runs = [
+        {"repo": "suite::task-1", "cwd": "/work/shop"},
+        {"repo": "task-2"},
+        {"repo": "acme/api"},
+        {"cwd": "/srv/shop"},
+    ]
+    memory._journal.append([{"id": str(n), "session": str(n), "tool": "ls"} | run for n, run in enumerate(runs)])
+    assert [step.project for step in memory.steps()] == ["task-1", "task-2", "acme/api", "shop"]
