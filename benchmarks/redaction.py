@@ -9,6 +9,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from graphmem import packs
@@ -24,7 +25,7 @@ FILLERS = ["a", "aB1", "a.", " ", "-", "\\", "a&"]
 
 
 def steps_in(folder: Path) -> list[Record]:
-    """Straight from the readers, so not yet redacted."""
+    """Return a folder's steps straight from the readers, so not yet redacted."""
     steps: dict[tuple[Path, str], Record] = {}
     for file in sorted(folder.rglob("*.json*")):
         for entry in entries(detect(file), values(file), Hosts()):
@@ -47,7 +48,9 @@ def hits_and_cost(records: list[Record]) -> None:
     print(f"{sum(len(json.dumps(record)) for record in records) / 1e6:.0f} MB of steps")
     print(*hits.values(), sep="\n")
     print(f"{len(hits)} distinct values in {len(changed)} of {len(records)} steps; set-up {first_use * 1e3:.1f} ms")
-    for name, work in [("redaction", redact), ("json.dumps", json.dumps)]:
+    known = redact.by_rules({"text": "\n".join(f"password=Vx7#{'k' * n}" for n in range(4, 9))})[1]
+    with_known = partial(redact, known=known)
+    for name, work in [("redaction", redact), ("with 5 known values", with_known), ("json.dumps", json.dumps)]:
         costs = [seconds(work, record) * 1e3 for record in records]
         print(f"{name}: median {statistics.median(costs):.3f} ms a step, mean {statistics.mean(costs):.3f} ms")
 
@@ -55,13 +58,14 @@ def hits_and_cost(records: list[Record]) -> None:
 def growth() -> None:
     """Lines made to hurt each rule, at two lengths. Linear time makes the longer 8 times dearer, quadratic 64."""
     redact, found = redactor(None), []
-    for rule in packs.section("secrets")["rules"].values():
-        for head in (word + opening for word in [*rule["keywords"][:3], "password"] for opening in OPENINGS):
+    for word in {word for rule in packs.section("secrets")["rules"].values() for word in rule["keywords"][:2]}:
+        for head in (word + opening for opening in OPENINGS):
             for unit in [head, *FILLERS]:
                 short, long = (seconds(redact, {"text": head + unit * (n // len(unit))}) for n in (1000, 8000))
                 found.append((long, long / short, head, unit))
-    cost, ratio, head, unit = max(found)
-    print(f"dearest of {len(found)} lines, {head!r} then {unit!r}: {cost * 1e3:.0f} ms, {ratio:.0f}× an eighth of it")
+    print(f"The slowest of {len(found)} lines:")
+    for cost, ratio, head, unit in sorted(found, reverse=True)[:5]:
+        print(f"  {head!r} then {unit!r}: {cost * 1e3:.0f} ms, {ratio:.0f} times the cost of an eighth of it")
 
 
 if __name__ == "__main__":

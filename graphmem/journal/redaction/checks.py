@@ -4,19 +4,21 @@ import re
 from collections.abc import Callable
 
 _WORD = re.compile(r"[A-Z]?(?=[a-z]{0,3}[aeiouy])[a-z]{3,}|(?<![A-Za-z])[A-Z]{3,}(?![a-z])")
+_WORD_IN_PATH = re.compile(r"(?<![A-Za-z\d+])[a-z]{3,}(?![A-Za-z\d+])")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _HEX = re.compile(r"(?i)(?:0x)?[0-9a-f]{20,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SYNTAX = re.compile(
-    r"""(?x) .*(?:://|::|->|[(\[{<>\\]|\.\.).* | [~.]?/[\w.@-]+/[\w./@-]*\.\w+ | [^@]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}
+    r"""(?x) .*(?:://|::|->|[(\[{<>\\]|\.\.|\#L\d).* | [~.]?/[\w.@-]+/[\w./@-]*\.\w+ | [^@]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}
     | [\w./-]+\.[a-z]{1,5}(?::\d+)*+ | \W{0,2}v?\d[\d.,:/_TZ+-]*(?:[a-zA-Z]{1,5}\d?)?
     | [\w@/.-]+[@=]=?[\^~]?v?\d+\.\d.*"""
 )
 _CHOSEN = re.compile(
     r"""(?x) (?=.*[A-Za-z]{2}) (?: (?=.*\d)(?=.*[!@#$%^&*?+~]).* | .*[A-Za-z][!@#$%^&][A-Za-z].*
-    | (?:[A-Z]?[a-z]{3,}+[_.-]?)++\d{2,} | (?=.*[a-z]{2}).*[A-Za-z][013457][a-z]+[013457].* )"""
+    | (?:[A-Z]?[a-z]{3,}+[_.-]?)++\d{2,} | [A-Za-z][a-z]{3,}\d | [A-Za-z]{5,}+! | (?=.*[a-z]{2}).*[A-Za-z][013457][a-z]+[013457].* )"""
 )
 _TECHNICAL = re.compile(
     r"(?i).*(?:sha|aes|rsa|base|utf|int|float|char|hs|rs|es|rfc|iso|pkcs|cve|ed|x)[_-]?\d+(?:_\w+)?|test_.*"
+    r"|(?:argon|bcrypt|oauth|pbkdf|python|user|test|pass(?:word)?|secret|token|key|value|field|arg|param|step)\d"
 )
 _LONGEST_CHOSEN = 64
 
@@ -33,7 +35,7 @@ def is_random(value: str) -> bool:
     kinds = sum(bool(re.search(kind, value)) for kind in ("[a-z]", "[A-Z]", r"\d"))
     separators = len(re.findall(r"[_./:=,-]", value))
     in_words = sum(map(len, _WORD.findall(value))) / len(value)
-    if separators * 3 >= len(pieces):
+    if separators * 3 >= len(pieces) or len(_WORD_IN_PATH.findall(value)) > 1:
         return False
     if kinds == 3:
         return in_words < 0.5 or len(re.findall(r"\d+", value)) >= 4

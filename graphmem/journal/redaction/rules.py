@@ -26,7 +26,7 @@ class Rule(NamedTuple):
     pattern: str
     field: str = ""
     unless: str = ""
-    starts: Sequence[str] = ()
+    starts: Sequence[str] | bool = ()  # True stands for the keywords
     check: str = ""
     within: str = ""
     column: str = ""
@@ -37,7 +37,9 @@ class Rule(NamedTuple):
             yield 0, len(text)
         if self.column:
             yield from (
-                span for span in column_spans(text, self.column) if re.fullmatch(self.pattern, text[slice(*span)])
+                span
+                for span in column_spans(text, self.column, self.keywords)
+                if re.fullmatch(self.pattern, text[slice(*span)])
             )
             return
         matches = self._matches(self.within or self.pattern, text)
@@ -47,11 +49,12 @@ class Rule(NamedTuple):
 
     def _matches(self, pattern: str, text: str) -> Iterator[re.Match[str]]:
         """Try a pattern only where it can start, because one that ignores case is slow to try at every character."""
-        if not self.starts or len(lowered := text.replace("İ", "I").lower()) != len(text):
+        starts = self.keywords if self.starts is True else self.starts or ()
+        if not starts or len(lowered := text.replace("İ", "I").lower()) != len(text):
             yield from re.finditer(pattern, text)
             return
         end = 0
-        for start in sorted({place for word in self.starts for place in _places(word.lower(), lowered)}):
+        for start in sorted({place for word in starts for place in _places(word.lower(), lowered)}):
             if start >= end and (match := re.compile(pattern).match(text, start)):
                 end = match.end()
                 yield match
