@@ -20,8 +20,8 @@ from graphmem.formats.source import values
 from graphmem.journal.redaction import PLACEHOLDER, redactor
 from graphmem.record import Record
 
-OPENINGS = ["", "=", '="', ": ", "=a", "a:"]
-FILLERS = ["a", "aB1", "a.", " ", "-", "\\", "a&"]
+OPENINGS = ["", " ", "=", '="', ": "]
+FILLERS = ["a", "aB1", " ", "\\", "a&"]
 
 
 def steps_in(folder: Path) -> list[Record]:
@@ -48,6 +48,7 @@ def hits_and_cost(records: list[Record]) -> None:
     print(f"{sum(len(json.dumps(record)) for record in records) / 1e6:.0f} MB of steps")
     print(*hits.values(), sep="\n")
     print(f"{len(hits)} distinct values in {len(changed)} of {len(records)} steps; set-up {first_use * 1e3:.1f} ms")
+    redact = redactor(None)  # one that has not met these steps' words
     known = redact.by_rules({"text": "\n".join(f"password=Vx7#{'k' * n}" for n in range(4, 9))})[1]
     with_known = partial(redact, known=known)
     for name, work in [("redaction", redact), ("with 5 known values", with_known), ("json.dumps", json.dumps)]:
@@ -58,7 +59,7 @@ def hits_and_cost(records: list[Record]) -> None:
 def growth() -> None:
     """Lines made to hurt each rule, at two lengths. Linear time makes the longer 8 times dearer, quadratic 64."""
     redact, found = redactor(None), []
-    for word in {word for rule in packs.section("secrets")["rules"].values() for word in rule["keywords"][:2]}:
+    for word in {word for rule in packs.section("secrets")["rules"].values() for word in rule["keywords"][:1]}:
         for head in (word + opening for opening in OPENINGS):
             for unit in [head, *FILLERS]:
                 short, long = (seconds(redact, {"text": head + unit * (n // len(unit))}) for n in (1000, 8000))

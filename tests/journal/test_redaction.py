@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from graphmem import Memory, packs
 from graphmem.errors import BadInput
 from graphmem.journal.redaction import PLACEHOLDER, redactor
-from graphmem.journal.redaction.keywords import Keywords
+from graphmem.journal.redaction.keywords import Keywords, folded
 
 redact = redactor(None)
 
@@ -266,7 +266,7 @@ def test_a_pattern_that_replaces_a_shipped_one_may_start_anywhere(tmp_path):
 
 
 def test_every_keyword_is_found_in_a_long_text():
-    words = [word for rule in packs.section("secrets")["rules"].values() for word in rule["keywords"]]
-    keywords, filler = Keywords(words), "a_b-k=z.x " * 50
-    for text in (filler + word + after for word in words for after in ("", filler)):
+    words = [folded(word) for rule in packs.section("secrets")["rules"].values() for word in rule["keywords"]]
+    keywords, filler = Keywords(words), b"a_b-k=z.x " * 50
+    for text in (filler + word + after for word in words for after in (b"", filler)):
         assert keywords.found_in(text) == {word for word in words if word in text}

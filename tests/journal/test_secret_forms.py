@@ -9,12 +9,26 @@ FORMS = tomllib.loads(Path(__file__).with_name("secret_forms.toml").read_text(en
 
 @pytest.mark.parametrize("form", FORMS["secret"])
 def test_an_everyday_form_is_redacted(form):
-    for seed, password in enumerate(["Hn4rT8" + "bq2WzK", "Autumn" + "2031!", "k9#Lm" + "2vQ!x7p"]):
+    for seed, password in enumerate(
+        ["Hn4rT8" + "bq2WzK", "Autumn" + "2031!", "k9#Lm" + "2vQ!x7p", "Blu3" + "Heron-Lake"]
+    ):
         values = {"<pw>": password, "<key>": noise(40, seed), "<hex>": noise(32, seed, "0123456789abcdef")}
         text = form
         for name, value in values.items():
             text = text.replace(name, value)
         assert not [value for value in values.values() if value[:6] in clean(text) or value[-6:] in clean(text)]
+
+
+@pytest.mark.parametrize(
+    ("form", "value"),
+    [
+        ("temporary password for root: {}", "q;Zt4w>" + "Mk8r"),
+        ("mail_password: {}", "qwrt zxvb " + "plmk hgfd"),
+        ("my card's pin for shops is {}", "4821"),
+    ],
+)
+def test_a_secret_with_an_unusual_shape_goes_whole(form, value):
+    assert masked(clean(form.format(value))) == form.format("#")
 
 
 @pytest.mark.parametrize("text", FORMS["ordinary"])

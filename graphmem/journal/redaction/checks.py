@@ -17,9 +17,18 @@ _CHOSEN = re.compile(
     | (?:[A-Z]?[a-z]{3,}+[_.-]?)++\d{2,} | [A-Za-z][a-z]{3,}\d | [A-Za-z]{5,}+! | (?=.*[a-z]{2}).*[A-Za-z][013457][a-z]+[013457].* )"""
 )
 _TECHNICAL = re.compile(
-    r"(?i).*(?:sha|aes|rsa|base|utf|int|float|char|hs|rs|es|rfc|iso|pkcs|cve|ed|x)[_-]?\d+(?:_\w+)?|test_.*"
+    r"(?i).*(?:(?<![a-z])|(?-i:(?=[A-Z])))(?:sha|aes|rsa|base|utf|int|float|char|hs|rs|es|rfc|iso|pkcs|cve|ed|x)[_-]?\d+(?:_\w+)?"
+    r"|test_.*"
     r"|(?:argon|bcrypt|oauth|pbkdf|python|user|test|pass(?:word)?|secret|token|key|value|field|arg|param|step)\d"
 )
+# Gr4niteOwl, Tundra-Fox-903, tea4two2go; but not a name in snake_case or CAPITALS, nor one with a technical term
+_WORDS_AND_DIGITS = re.compile(r"(?=.*\d)(?=.*[a-z]{2})(?:(?=.*[A-Z])[\w.-]{8,}|(?=.*[g-z])[a-z\d]{8,})")
+_TERM = re.compile(
+    r"(?i)sha-?\d|md5|base\d\d|utf-?\d|oauth|auth0|pbkdf|argon2|x509|pkcs|aes\d|rsa\d|2fa|ec2|ipv\d|int\d|i18n|k8s|log4j"
+    r"|(?-i:[a-z_.-]V\d|[_.-]v\d|S3|(?:Error|Exception|Test|Field|Input|Form|Provider|Encoder|Hasher|Service)\d?$)"
+)
+# Brackets usually mean code, but not among this much noise.
+_EVERY_KIND = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!@#%&~])(?!.*(?:[a-z]{4}|\\|\(\?|\[.-.|\$\{))\w\S{9,40}")
 _LONGEST_CHOSEN = 64
 
 
@@ -55,10 +64,12 @@ def is_password(value: str) -> bool:
     >>> [is_password(value) for value in ("Summer2024!", "tr0ub4dor", "incorrect", "sha256", "user.password")]
     [True, True, False, False, False]
     """
-    if is_key(value):
+    if is_key(value) or _EVERY_KIND.fullmatch(value):
         return True
     is_code = _SYNTAX.fullmatch(value) or _TECHNICAL.fullmatch(value)
-    return 6 <= len(value) <= _LONGEST_CHOSEN and not is_code and bool(_CHOSEN.fullmatch(value))
+    if is_code or not 6 <= len(value) <= _LONGEST_CHOSEN:
+        return False
+    return bool(_CHOSEN.fullmatch(value) or (_WORDS_AND_DIGITS.fullmatch(value) and not _TERM.search(value)))
 
 
 def passes_luhn(value: str) -> bool:

@@ -1,41 +1,55 @@
-"""Finds which of many words are in a text, at a fraction of the cost of looking for each."""
+"""Finds which of many keywords are in a text, at a fraction of the cost of looking for each."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 
-_RARE = "_-k=zxqj.w"  # in code and prose. Any order gives the same answers.
-_SHORT = 300  # characters, below which looking for each word is as quick
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() or byte > 127 else ord(" ") for byte in range(256))
+_MOST_REMEMBERED = 200_000  # words
+_LONGEST_REMEMBERED = 40  # bytes
+
+
+def folded(text: str) -> bytes:
+    """Return a text or a keyword in the form in which they are compared: lower case, with every digit a zero."""
+    return text.lower().encode(errors="replace").translate(_DIGITS_TO_ZERO)
 
 
 class Keywords:
-    """Words that share a rare character are ruled out together, by one scan for that character."""
+    """A set of folded keywords.
 
-    def __init__(self, words: Iterable[str]) -> None:
-        self._words = set(words)
-        self._is_used = False
+    A keyword can be in a text only if its stem, which is its longest run of letters and digits, is in one of the
+    text's words. Texts share most of their words, so the stems in each word are worked out once and remembered.
+    """
 
-    def found_in(self, text: str) -> set[str]:
+    def __init__(self, keywords: Iterable[bytes]) -> None:
+        self._by_stem = defaultdict[bytes, list[bytes]](list)
+        for keyword in keywords:
+            self._by_stem[max(_words(keyword), key=lambda word: (len(word), word), default=b"")].append(keyword)
+        self._stemless = self._by_stem.pop(b"", [])
+        self._seen: tuple[set[bytes], dict[bytes, list[bytes]]] = set(), {}  # all words, and the keywords of some
+
+    def found_in(self, text: bytes) -> set[bytes]:
+        """Return the keywords that a folded text contains.
+
+        >>> keywords = Keywords([b"api_key", b"_pwd", b"secret"])
+        >>> [keywords.found_in(b"my_api_keys pwd") for _ in range(2)]
+        [{b'api_key'}, {b'api_key'}]
         """
-        >>> words = Keywords(["api_key", "_pwd", "secret"])
-        >>> [words.found_in("a_b " * 100 + "api_key") for _ in range(2)]
-        [{'api_key'}, {'api_key'}]
-        """
-        was_used, self._is_used = self._is_used, True
-        if len(text) < _SHORT or not was_used:  # a hook asks once, and would not earn back the compiling
-            return {word for word in self._words if word in text}
-        return {word for scan, words in self._groups if not scan or scan.search(text) for word in words if word in text}
+        if len(self._seen[0]) > _MOST_REMEMBERED:
+            self._seen = set(), {}
+        (seen, keywords_of), words = self._seen, _words(text)
+        new = words - seen
+        possible = set(self._stemless).union(*filter(None, map(keywords_of.get, words)))
+        if new:
+            joined, found = b" ".join(new), defaultdict[bytes, list[bytes]](list)
+            for stem in (stem for stem in self._by_stem if stem in joined):
+                possible.update(self._by_stem[stem])
+                for word in (word for word in new if stem in word and len(word) <= _LONGEST_REMEMBERED):
+                    found[word] += self._by_stem[stem]
+            keywords_of.update(found)  # before `seen`, so that no other thread takes these words for plain ones
+            seen.update(word for word in new if len(word) <= _LONGEST_REMEMBERED)
+        return {keyword for keyword in possible if keyword in text}
 
-    @cached_property
-    def _groups(self) -> list[tuple[re.Pattern[str] | None, list[str]]]:
-        groups = defaultdict(list)
-        for word in self._words:
-            groups[next((rare for rare in _RARE if rare in word), "")].append(word)
-        return [(_scan(rare, words) if rare and len(words) > 2 else None, words) for rare, words in groups.items()]
 
-
-def _scan(rare: str, words: list[str]) -> re.Pattern[str]:
-    """`re` skips quickly to a pattern's first character, so the rest of each word is checked around it."""
-    endings = (f"{re.escape(word.partition(rare)[2])}(?<={re.escape(word)})" for word in words)
-    return re.compile(f"{re.escape(rare)}(?:{'|'.join(endings)})")
+def _words(text: bytes) -> set[bytes]:
+    return set(text.translate(_ONLY_WORDS).split())

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -14,6 +15,8 @@ _ORDINARY = re.compile(
     r"(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15})\d?|\d{1,7}|[\W_]++|[a-z]++-[a-z]++"
     r"|[A-Za-z]{0,15}+(?:[_./: ]++[A-Za-z]{0,15}+)++"
 )
+_ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
+_LONGEST_LEAD = 2  # letters and digits that `_START` allows before a value
 _RUN = re.compile(rf"\S{{{_SHORTEST},}}")
 # A value is not part of a longer word, unless that is an escape or a short option, as in `\nVALUE` or `-pVALUE`.
 _START = (
@@ -25,7 +28,7 @@ _END = r"(?:(?![A-Za-z0-9])|(?<![A-Za-z0-9]))"
 class Fingerprint(NamedTuple):
     """All that is stored of a secret value."""
 
-    digest: str
+    digest: str  # the value's hint, a space, and its keyed hash
     length: int  # negative for a value with white space in it
 
 
@@ -35,22 +38,29 @@ def fingerprints_of(value: str, key: Key) -> set[Fingerprint]:
         return set()
     spellings = {value, unquote(value), quote(value, safe="", errors="replace"), json.dumps(value)[1:-1]}
     return {
-        Fingerprint(key.fingerprint(text), len(text) if text.split() == [text] else -len(text))
+        Fingerprint(_digest(text, key), len(text) if text.split() == [text] else -len(text))
         for text in spellings
         if len(text) >= _SHORTEST
     }
 
 
-def values_in(text: str, known: Iterable[Fingerprint], key: Key) -> set[str]:
+def values_in(text: str, known: Collection[Fingerprint], key: Key) -> set[str]:
     """Return the known values that occur in a text."""
-    digests, lengths = {digest for digest, _ in known}, {length for _, length in known}
+    sizes = {int(digest.partition("-")[0]) for digest, _ in known}
+    lengths = {size + lead for size in sizes for lead in range(_LONGEST_LEAD + 1)}
+    words = [word for word in set(_words(text)) if len(word) in lengths]
+    hints = {_hint(word[-size:]) for size in sizes for word in words if 0 <= len(word) - size <= _LONGEST_LEAD}
+    hints.add(_hint(b""))
+    if not (likely := [found for found in known if found.digest.partition(" ")[0] in hints]):
+        return set()
+    digests, lengths = {digest for digest, _ in likely}, {length for _, length in likely}
     runs = sorted(set(_RUN.findall(text)), key=len)
     candidates: set[str] = set()
     for length in lengths:
         searched = text if length < 0 else " ".join(run for run in runs if len(run) >= length)
         shape = f".{{{-length}}}" if length < 0 else rf"\S{{{length}}}"
         candidates.update(re.findall(f"{_START}(?=({shape}){_END})", searched))
-    return {candidate for candidate in candidates if key.fingerprint(candidate) in digests}
+    return {candidate for candidate in candidates if _digest(candidate, key) in digests}
 
 
 def spans_of(values: Iterable[str], text: str) -> Iterator[tuple[int, int]]:
@@ -58,3 +68,16 @@ def spans_of(values: Iterable[str], text: str) -> Iterator[tuple[int, int]]:
     for value in values:
         if value in text:
             yield from (match.span() for match in re.finditer(f"{_START}{re.escape(value)}{_END}", text))
+
+
+def _digest(value: str, key: Key) -> str:
+    return f"{_hint(max(_words(value), key=len, default=b''))} {key.fingerprint(value)}"
+
+
+def _hint(word: bytes) -> str:
+    """Return 12 bits of a value's longest word: enough to rule out most texts quickly, too few to guess it by."""
+    return f"{len(word)}-{zlib.crc32(word) & 0xFFF}"
+
+
+def _words(text: str) -> list[bytes]:
+    return text.encode(errors="replace").translate(_ONLY_WORDS).split()

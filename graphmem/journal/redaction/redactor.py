@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
+from graphmem.journal.redaction.keywords import folded
 from graphmem.journal.redaction.known import Fingerprint, fingerprints_of, spans_of, values_in
 from graphmem.journal.redaction.placeholders import PLACEHOLDER, PREFIX, Key
 from graphmem.journal.redaction.rules import RuleSet, Span
@@ -33,7 +34,7 @@ class Redactor:
     def by_rules(self, record: Record) -> tuple[Record, set[Fingerprint]]:
         """Return the record without what the rules find, and the fingerprints of those values."""
         whole = _all_text(record)
-        keywords, values = self.rules.keywords.found_in(whole.lower()), set[str]()
+        keywords, values = self.rules.keywords.found_in(folded(whole)), set[str]()
 
         def redact(text: str, key: str) -> str:
             # Until nothing changes: what is stored must survive being redacted again, as when an export is imported.

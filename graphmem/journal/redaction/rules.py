@@ -1,21 +1,24 @@
 """Loads and checks the rules that find secrets, and applies them to a text."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphmem import packs
 from graphmem.errors import BadInput
 from graphmem.journal.redaction.checks import CHECKS
-from graphmem.journal.redaction.keywords import Keywords
+from graphmem.journal.redaction.keywords import Keywords, folded
 from graphmem.journal.redaction.tables import column_spans
 from graphmem.record import opaque_id
 
 Span = tuple[int, int]
 
-_ENGINE = 1  # raise it when this package finds more with the same rules, so that stored steps are cleaned again
+_ENGINE = 2  # raise it when this package finds more with the same rules, so that stored steps are cleaned again
 _PATTERNS = ("pattern", "field", "unless", "within", "column")
+_HEADING_END = r"""\w++(?: access key|[ _]key)?["'`*]{0,2}+(?: *+[|│\t,;]|  |\r?\n)"""
 _PART = re.compile(r"\(\?&(\w+)\)")
 
 
@@ -36,6 +39,8 @@ class Rule(NamedTuple):
         if self.field and key and re.search(self.field, key):
             yield 0, len(text)
         if self.column:
+            if not any(self._matches(_HEADING_END, text)):
+                return
             yield from (
                 span
                 for span in column_spans(text, self.column, self.keywords)
@@ -50,12 +55,12 @@ class Rule(NamedTuple):
     def _matches(self, pattern: str, text: str) -> Iterator[re.Match[str]]:
         """Try a pattern only where it can start, because one that ignores case is slow to try at every character."""
         starts = self.keywords if self.starts is True else self.starts or ()
-        if not starts or len(lowered := text.replace("İ", "I").lower()) != len(text):
+        if not starts or len(lowered := _lowered(text)) != len(text):
             yield from re.finditer(pattern, text)
             return
-        end = 0
+        compiled, end = re.compile(pattern), 0
         for start in sorted({place for word in starts for place in _places(word.lower(), lowered)}):
-            if start >= end and (match := re.compile(pattern).match(text, start)):
+            if start >= end and (match := compiled.match(text, start)):
                 end = match.end()
                 yield match
 
@@ -73,17 +78,21 @@ class RuleSet:
             }
         self.rules = {name: _rule(table, pack["parts"]) for name, table in pack["rules"].items()}
         self._allowed: list[str] = pack["allow"]
-        self._by_keyword: dict[str, list[str]] = {}
+        self._by_keyword: dict[bytes, list[tuple[str, str]]] = {}
         for name, rule in self.rules.items():
             for word in rule.keywords:
-                self._by_keyword.setdefault(word.lower(), []).append(name)
+                self._by_keyword.setdefault(folded(word), []).append((name, word))
         self.keywords = Keywords(self._by_keyword)
 
-    def spans(self, text: str, key: str, keywords: Iterable[str]) -> Iterator[Span]:
+    def spans(self, text: str, key: str, keywords: Iterable[bytes]) -> Iterator[Span]:
         """Yield the secrets in a text, by the rules of those keywords that it or its key contains."""
-        lowered = f"{key}\n{text}".lower()
-        for name in {name for word in keywords if word in lowered for name in self._by_keyword[word]}:
-            rule = self.rules[name]
+        searched = folded(f"{key}\n{text}")
+        present = defaultdict[str, list[str]](list)
+        for word in (word for word in keywords if word in searched):
+            for name, spelling in self._by_keyword[word]:
+                present[name].append(spelling)
+        for name, words in present.items():
+            rule = self.rules[name]._replace(keywords=words)  # so that it looks for no keyword that is absent
             for start, end in rule.spans(text, key):
                 found = text[start:end]
                 if not found.strip() or (rule.check and not CHECKS[rule.check](found)):
@@ -104,6 +113,11 @@ def _rule(table: dict[str, Any], parts: dict[str, str]) -> Rule:
 
 def _span(match: re.Match[str]) -> Span:
     return match.span(match.lastindex or 0)
+
+
+@lru_cache(maxsize=1)
+def _lowered(text: str) -> str:
+    return text.replace("İ", "I").lower()  # the one letter whose lower case is longer
 
 
 def _places(word: str, text: str) -> Iterator[int]:

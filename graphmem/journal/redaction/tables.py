@@ -22,7 +22,7 @@ def column_spans(text: str, heading: str, keywords: list[str]) -> Iterator[tuple
             columns = []
             for cell_pattern in _CELLS if len(line) < _LONGEST_HEADING and has_keyword.search(line.lower()) else ():
                 names = [name.strip(_PADDING) for name in cell_pattern.findall(line)]
-                if (width := len(names)) > 1 and (
+                if (width := len(names)) - names[1:].count("") > 1 and (
                     columns := [n for n in range(width) if is_heading.fullmatch(names[n])]
                 ):
                     break
