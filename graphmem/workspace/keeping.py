@@ -59,6 +59,10 @@ class Keeper:
         """Return the text with the placeholders that the journal would give its secrets."""
         return self._journal.redacted(text)
 
+    def is_key(self, path: str | Path) -> bool:
+        """Return whether a file's name says that it is secret as a whole."""
+        return any(fnmatchcase(Path(path).name.lower(), pattern) for pattern in self._keys)
+
     def keep(self, file: Path) -> Kept | None:
         """Return what is kept of a file or link, or None if there is neither."""
         try:
@@ -71,7 +75,7 @@ class Keeper:
             return None
         if found.st_size > self.largest_file:
             return _left_out(f"larger than {self.largest_file:,} bytes", found)
-        if any(fnmatchcase(file.name.lower(), pattern) for pattern in self._keys):
+        if self.is_key(file):
             return _left_out("holds secrets", found)
         try:
             return self._without_secrets(Content(_mode(found), file.read_bytes()), found)
