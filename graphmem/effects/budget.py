@@ -7,12 +7,12 @@ _LONGEST_PATTERN = 2000
 _MOST_REPEATS = 10_000
 
 
-class Spent(Exception):
-    """The program is far beyond anything that is written by hand."""
+class BudgetExceeded(Exception):
+    """The budget ran out: the program asks for far more work than any that is written by hand."""
 
 
 class Budget:
-    """Counts work and not time, so that a step has the same effects on every machine."""
+    """An allowance of work. It counts work and not time, so that a step has the same effects on every machine."""
 
     def __init__(self) -> None:
         self._left = 5_000_000  # characters made
@@ -23,11 +23,11 @@ class Budget:
     def spend(self, characters: int) -> None:
         self._left -= characters
         if self._left < 0:
-            raise Spent
+            raise BudgetExceeded
 
 
 def is_modest(pattern: str) -> bool:
-    """Whether `regex` can safely compile it: that has no time limit, and writes out every counted repeat.
+    """Return whether `regex` can safely compile a pattern. Compiling has no time limit, and expands every repeat.
 
     >>> is_modest(r"\\d{4}-\\d{2}"), is_modest("((a{999}){999}){999}")
     (True, False)

@@ -1,4 +1,4 @@
-"""Remembers what was worked out from lines of text, within a bound on memory."""
+"""A cache for functions of a line of text, with a bound on its memory."""
 
 from collections.abc import Callable, Hashable
 from functools import wraps
@@ -10,7 +10,7 @@ _OVERHEAD = 40  # of an entry, as characters
 
 
 def cached_by_line(function: _Function) -> _Function:
-    """For a pure function whose first argument is a line. `lru_cache` counts entries, whatever their size."""
+    """Cache a pure function whose first argument is a line. `lru_cache` would count entries, whatever their size."""
     known: dict[tuple[Hashable, ...], Any] = {}
     size = 0
 

@@ -113,13 +113,13 @@ def _kind(tool: str, args: dict[str, Any], rules: Rules) -> CallKind:
 
 
 def _typed_arguments(words: list[str]) -> dict[str, Any]:
-    """`editor create PATH --file_text TEXT`, as the arguments of the same tool called directly."""
+    """Return the arguments of an editor tool that was typed as a command: `editor create PATH --file_text TEXT`."""
     named = {flag[2:]: value for flag, value in pairwise(words[3:]) if re.fullmatch(r"--\w+", flag)}
     return dict(zip(["command", "path"], words[1:3], strict=False)) | named
 
 
 def _unbatched(program: str) -> str:
-    """The commands and patches that a program of tool calls spells out, as one shell script."""
+    """Return the commands and patches that a program of tool calls spells out, as one shell script."""
 
     def literal(source: str) -> str:
         try:

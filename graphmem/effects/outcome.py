@@ -1,4 +1,4 @@
-"""Did a step fail? Hosts often do not say: a pipe hides the exit code, and many formats have none."""
+"""Decide whether a step failed. Hosts often do not say: a pipe hides the exit code, and many formats have none."""
 
 from graphmem.effects.calls import Call
 from graphmem.effects.output import Output
@@ -43,7 +43,7 @@ def _text_says_failed(call: Call) -> bool:
 
 
 def _only_said_no(call: Call) -> bool:
-    """A search that found nothing, or a comparison that found a difference."""
+    """Return whether exit code 1 only means that a search found nothing, or a comparison a difference."""
     if not call.commands:
         return False
     last = call.commands[-1]
@@ -55,7 +55,7 @@ def _only_said_no(call: Call) -> bool:
 
 
 def _ends_badly(output: Output) -> bool:
-    """There is a sign of failure, and no clean summary after it."""
+    """Return whether the output has a sign of failure with no clean summary after it."""
     if not (failures := output.matching(output.rules.failed + output.rules.shell_failed)):
         return False
     verdicts = failures | output.matching(output.rules.passed)

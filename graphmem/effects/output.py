@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from graphmem.effects.rules import Outcomes, Patterns, first_match, found_in
 from graphmem.effects.words import LONGEST_LINE, split_lines
-from graphmem.model.effect import Location, Problem
+from graphmem.model.effect import Diagnostic, Location
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b]*\x07)")
 _VARIES = re.compile(r"0x[0-9a-f]+|\d+(?:\.\d+)?|/tmp/\S+")
@@ -46,7 +46,7 @@ class Output:
         return bool(self.matching(self.rules.truncated))
 
     def matching(self, patterns: Patterns) -> set[str]:
-        """The lines in which any of the patterns is found."""
+        """Return the lines in which any of the patterns is found."""
         return found_in(patterns, set(self.lines))
 
     @cached_property
@@ -57,24 +57,24 @@ class Output:
         except ValueError:
             return None
 
-    def problems(self) -> list[Problem]:
-        """Each distinct diagnostic. Output that names none is represented by its last line, or else its verdict."""
+    def problems(self) -> list[Diagnostic]:
+        """Return each distinct diagnostic. If there is none, return the last line, or else the summary of failures."""
         failures = self._diagnostics(self.lines, self.rules.failed + self.rules.shell_failed)
         hints = self._diagnostics(reversed(self.lines), self.rules.problems)
         found = [*failures, *reversed(list(islice(hints, _MOST_HINTS)))]
         last = self._diagnostics(reversed(self.lines), (_ANYTHING,))
         verdicts = (line.strip() for line in self.lines if first_match(self.rules.failed, line))
         distinct = {signature(line): line for line in found or islice(chain(last, verdicts), 1)}
-        return [Problem(text, signature) for signature, text in distinct.items()][:_MOST_PROBLEMS]
+        return [Diagnostic(text, signature) for signature, text in distinct.items()][:_MOST_PROBLEMS]
 
     def _diagnostics(self, lines: Iterable[str], patterns: Patterns) -> Iterator[str]:
-        """The lines that match once they are stripped, and are no mere summaries."""
+        """Yield the lines that match once they are stripped, and are no mere summaries."""
         for line in lines:
             if (bare := line.strip()) and first_match(patterns, bare) and not first_match(self.rules.summaries, line):
                 yield bare
 
     def locations(self) -> list[Location]:
-        """The files and lines named, each with its distance from the error in the stack that it belongs to."""
+        """Return the files and lines named, each with its distance from the error in the stack that it belongs to."""
         stacks: list[list[Location]] = []
         gap = 0  # lines since the last place
         for line in self.lines:
@@ -93,16 +93,16 @@ class Output:
         return [Location(place.path, place.line, depth) for stack in stacks for depth, place in enumerate(stack)]
 
     def quotes(self) -> set[str]:
-        """Its lines without their gutters or white space, to compare with lines of source."""
+        """Return the output's lines without gutters or white space, to compare with lines of source."""
         bare = (match.string[match.end() :] for line in self.lines if (match := first_match(self.rules.gutters, line)))
         return {squeeze(line) for line in (*self.lines, *bare)}
 
 
 def signature(line: str) -> str:
-    """A diagnostic without what varies between its repeats: line numbers, timings, addresses."""
+    """Return a diagnostic without what varies between its repeats: line numbers, timings, addresses."""
     return _VARIES.sub("#", " ".join(line.split()))
 
 
 def squeeze(line: str) -> str:
-    """A line without white space, or the marks that linters draw for it."""
+    """Return a line without white space, or the marks that linters draw for it."""
     return "".join(line.split()).replace("→", "").replace("·", "")

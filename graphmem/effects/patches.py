@@ -24,7 +24,7 @@ def is_patch(text: object) -> bool:
 
 
 def applied(patch: str, folder: str, reverse: bool = False) -> list[Operation]:
-    """What applying the patch does."""
+    """Return the operations that applying a patch carries out."""
     operations = list(_codex(patch, folder)) if _SECTION.search(patch) else _diffed(patch, folder, reverse)
     hunks = Counter(operation.path for operation in operations)
     shredded = [Alter(path, "patched") for path, count in hunks.items() if count > _MOST_HUNKS]
@@ -49,7 +49,7 @@ def _diffed(patch: str, folder: str, reverse: bool) -> list[_Edit]:
 
 
 def shown(diff: str, folder: str) -> list[Operation]:
-    """The lines that a diff of the working tree shows of each file as it is now."""
+    """Return the lines that a diff of the working tree shows of each file as it is now."""
     return [
         Saw(
             resolve(folder, file.path),

@@ -12,7 +12,7 @@ _LONGEST_PATH = 4096  # no system has a longer one
 
 
 def resolve(folder: str, path: str) -> str:
-    r"""`path` as seen from `folder`, with forward slashes. An empty folder is the project's root.
+    r"""Return `path` as seen from `folder`, with forward slashes. An empty folder is the project's root.
 
     >>> resolve("/srv/shop", "../etc/a.ini"), resolve("", "./a"), resolve("C:\\shop", "src\\a.py")
     ('/srv/etc/a.ini', 'a', 'C:/shop/src/a.py')
@@ -76,11 +76,11 @@ def basename(path: str) -> str:
 
 
 def stem(path: str) -> str:
-    """The file's name up to its first dot; a leading dot is part of it."""
+    """Return the file's name up to its first dot; a leading dot is part of it."""
     name = basename(path)
     return name[:1] + name[1:].partition(".")[0]
 
 
 def shared_depth(one: str, other: str) -> int:
-    """How many leading folders two paths share."""
+    """Return how many leading folders two paths share."""
     return len(posixpath.commonprefix([one.split("/"), other.split("/")]))

@@ -23,7 +23,7 @@ Window = tuple[int, int | None]  # the first line, and at most how many
 
 
 def file_read(path: str, output: Output, partial: bool) -> Saw:
-    """What a reading tool showed, with or without numbers before the lines."""
+    """Return what a reading tool showed, with or without numbers before the lines."""
     wrapped = output.json.get("content") if isinstance(output.json, dict) and not path.endswith("json") else None
     lines = split_lines(wrapped if isinstance(wrapped, str) else output.text)
     partial = partial or output.truncated
@@ -33,13 +33,13 @@ def file_read(path: str, output: Output, partial: bool) -> Saw:
 
 
 def snippet(path: str, output: Output) -> list[Operation]:
-    """The numbered lines that some editors print after an edit."""
+    """Return the numbered lines that some editors print after an edit."""
     numbered = _numbered(split_lines(output.text))
     return [Saw(path, numbered)] if numbered else []
 
 
 def search_hits(output: Output, folder: str, only_file: str | None = None) -> list[Operation]:
-    """Lines in the style of grep, and names of files alone."""
+    """Return the lines of files that output in the style of grep shows, and the files that it only names."""
     seen: dict[str, Saw] = {}
     for line in split_lines(output.text)[:_MOST_LISTED]:
         if hit := _HIT.fullmatch(line[:_LONGEST_HIT]):
@@ -59,7 +59,7 @@ def search_hits(output: Output, folder: str, only_file: str | None = None) -> li
 
 
 def shell_reads(pipeline: list[Command], output: Output, alone: bool, shown: int) -> list[Operation]:
-    """What a pipeline showed. If it did not print `alone`, the output cannot be matched line for line.
+    """Return what a pipeline showed. If it did not print `alone`, the output cannot be matched line for line.
 
     `shown` is how many files the step printed in all. Each may be given every line of the output.
     """
@@ -90,7 +90,7 @@ def _placed(path: str, lines: list[str], window: Window | None) -> Saw:
 
 
 def window_of(pipeline: list[Command]) -> Window | None:
-    """The first line that a pipeline lets through, and at most how many. None if it filters in any other way."""
+    """Return the first line that a pipeline lets through, and at most how many. None if it filters in any other way."""
     start, most = 1, None
     for command in pipeline:
         count = "".join(command.values("-n") or [flag.lstrip("-n") for flag, _ in command.flags]) or "10"
@@ -110,7 +110,7 @@ def window_of(pipeline: list[Command]) -> Window | None:
 
 
 def _numbered(lines: list[str]) -> dict[int, str]:
-    """The lines by number, if nearly all of them carry consecutive numbers."""
+    """Return the lines by number, if nearly all of them carry consecutive numbers."""
     numbered = {int(match[1]): line[match.end() :] for line in lines if (match := _NUMBERED.match(line))}
     consecutive = numbered and max(numbered) - min(numbered) == len(numbered) - 1 and 0 not in numbered
     return numbered if consecutive and len(numbered) >= max(len(lines) - _MOST_UNNUMBERED, len(lines) / 2) else {}

@@ -45,23 +45,23 @@ Does = Literal[
 _INHERITED_BY_GRAMMARS = ("wrappers", "attributes", "transparent", "definitions", "imports", "references", "changes")
 
 
-class _Table(BaseModel):
+class _PackTable(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class Tools(_Table):
+class ToolRules(_PackTable):
     names: dict[ToolKind, Words]
     arguments: dict[Argument, Words]
     sql: TextPatterns
     requirements: Patterns
 
 
-class RecordTool(_Table):
+class RecordTool(_PackTable):
     does: Verb = "update"
     id: str | None = None  # the argument that names the record
 
 
-class Records(_Table):
+class Records(_PackTable):
     id_values: Patterns
     id_fields: Patterns
     opposites: tuple[tuple[str, str], ...]
@@ -80,7 +80,7 @@ class Records(_Table):
     tools: dict[str, RecordTool] = {}
 
 
-class Outcomes(_Table):
+class Outcomes(_PackTable):
     trials: Patterns
     wrappers: TextPatterns
     truncated: Patterns
@@ -109,21 +109,21 @@ class Outcomes(_Table):
     comparisons: TextPatterns
 
 
-class Projects(_Table):
+class Projects(_PackTable):
     worktrees: Patterns
     containers: Patterns
     common_names: Words
     sandboxes: Words
 
 
-class Builds(_Table):
+class Builds(_PackTable):
     wrote: Patterns
     destinations: Patterns
     folders: Words
     databases: Words
 
 
-class English(_Table):
+class English(_PackTable):
     cause_follows: Words
     cause_precedes: Words
     doubts: Words
@@ -137,7 +137,7 @@ class English(_Table):
     switched_off: TextPatterns
 
 
-class CommandRule(_Table):
+class CommandRule(_PackTable):
     does: Does = "run"
     valued: Words = ()  # flags that take a value
     flags: dict[Meaning, Words] = {}  # those that its parser, or the code for what it does, asks about
@@ -168,7 +168,7 @@ class CommandRule(_Table):
     )
 
 
-class Language(_Table):
+class Language(_PackTable):
     files: Words = ()
     shebangs: Words = ()
     like: str | None = None  # another language, whose rules fill in those left out here
@@ -203,7 +203,7 @@ class Language(_Table):
     prose: bool = False
 
 
-class Grammar(_Table):
+class Grammar(_PackTable):
     """A tree-sitter grammar, and the queries that read its trees."""
 
     module: Annotated[str, Field(pattern=r"^tree_sitter_\w+$")]  # a pack is data, and may import nothing else
@@ -219,10 +219,10 @@ class Grammar(_Table):
     changes: str = ""
 
 
-class Rules(_Table):
+class Rules(_PackTable):
     """All that the packs say about effects."""
 
-    tools: Tools
+    tools: ToolRules
     records: Records
     outcomes: Outcomes
     projects: Projects
@@ -241,14 +241,15 @@ class Rules(_Table):
         return next((kind for kind, names in self.tools.names.items() if name in names), None)
 
     def argument(self, args: dict[str, Any], meaning: Argument) -> Any:
-        """A tool's argument by what it means, whichever name this tool has for it."""
+        """Return a tool's argument by what it means, whichever name this tool has for it."""
         for name in self.tools.arguments[meaning]:
             if (value := args.get(name)) is not None:
                 return value
         return None
 
     def language_of(self, path: str, first_line: str = "") -> str:
-        """By the most specific file pattern that matches, else by the interpreter that the first line names."""
+        """Return a file's language, by the most specific pattern that matches, or else by its first line's
+        interpreter."""
         for piece, pattern, name in self._file_patterns:
             if piece in path and (
                 fnmatchcase("/" + path, f"*/{pattern}") if "/" in pattern else fnmatchcase(basename(path), pattern)
@@ -286,7 +287,7 @@ class Rules(_Table):
 
     @cached_property
     def _file_patterns(self) -> list[tuple[str, str, str]]:
-        """Each with a piece that is in any path that it matches, and with its language."""
+        """(A piece that every matching path has, the pattern, its language), most specific first."""
         patterns = [(pattern, name) for name, language in self.languages.items() for pattern in language.files]
         patterns.reverse()  # a later pack outranks an earlier one
         patterns.sort(key=lambda pair: _vagueness(pair[0]))
@@ -294,7 +295,8 @@ class Rules(_Table):
 
 
 def _vagueness(pattern: str) -> tuple[bool, int]:
-    """An ending outranks a beginning (README.py is Python), and then a long pattern a short one."""
+    """Return a sort key in which an ending outranks a beginning (README.py is Python), then a long pattern a short
+    one."""
     return pattern.endswith("*") and "/" not in pattern, -len(pattern)
 
 
@@ -306,7 +308,7 @@ def first_match(patterns: Iterable[re.Pattern[str]], text: str) -> re.Match[str]
 
 
 def found_in(patterns: Iterable[re.Pattern[str]], lines: Collection[str]) -> set[str]:
-    """The lines that any pattern is found in. Several times quicker than `first_match` on each."""
+    """Return the lines that any pattern is found in. Several times quicker than `first_match` on each."""
     return {line for pattern in patterns for line in filter(pattern.search, lines)}
 
 
@@ -315,7 +317,7 @@ def matches_whole(patterns: Patterns, text: str) -> bool:
 
 
 def load_rules(user_folder: Path | None = None) -> Rules:
-    """The shipped packs, merged with those in the user's folder."""
+    """Return the shipped packs, merged with those in the user's folder."""
     files = packs.stamped(user_folder)
     return _load(user_folder if files else None, files)
 
@@ -337,7 +339,7 @@ def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> Rule
 
 
 def _with_inheritance(rules: Rules) -> Rules:
-    """A language takes the keys that it leaves out from the one it is like, and a command its flags likewise."""
+    """Return the rules with each language, command and grammar filled in from the one that it is like."""
     languages, commands = dict(rules.languages), dict(rules.commands)
     for name, language in rules.languages.items():
         if like := rules.languages.get(language.like or ""):

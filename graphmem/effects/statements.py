@@ -25,7 +25,7 @@ def has_trained_pipeline() -> bool:
 
 @cache
 def pipeline() -> "Language":
-    """A trained pipeline finds sentences better, but a blank one needs no download."""
+    """Load spaCy's trained pipeline, which finds sentences better, or else a blank one, which needs no download."""
     import spacy
 
     if has_trained_pipeline():
@@ -42,7 +42,7 @@ def sentences_of(paragraphs: list[str]) -> list[str]:
 
 
 def first_verb(clause: str) -> int | None:
-    """Where the verb of a clause's subject starts. Only a trained pipeline can tell."""
+    """Return where the verb of a clause's subject starts, or None without a trained pipeline."""
     if not pipeline().has_pipe("parser"):
         return None
     with _lock:
@@ -52,7 +52,7 @@ def first_verb(clause: str) -> int | None:
 
 
 def statements_in(text: str, rules: English) -> list[Statement]:
-    """spaCy takes a second to load, so it sees only the paragraphs that have a cue."""
+    """Return the sentences that state a cause. spaCy is slow to load, so it sees only paragraphs with a cue."""
     phrases, lower = rules.cause_follows + rules.cause_precedes, text.lower()
     if not any(phrase.lower() in lower for phrase in phrases):  # much quicker than the pattern
         return []

@@ -18,12 +18,12 @@ _SHORTEST_STEM = 3
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines as editors number them: `str.splitlines` also breaks at form feeds."""
+    """Return lines as editors number them: `str.splitlines` also breaks at form feeds."""
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 
 def encodable(text: str) -> str:
-    """Without the halves of characters that an escape in a program can spell, and that UTF-8 cannot hold."""
+    """Replace the lone surrogates that an escape in a program can spell, and that UTF-8 cannot hold."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
@@ -46,7 +46,7 @@ def numbers(text: str) -> set[float]:
 
 
 def plain(name: str) -> str:
-    """A name without the differences between its spellings in code, config and the environment.
+    """Return a name without the differences between its spellings in code, config and the environment.
 
     >>> plain("POOL_SIZE") == plain("poolSize") == plain("pool-size")
     True
@@ -56,7 +56,7 @@ def plain(name: str) -> str:
 
 @cached_by_line
 def names(line: str) -> frozenset[str]:
-    """The plain names in a line, with the pieces of compound ones.
+    """Return the plain names in a line, with the pieces of compound ones.
 
     >>> sorted(names("get(db.pool_size)"))
     ['db', 'dbpoolsize', 'get', 'poolsize']
@@ -67,7 +67,7 @@ def names(line: str) -> frozenset[str]:
 
 
 def words(text: str) -> set[str]:
-    """Lower-case words, with identifiers taken apart and the commonest endings removed.
+    """Return lower-case words, with identifiers taken apart and the commonest endings removed.
 
     >>> sorted(words("maxRetries failing"))
     ['fail', 'max', 'retr']
@@ -94,7 +94,7 @@ def _stem(part: str) -> str:
 
 
 def shorten(text: str, length: int = 120) -> str:
-    """One line of at most `length` characters."""
+    """Return one line of at most `length` characters."""
     line = " ".join(text[: length * 4].split())
     return line if len(line) <= length else line[: length - 1] + "…"
 

@@ -56,7 +56,10 @@ class ProjectStorage:
         self._note_non_data_cause(target, kind)
 
     def add_named_cause(self, cause: str, step: int, kind: str, evidence: str) -> None:
-        """A cause given by its id. One in another project may be linked before the step, after it, or again."""
+        """Add an edge from a cause that is given by its id.
+
+        A cause in another project may be linked before or after.
+        """
         key, project = self._db.execute("SELECT key, project FROM steps WHERE id = ?", [cause]).fetchone() or (None, "")
         if key and project == self.project:
             self.add_cause(key, step, kind, evidence)
@@ -125,7 +128,7 @@ class ProjectStorage:
         )
 
     def _add_crossing(self, source: int, target: int, kind: str, evidence: str) -> None:
-        """An edge between projects is dated by its target, so that it is cut only with one of its ends."""
+        """Add an edge between projects. It is dated by its target, so that it is cut only with one of its ends."""
         self._batch.add("CAUSED", source, target, kind, evidence, target)
 
     def _note_non_data_cause(self, step: int, kind: str) -> None:

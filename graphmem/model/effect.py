@@ -123,7 +123,7 @@ class Fields:
 
 @dataclass
 class Run:
-    """Something ran, and what it names is where a walk starts."""
+    """A command or tool ran. The files and records that it names are where a walk starts."""
 
     lines: list[str]
     folder: str = ""
@@ -181,7 +181,7 @@ class Location:
 
 
 @dataclass
-class Problem:
+class Diagnostic:
     """One diagnostic."""
 
     text: str
@@ -205,7 +205,7 @@ class Effects:
     check: str = ""  # what ran, spelt so that reruns compare equal
     operations: list[Annotated[Operation, Field(discriminator="op")]] = field(default_factory=list)
     moved_to: str | None = None  # the folder that a `cd` left the shell in
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[Diagnostic] = field(default_factory=list)
     ids_given: list[str] = field(default_factory=list)
     ids_returned: list[str] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)

@@ -56,7 +56,7 @@ class Catalog:
         return [found[id] for id in ids]
 
     def require(self, field: Literal["session", "tool"], name: str | None) -> None:
-        """A misspelt name must not pass for one with no steps."""
+        """Raise an error if no step has this session or tool, so that a misspelt name does not give an empty result."""
         query = f"SELECT 1 FROM visible WHERE {field} = :name {'COLLATE NOCASE' * (field == 'tool')} LIMIT 1"
         if name is not None and not self.rows(query, name=name):
             query = f"SELECT {field} FROM visible WHERE {field} NOT NULL GROUP BY 1 ORDER BY max(moment) DESC LIMIT 12"
@@ -64,7 +64,7 @@ class Catalog:
             raise NotFound(f"no {field} is named {name!r}; the latest are: {latest or 'none'}")
 
     def resources(self) -> list[dict[str, Any]]:
-        """Each with its key, name, kind and project."""
+        """Return each visible resource, with its key, name, kind and project."""
         query = """SELECT key, resources.name, kind, projects.name FROM projects CROSS JOIN resources
                    ON project = number WHERE (:home IS NULL OR projects.name = :home)
                    AND kind NOT IN ('command', 'files') ORDER BY 4, 2"""
@@ -98,5 +98,5 @@ class Catalog:
 
 @cache
 def _maker() -> str:
-    """Names the code that fills the tables, so that they are filled again when it changes."""
+    """Return a name for the code that fills the tables, so that they are filled again when it changes."""
     return hashlib.blake2b(Path(__file__).read_bytes() + Path(terms.__file__).read_bytes()).hexdigest()

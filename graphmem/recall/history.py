@@ -1,4 +1,4 @@
-"""A thing's states up to a step."""
+"""Build the history of a file, record or other thing up to a step."""
 
 from difflib import get_close_matches
 
@@ -10,7 +10,7 @@ from graphmem.world.file_text import Line, rewritten
 
 
 def history(catalog: Catalog, name: str, at: str | None, k: int | None) -> History:
-    """The last `k` states. Projects share nothing, so they are those of `at`'s project, or else the latest one's."""
+    """Return the last `k` states of a thing in `at`'s project, or else in the project where it changed last."""
     if not (name := name.encode(errors="replace").decode().strip()):
         raise BadInput("name the resource: a path, an id, a key of the recorded state, or what steps call it")
     until, project = (None, catalog.project) if at is None else catalog.graph.index.whereabouts(at, catalog.project)

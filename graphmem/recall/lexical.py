@@ -34,7 +34,10 @@ def telling_words(text: str, ignored: Iterable[str]) -> list[str]:
 def word_hits(
     words: Iterable[str], index: Index, project: str | None = None, session: str | None = None
 ) -> list[WordHits]:
-    """Naming a project or a session keeps newer steps elsewhere from crowding out its own."""
+    """Return the steps that have each word.
+
+    Naming a project or session keeps newer steps elsewhere from crowding it out.
+    """
     [(last_row,)], total, hits = index.db.execute("SELECT max(row) FROM steps"), index.size, []
     for word in words:
         matches = [f'{column}: "{word}"' for column in ("said", "shown")]
@@ -51,7 +54,7 @@ def word_hits(
 
 
 def _newest(index: Index, match: str, project: str | None = None, session: str | None = None) -> dict[int, int]:
-    """The keys of the steps that match, each with its row. One JSON value is read much sooner than many rows."""
+    """Return the keys of the steps that match, each with its row. One JSON value is read much sooner than many rows."""
     within = "AND (?2 IS NULL OR project = ?2) AND (?3 IS NULL OR session = ?3)" if project or session else ""
     query = f"""SELECT json_group_array(key), json_group_array(row) FROM (
         SELECT key, row FROM words CROSS JOIN steps INDEXED BY keys_by_row ON row = words.rowid

@@ -10,7 +10,7 @@ from graphmem.recall.embedders import Embedder
 
 
 def similarities(question: str, texts: Sequence[str], embedder: Embedder | None, index: Index) -> list[float]:
-    """The cosine between the question and each text; all zero without an embedder."""
+    """Return the cosine between the question and each text; all zero without an embedder."""
     if embedder is None or not texts:
         return [0.0] * len(texts)
     query = "SELECT text, vector FROM vectors WHERE model = ? AND text IN (SELECT value FROM json_each(?))"

@@ -23,7 +23,7 @@ def matches(catalog: Catalog, question: str, session: str | None) -> Matches:
     query = """SELECT key, -rank FROM {0}(:term) CROSS JOIN visible ON row = {0}.rowid
                WHERE :session IS NULL OR session = :session ORDER BY {0}.rowid DESC LIMIT :most"""
     words, firsts, ceiling = defaultdict[int, float](float), defaultdict[int, float](float), 0.0
-    for term in _telling(question, catalog.graph.rules.english.question_words):
+    for term in _search_terms(question, catalog.graph.rules.english.question_words):
         said, shown = (
             dict(catalog.rows(query.format(table), term=phrase(term), session=session, most=_MOST_HITS))
             for table in ("said", "shown")
@@ -39,10 +39,10 @@ def matches(catalog: Catalog, question: str, session: str | None) -> Matches:
     return Matches(*({key: score / ceiling for key, score in part.items()} for part in (words, firsts)))
 
 
-def _telling(question: str, ignored: frozenset[str]) -> list[str]:
-    """Its words, then its pairs of words: "shelf 2" is not any shelf.
+def _search_terms(question: str, ignored: frozenset[str]) -> list[str]:
+    """Return a question's words, then its pairs of words: "shelf 2" is not any shelf.
 
-    >>> _telling("What is on shelf 2?", frozenset({"what", "is", "on"}))
+    >>> _search_terms("What is on shelf 2?", frozenset({"what", "is", "on"}))
     ['shelf', '2', 'shelf 2']
     """
     found = list(terms(question))

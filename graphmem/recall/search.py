@@ -84,7 +84,8 @@ def search(catalog: Catalog, question: str, k: int, session: str | None, embedde
 def _anchored(
     catalog: Catalog, question: str, numbers: Numbered, session: str | None, entries: Scores
 ) -> tuple[set[int], Scores, set[int]]:
-    """The steps that the question names, how close others are to them, and those on the side that it leaves out."""
+    """Return the steps that the question names, how close others are to them, and those on the side that it leaves
+    out."""
     words = [word for word in re.findall(r"\w(?:[\w:./#-]*\w)?", numbers.rest) if _may_be_id(word)]
     query = "SELECT key FROM visible WHERE id IN (SELECT value FROM json_each(:words))"
     named = {key for (key,) in catalog.rows(query, words=json.dumps(words))}
@@ -103,12 +104,12 @@ def _anchored(
 
 
 def _may_be_id(word: str) -> bool:
-    """Callers choose ids, so a short word or a number may be one by chance. Ours have ten letters."""
+    """Return whether a word could be a step's id. A short word or a number could match a caller's id by chance."""
     return len(word) >= 10 or not (word.isalpha() or word.isdigit())
 
 
 def _numbering(catalog: Catalog, numbers: Numbered, session: str | None, entries: Scores) -> dict[int, int]:
-    """Number → key, in the session that matches best among those that are long enough, or else the latest."""
+    """Return the keys of steps by number, in the best-matching session that is long enough, or else the latest."""
     if not numbers.numbers:
         return {}
     matching = {row.key: row.session for row in _rows(catalog, entries)}
@@ -130,14 +131,14 @@ def _neighbours(catalog: Catalog, seeds: Scores) -> Scores:
 
 
 def _linked(catalog: Catalog, seeds: Scores) -> Scores:
-    """The steps that gave the seeds their values, and those that made other states of the same things."""
+    """Return the steps that gave the seeds their values, and those that made other states of the same things."""
     queries = ("sources", "other_states") if seeds else ()
     rows = [row for name in queries for row in catalog.graph.database.ask(name, steps=list(seeds))]
     return {row["other"]: seeds[row["step"]] for row in sorted(rows, key=lambda row: seeds[row["step"]])}
 
 
 def _novelty(catalog: Catalog, rows: list[_Row]) -> Scores:
-    """An agent that goes round in circles repeats itself. The steps that did or showed something new tell more."""
+    """Score steps by whether they did or showed something new, since an agent that is stuck repeats itself."""
     query = """SELECT session, gist, result, key FROM visible
                WHERE session IN (SELECT value FROM json_each(:sessions)) ORDER BY key DESC"""
     steps = catalog.rows(query, sessions=json.dumps(list({row.session for row in rows})))
@@ -151,7 +152,7 @@ def _novelty(catalog: Catalog, rows: list[_Row]) -> Scores:
 
 
 def _around(catalog: Catalog, key: int, reach: int) -> list[tuple[int, int]]:
-    """The steps to each side in the same session, with how far away each is."""
+    """Return the steps to each side in the same session, with how far away each is."""
     query = """SELECT key FROM visible WHERE session = (SELECT session FROM visible WHERE key = :key) AND key {} :key
                ORDER BY key {} LIMIT :reach"""
     sides = (catalog.rows(query.format(*side), key=key, reach=reach) for side in (("<", "DESC"), (">", "ASC")))
@@ -165,7 +166,7 @@ def _newest(catalog: Catalog, session: str | None) -> list[int]:
 
 
 def _rows(catalog: Catalog, keys: Iterable[int]) -> list[_Row]:
-    """In order, less what a host wrote and calls to graphmem itself: neither is evidence."""
+    """Return the steps' rows in order, without what a host wrote or calls to graphmem itself: neither is evidence."""
     query = (
         f"SELECT {', '.join(_Row._fields)} FROM visible WHERE key IN (SELECT value FROM json_each(:keys)) {IN_ORDER}"
     )

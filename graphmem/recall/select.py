@@ -34,7 +34,7 @@ _GROUPS = {
 
 
 def select(catalog: Catalog, session: str | None, filters: Filters, k: int | None) -> list[Step]:
-    """With `k`, the last so many; or the first, if the range has a start and no end."""
+    """Return the matching steps. With `k`, return the last `k`, or the first if the range has a start and no end."""
     ids = _passing(catalog, session, filters, "id")
     if k is not None:
         ids = ids[:k] if filters.get("first") and not filters.get("last") else ids[-k:]
@@ -42,7 +42,7 @@ def select(catalog: Catalog, session: str | None, filters: Filters, k: int | Non
 
 
 def count(catalog: Catalog, session: str | None, filters: Filters, by: Grouping) -> dict[str, int]:
-    """Commonest first."""
+    """Return how many matching steps are in each group, commonest first."""
     _one_of("by", by, get_args(Grouping))
     return dict(Counter(_passing(catalog, session, filters, _GROUPS.get(by, by))).most_common())
 
@@ -88,7 +88,7 @@ def _passing(catalog: Catalog, session: str | None, filters: Filters, column: st
 
 
 def _values(catalog: Catalog, session: str | None, filters: Filters) -> dict[str, Any]:
-    """The parameters of the conditions that apply, checked."""
+    """Return the parameters of the conditions that apply, checked."""
     catalog.require("session", session)
     catalog.require("tool", filters.get("tool"))
     values: dict[str, Any] = {"session": session} | {name: filters.get(name) for name in filters.keys() & _CONDITIONS}

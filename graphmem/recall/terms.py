@@ -15,7 +15,7 @@ _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:[-_./:][\p{L}\p{N}][\p{
 
 
 def spaced(text: str) -> str:
-    """A script without spaces is cut into its letters. Any of its words is then a phrase, with no dictionary.
+    """Put spaces between the letters of scripts that have none, so that any word can be found as a phrase.
 
     >>> spaced("在db里").split()
     ['在', 'db', '里']
@@ -27,7 +27,7 @@ def spaced(text: str) -> str:
 
 
 def terms(text: str) -> Iterator[str]:
-    """What to look for: each word or compound name, and each pair of letters where words cannot be told apart.
+    """Yield what to look for: each word or compound name, and each pair of letters where words cannot be told apart.
 
     >>> list(terms("Is db.pool_size 连接池?"))
     ['is', 'db.pool_size', '连接', '接池']
@@ -40,17 +40,17 @@ def terms(text: str) -> Iterator[str]:
 
 
 def phrase(text: str) -> str:
-    """A full-text query for these words in this order, whatever marks they hold."""
+    """Return a full-text query for these words in this order, whatever marks they hold."""
     return '"' + spaced(text).replace('"', " ").replace("\0", " ") + '"'
 
 
 def said_by(record: Record) -> str:
-    """What a step said or did."""
+    """Return what a step said or did."""
     return "\n".join(_leaves([record.get(name) for name in ("text", "thought", "tool", "args")]))
 
 
 def shown_to(record: Record) -> str:
-    """What came back."""
+    """Return the text of a step's result."""
     error, state = record.get("error"), record.get("state")
     parts = [
         record.get("observation"),

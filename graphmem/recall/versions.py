@@ -37,7 +37,7 @@ class Version:
 
 
 def recorded(catalog: Catalog, name: str) -> list[Version]:
-    """The values that a path, or the end of one, has had in the `state` that the caller recorded."""
+    """Return the values that a path, or the end of one, has had in the `state` that the caller recorded."""
     rows = catalog.rows("SELECT id, key, project FROM visible WHERE has_state ORDER BY key")
     versions, latest = list[Version](), dict[tuple[str, str], str]()
     for (_, key, project), record in zip(rows, catalog.records([id for id, *_ in rows]), strict=True):
@@ -58,7 +58,7 @@ def recorded(catalog: Catalog, name: str) -> list[Version]:
 
 
 def derived(catalog: Catalog, name: str) -> list[Version]:
-    """The states of a file, record, table or package in the graph."""
+    """Return the states of a file, record, table or package in the graph."""
     called = [
         resource
         for resource in catalog.resources()
@@ -68,7 +68,7 @@ def derived(catalog: Catalog, name: str) -> list[Version]:
 
 
 def mentioned(catalog: Catalog, name: str) -> list[Version]:
-    """What observations have said of a thing: an object in a world, a page, a row of a table."""
+    """Return what observations have said of a thing: an object in a world, a page, a row of a table."""
     query = """SELECT id, key, project FROM visible WHERE tool IS NOT NULL
                AND row IN (SELECT rowid FROM said(:name) UNION SELECT rowid FROM shown(:name))
                ORDER BY key DESC LIMIT :most"""
@@ -137,7 +137,7 @@ def _parts(value: Any, path: str) -> Iterator[tuple[str, Any]]:
 
 
 def _states(catalog: Catalog, resource: dict[str, Any]) -> list[Version]:
-    """One version for each step, however many edits it made."""
+    """Return one version for each step, however many edits it made."""
     name, by_step = resource["name"], dict[int, list[dict[str, Any]]]()
     for state in catalog.graph.database.ask("states", resource=resource["key"]):
         key = state["noticed"] if state["how"] in ("seen", "outside") else state["since"]
@@ -170,7 +170,7 @@ def _file_text_before(catalog: Catalog, resource: int, until: int | None) -> tup
 
 
 def _passage(text: str, naming: regex.Pattern[str]) -> str:
-    """The first line that names a thing, with the lines that are indented or listed under it."""
+    """Return the first line that names a thing, with the lines that are indented or listed under it."""
     if not (found := naming.search(text)):
         return ""
     first, *rest = text[text.rfind("\n", 0, found.start()) + 1 :].split("\n")

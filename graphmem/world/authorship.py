@@ -22,7 +22,7 @@ class Claim(NamedTuple):
     hunk: Hunk
 
 
-class Part(NamedTuple):
+class HunkPart(NamedTuple):
     """Consecutive lines of a hunk that have one author, or none who is known."""
 
     author: str | None
@@ -35,12 +35,12 @@ _Authors = tuple[list[str | None], list[str | None]]
 _Overwritten = tuple[dict[str, str], dict[str, str]]  # the lines that later claims put back, and took out, with whose
 
 
-def split_by_author(hunks: Sequence[Hunk], claims: Sequence[Claim]) -> list[list[Part]]:
+def split_by_author(hunks: Sequence[Hunk], claims: Sequence[Claim]) -> list[list[HunkPart]]:
     """Return the parts of each of a file's hunks. The claims come oldest first, and the latest to fit a line has it.
 
     >>> hunk = Hunk(1, ["rate = 2", "cap = 5"], ["rate = 3", "cap = 9"])
     >>> split_by_author([hunk], [Claim("a", Hunk(None, ["cap = 5"], ["cap = 9"]))])
-    [[Part(author=None, removed=1, added=1), Part(author='a', removed=1, added=1)]]
+    [[HunkPart(author=None, removed=1, added=1), HunkPart(author='a', removed=1, added=1)]]
     """
     sides = [_sides(hunk) for hunk in hunks]
     authors: list[_Authors] = [([None] * len(removed), [None] * len(added)) for removed, added in sides]
@@ -136,19 +136,19 @@ def _has_words(line: str) -> bool:
     return any(character.isalnum() for character in line)
 
 
-def _parts(lines: _Sides, authors: _Authors, replacers: set[str]) -> Iterator[Part]:
+def _parts(lines: _Sides, authors: _Authors, replacers: set[str]) -> Iterator[HunkPart]:
     """Pair the runs of removed lines with the runs of added lines that replace them."""
     removed, added = (_runs(lines[side], authors[side]) for side in (_REMOVED, _ADDED))
     matcher = SequenceMatcher(None, [author for author, _ in removed], [author for author, _ in added], autojunk=False)
     for _, start, end, new_start, new_end in matcher.get_opcodes():
         for old, new in zip_longest(removed[start:end], added[new_start:new_end]):
             if old and new and (old[0] == new[0] or (old[0] is None and new[0] in replacers)):
-                yield Part(new[0], old[1], new[1])
+                yield HunkPart(new[0], old[1], new[1])
                 continue
             if old:
-                yield Part(old[0], old[1], 0)
+                yield HunkPart(old[0], old[1], 0)
             if new:
-                yield Part(new[0], 0, new[1])
+                yield HunkPart(new[0], 0, new[1])
 
 
 def _runs(lines: list[str], authors: list[str | None]) -> list[tuple[str | None, int]]:

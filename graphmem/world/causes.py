@@ -27,7 +27,7 @@ def link(tracker: Tracker, thread: Thread, step: ExtractedStep) -> None:
 
 
 def _link_values(tracker: Tracker, effects: Effects) -> None:
-    """An id that the step was given comes from the step that first returned it."""
+    """Link a step to those that first returned the ids that it was given."""
     sources = tracker.world.sources
     for source in dict.fromkeys(sources[id] for id in effects.ids_given if id in sources):
         passed = [id for id in effects.ids_given if sources.get(id) == source]
@@ -38,7 +38,7 @@ def _link_values(tracker: Tracker, effects: Effects) -> None:
 
 
 def _link_statements(tracker: Tracker, thread: Thread, step: ExtractedStep) -> None:
-    """A sentence explains the latest failure if it names a change, and otherwise the step that says it."""
+    """Link each stated cause to the latest failure if it names a change, and otherwise to the step that says it."""
     for statement in step.effects.statements:
         said = f'{step.id} says: "{shorten(statement.sentence, _LONGEST_QUOTE)}"'
         if thread.failure and (change := _change_named(statement, tracker, before=thread.failure)):
@@ -48,7 +48,7 @@ def _link_statements(tracker: Tracker, thread: Thread, step: ExtractedStep) -> N
 
 
 def _change_named(statement: Statement, tracker: Tracker, before: int) -> int | None:
-    """The earlier change that touched most of the files and names in the stated cause."""
+    """Return the earlier change that touched most of the files and names in the stated cause."""
     named, recent = names(statement.cause), tracker.world.recent.changes
     overlaps = [(len(named.intersection(touched)), key) for key, touched in recent if key < before]
     count, key = max(overlaps, default=(0, None))
@@ -56,7 +56,7 @@ def _change_named(statement: Statement, tracker: Tracker, before: int) -> int | 
 
 
 def _step_described(statement: Statement, tracker: Tracker) -> int | None:
-    """The earlier step whose gist has most of the stated cause's words."""
+    """Return the earlier step whose gist has most of the stated cause's words."""
     wanted = words(statement.cause) - words(" ".join(tracker.rules.english.question_words))
     overlaps = [(len(wanted.intersection(gist)), key) for key, gist in tracker.world.recent.words]
     count, key = max(overlaps, default=(0, None))
@@ -75,7 +75,7 @@ def _remember(tracker: Tracker, thread: Thread, effects: Effects) -> None:
 
 
 def _touched(tracker: Tracker) -> set[str]:
-    """The plain names of what the step changed: its resources, and identifiers on the changed lines."""
+    """Return the plain names of what the step changed: its resources, and identifiers on the changed lines."""
     resources = [paths.basename(resource.name) for resource, _ in tracker.changed]
     hunks = [hunk for _, made in tracker.changed for hunk in made]
     lines = [line for hunk in hunks for line in (hunk.removed + hunk.added)[:_LINES_OF_A_HUNK]]
@@ -85,5 +85,5 @@ def _touched(tracker: Tracker) -> set[str]:
 
 
 def _is_compound(word: str) -> bool:
-    """No sentence has such a name by chance: one with an underscore or an inner capital."""
+    """Return whether a word has an underscore or an inner capital, and so cannot be in a sentence by chance."""
     return word.isidentifier() and ("_" in word or word[1:] != word[1:].lower())

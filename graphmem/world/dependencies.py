@@ -24,7 +24,7 @@ _MAY_IMPORT = re.compile(r"\s*+(?:\w[\w.:]*+(?: as \w++)?\s*+(?:,|\)?\s*+(?:#|$)
 
 
 class Lookup(NamedTuple):
-    """A mention, by the kind of resource that makes it. It is matched once, however many make it."""
+    """A mention, by the kind of resource that makes it. It is matched once, however many resources make it."""
 
     by: str
     mention: Mention
@@ -67,7 +67,7 @@ class Dependencies:
             self._look_up(resource, Lookup(resource.kind, mention))
 
     def add_resource(self, resource: Resource) -> None:
-        """Let the references that were waiting for a new resource find it."""
+        """Link a new resource to the earlier references that it fits."""
         if resource.kind == "file":
             *folders, name = resource.name.split("/")
             self._index(resource, {"*", _ending(name), plain(paths.stem(name)), *map(plain, folders)})
@@ -144,24 +144,24 @@ class Dependencies:
 
 
 def language_for(name: str, kind: str, language: str, texts: list[str], rules: Rules) -> str:
-    """A file with no telling name may say what it is on its first line."""
+    """Return a resource's language. A file whose name does not show it may do so on its first line."""
     return rules.language_of(name, texts[0]) if kind == "file" and language == "any" and texts else language
 
 
 def language_of_line(line: str, kind: str, language: str, texts: list[str]) -> str:
-    """A command's first line is shell, whatever the language of the script that follows it."""
+    """Return a line's language. A command's first line is shell, whatever the script that follows it."""
     return "shell" if kind == "command" and language != "record" and line == texts[0] else language
 
 
 def implied(name: str, language: str, rules: Rules) -> Mention | None:
-    """The files that one sees without naming them."""
+    """Return a glob of the files that a file can use without importing them, as in a Go package."""
     if language in rules.languages and rules.languages[language].siblings:
         return Mention("glob", paths.resolve(paths.parent(name), "*." + name.rpartition(".")[2]).lstrip("/"))
     return None
 
 
 def _word(mention: Mention) -> str:
-    """The word under which a mention and the resources that may fit it are filed."""
+    """Return the word under which a mention and the resources that may fit it are filed."""
     if mention.form == "exact":
         return mention.target
     if mention.form == "glob":

@@ -1,4 +1,4 @@
-"""Carries out an edit on a sheet, however little of the file is known."""
+"""Apply an edit to the known text of a file, however little of it is known."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -32,7 +32,7 @@ def write(file_text: FileText, edit: Write, author: int) -> Edited:
 
 
 def replaced_by(file_text: FileText, new: FileText, author: int | None) -> Edited:
-    """The whole text is replaced. Lines that come with origins of their own keep them."""
+    """Replace the whole text. New lines that come with origins of their own keep them."""
     old = [line for line in file_text.everything() if line.text is not None or not new.whole]
     lines, hunks = rewritten(old, new.everything(), author)
     return FileText(lines[: len(new.lines)], lines[len(new.lines) :], new.whole), hunks
@@ -60,7 +60,7 @@ def substitute(file_text: FileText, edit: Replace, author: int) -> Edited:
 
 
 def stream_edit(file_text: FileText, edit: Sed, author: int, guess: bool) -> Edited:
-    """Raises `sed.Unsupported`. With `guess`, a program that matches no known line is taken at its word."""
+    """Run a sed program, or raise `sed.Unsupported`. With `guess`, assume that it matched lines that are not known."""
     program = sed.parse(edit.program, edit.dialect)
     numbers = [int(address) for step in program for address in (step.first, step.last) if address and address.isdigit()]
     file_text = replace(file_text, lines=_padded(file_text, max(numbers, default=0)))
@@ -100,7 +100,8 @@ def inverse(hunks: Sequence[Hunk]) -> list[Hunk]:
 
 
 def _find(texts: list[str], hunk: Hunk, last: int) -> int | None:
-    """Where the hunk fits best: below the line that it was below, then nearest to its old place or the `last` hunk."""
+    """Return where the hunk fits best: below the line that it was below, then nearest to its old place or the `last`
+    hunk."""
     if not hunk.removed and hunk.line is None:
         return len(texts)
     if hunk.removed and hunk.removed[0] not in texts:
@@ -141,7 +142,7 @@ def _wherever_known(
 
 
 def _unseen(file_text: FileText, pairs: list[tuple[str, str]], author: int) -> Edited:
-    """An edit of text that no step has shown, which is all that is known of that text."""
+    """Apply an edit to text that no step has shown. Its new lines are kept without a place."""
     hunks = []
     for old, new in pairs:
         lines, made = rewritten(_lines(old), _lines(new), author)

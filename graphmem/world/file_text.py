@@ -1,4 +1,4 @@
-"""A file on paper: its text as far as steps have shown it, with the changes that wrote each line."""
+"""A file's text as far as steps have shown it, with the changes that wrote each line."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -10,15 +10,15 @@ from typing import NamedTuple
 from graphmem.effects.words import tokens
 
 _MOST_ORIGINS = 6
-_TELLING = 4  # shorter fragments match anywhere
-_MOST_COMPARED = 50  # replaced lines among which a forebear is looked for
+_SHORTEST_FRAGMENT = 4  # shorter fragments match anywhere
+_MOST_COMPARED = 50  # replaced lines among which a ancestor is looked for
 _MOST_PAIRS = 4_000_000  # of an old and a new line, in one comparison
 _ALIKE = 0.5  # the share of its tokens that an altered line keeps
 
 
 class Line(NamedTuple):
     text: str | None  # None if no step has shown it
-    origins: tuple[int, ...] = ()  # the states that wrote it or its forebears, oldest first
+    origins: tuple[int, ...] = ()  # the states that wrote it or its ancestors, oldest first
 
 
 class Hunk(NamedTuple):
@@ -46,7 +46,7 @@ class FileText:
 
 
 def rewritten(old: Sequence[Line], new: Sequence[Line], author: int | None) -> tuple[list[Line], list[Hunk]]:
-    """The new lines with their origins, and the differences. A line that was only altered keeps its history.
+    """Return the new lines with their origins, and the differences. A line that was only altered keeps its history.
 
     >>> lines, hunks = rewritten([Line("size = 2", (1,))], [Line("size = 3")], author=7)
     >>> lines, hunks[0].removed
@@ -69,7 +69,7 @@ def rewritten(old: Sequence[Line], new: Sequence[Line], author: int | None) -> t
 
 
 def after_read(file_text: FileText, numbered: dict[int, str], unplaced: list[str], whole: bool) -> FileText:
-    """The sheet after a read, in which the lines that were already known keep their origins."""
+    """Return the text after a read. The lines that were already known keep their origins."""
     if not (file_text.loose or unplaced or (whole and len(numbered) != len(file_text.lines))) and _is_known(
         file_text, numbered
     ):
@@ -78,7 +78,7 @@ def after_read(file_text: FileText, numbered: dict[int, str], unplaced: list[str
     lines = [] if whole else list(file_text.lines)
     lines += [Line(None)] * (max(numbered, default=0) - len(lines))
     stripped = ((line, (line.text or "").strip()) for line in file_text.loose if line.origins)
-    fragments = [(line, text) for line, text in stripped if len(text) >= _TELLING]
+    fragments = [(line, text) for line, text in stripped if len(text) >= _SHORTEST_FRAGMENT]
     found = set()
     for number, line in zip(sorted(numbered), shown, strict=True):
         if fragments and (within := [part for part, text in fragments if text in (line.text or "")]):
@@ -96,7 +96,7 @@ def after_read(file_text: FileText, numbered: dict[int, str], unplaced: list[str
 
 
 def _recognised(file_text: FileText, numbered: dict[int, str]) -> list[Line]:
-    """The lines that a read showed, with their origins: by place if none has moved, else by comparing."""
+    """Return the lines that a read showed, with their origins: by place if none has moved, else by comparing."""
     numbers = sorted(numbered)
     if _is_known(file_text, numbered):
         return [file_text.lines[number - 1] for number in numbers]
@@ -114,7 +114,7 @@ def _texts(lines: Sequence[Line]) -> list[str]:
 
 
 def _compare(old: Sequence[Line], new: Sequence[Line]) -> Iterator[tuple[bool, Sequence[Line], Sequence[Line]]]:
-    """Runs of (same?, old lines, new lines). Most edits are small, so the shared ends are set aside first."""
+    """Yield runs of (are they equal, old lines, new lines). The shared ends are set aside first, for speed."""
     start, end, shortest = 0, 0, min(len(old), len(new))
     while start < shortest and old[start].text == new[start].text:
         start += 1
@@ -133,7 +133,8 @@ def _compare(old: Sequence[Line], new: Sequence[Line]) -> Iterator[tuple[bool, S
 
 
 def _shared_middle(old: Sequence[Line], new: Sequence[Line]) -> tuple[int, int] | None:
-    """Where to cut two texts so that their halves correspond: at a line that each has once, else at their middles."""
+    """Return where to cut two texts so that their halves correspond: at a line that each has once, else at their
+    middles."""
     counts, places = Counter(line.text for line in (*old, *new)), {line.text: at for at, line in enumerate(new)}
     if not (shared := [(at, line.text) for at, line in enumerate(old) if line.text in places]):
         return None
@@ -142,11 +143,11 @@ def _shared_middle(old: Sequence[Line], new: Sequence[Line]) -> tuple[int, int] 
 
 
 def _inheritance(replaced: Sequence[Line]) -> Callable[[Line], tuple[int, ...]]:
-    """Gives a new line the origins of the replaced line that it is an alteration of, if any is like enough."""
+    """Return a function that gives a new line the origins of the most similar replaced line, if any is like it."""
     authored = list(islice((line for line in replaced if line.origins), _MOST_COMPARED))
     if not authored:
         return lambda line: ()
-    forebears, rivals = [(_tokens(line), line) for line in authored], list(map(_tokens, replaced[:_MOST_COMPARED]))
+    ancestors, rivals = [(_tokens(line), line) for line in authored], list(map(_tokens, replaced[:_MOST_COMPARED]))
 
     def inherited(line: Line) -> tuple[int, ...]:
         own = _tokens(line)
@@ -154,8 +155,8 @@ def _inheritance(replaced: Sequence[Line]) -> Callable[[Line], tuple[int, ...]]:
         def likeness(theirs: set[str]) -> float:
             return len(own & theirs) / max(len(own), len(theirs), 1)
 
-        best, forebear = max(((likeness(theirs), other) for theirs, other in forebears), key=lambda pair: pair[0])
-        return forebear.origins if best >= _ALIKE and best >= max(map(likeness, rivals)) else ()
+        best, ancestor = max(((likeness(theirs), other) for theirs, other in ancestors), key=lambda pair: pair[0])
+        return ancestor.origins if best >= _ALIKE and best >= max(map(likeness, rivals)) else ()
 
     return inherited
 

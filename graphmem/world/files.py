@@ -1,4 +1,4 @@
-"""Applies a step's operations on files to the tracker."""
+"""Apply a step's operations to the known state of files."""
 
 import re
 from dataclasses import replace
@@ -34,7 +34,7 @@ def see(tracker: Tracker, saw: Saw) -> None:
 
 
 def _notice_changes(tracker: Tracker, resource: Resource, saw: Saw) -> None:
-    """Tools show white space unreliably, so a difference in that alone counts only if a change was expected."""
+    """Record a change that a read reveals. White space alone counts only if a change was expected: tools alter it."""
     if tracker.file_text(resource).texts() == list(saw.numbered.values()):
         return
     state = tracker.store.new_key()
@@ -75,7 +75,7 @@ def edit(tracker: Tracker, operation: Write | Replace | Sed) -> None:
 
 
 def _sweep(tracker: Tracker, operation: Sed) -> None:
-    """An edit of many files may also reach some that no step has shown, so it is a change to the set as such."""
+    """Record an edit of a glob as a change to the glob itself, since it may reach files that no step has shown."""
     files, program = tracker.resource(operation.path, "files"), [Hunk(None, [], [operation.program], guessed=True)]
     tracker.change(files, tracker.store.new_key(), FileText(), program, "edited", "edited wherever this matched")
 

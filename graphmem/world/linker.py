@@ -14,6 +14,7 @@ from graphmem.model.effect import (
     Alter,
     Copy,
     Delete,
+    Diagnostic,
     Effects,
     Fields,
     Git,
@@ -21,7 +22,6 @@ from graphmem.model.effect import (
     ObservedText,
     Operation,
     PatchFrom,
-    Problem,
     Replace,
     Run,
     Saw,
@@ -119,7 +119,7 @@ class Linker:
             tracker.change(resource, state, file_text, hunks, how)
 
     def _run(self, run: Run) -> None:
-        """A command is a resource too: its text names the files that it starts from."""
+        """Record a command as a resource, whose text names the files that it starts from."""
         tracker, folder = self.tracker, self._name(run.folder)
         lines = [self._in_project(line) for line in run.lines]
         command = tracker.resource(_command_name(folder, lines), "command", run.language)
@@ -137,7 +137,7 @@ class Linker:
             self._follow_script(script, run.folder)
 
     def _follow_script(self, name: str, folder: str) -> None:
-        """A script that a step wrote whole was written to be run, so what it does to files can be read from it."""
+        """Apply the edits of a script that a step wrote whole and has now run."""
         script = self.world.resources.get(name)
         if script and script.scratch and script.language == "python":
             source = "\n".join(self.tracker.file_text(script).texts())
@@ -145,7 +145,7 @@ class Linker:
                 self._apply(edit)
 
     def _follow_cd(self, thread: Thread, step: ExtractedStep) -> None:
-        """A `cd` is a change only where the shell persists, which a later step's folder shows."""
+        """Record a `cd` as a change once a later step's folder shows that the shell persists."""
         if thread.cd and paths.resolve("", step.cwd) == thread.cd[1]:
             self.tracker.step, folder = thread.cd[0], self._name(thread.cd[1])
             shell = f"{step.session}/{step.parent}" if step.parent else step.session  # a sub-agent has its own
@@ -167,7 +167,7 @@ class Linker:
             for fixer, problem in product(changes_since[-_MOST_FIXERS:] or [step], problems):
                 self.store.add("FIXED", fixer, problem)
 
-    def _problem_key(self, problem: Problem) -> int:
+    def _problem_key(self, problem: Diagnostic) -> int:
         known, signature = self.world.problems, self._in_project(problem.signature)
         if signature not in known:
             known[signature] = self.store.new_key()
@@ -175,7 +175,7 @@ class Linker:
         return known[signature]
 
     def _name(self, path: str) -> str:
-        """A path relative to the project's root, so that clones and worktrees share resources."""
+        """Return a path relative to the project's root, so that clones and worktrees share resources."""
         if not paths.is_absolute(path):
             return path
         if worktree := first_match(self.rules.projects.worktrees, path):
@@ -186,7 +186,7 @@ class Linker:
         return path[len(root) + 1 :] if root and (path + "/").startswith(root + "/") else path
 
     def _guess_root(self, path: str) -> str:
-        """A sandbox's folder, or what stands before the relative path by which a file is already known."""
+        """Return a sandbox's folder, or what stands before the relative path by which a file is already known."""
         endings = (path[index + 1 :] for index, character in enumerate(path) if character == "/")
         known = sorted((found.key, found.name) for found in map(self.world.resources.get, endings) if found)
         sandboxes = (folder for folder in self.rules.projects.sandboxes if (path + "/").startswith(folder + "/"))

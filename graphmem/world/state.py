@@ -55,7 +55,7 @@ class GitState:
 
 @dataclass
 class Thread:
-    """Where a session, or a sub-agent in it, has got to."""
+    """The progress of a session, or of a sub-agent in it."""
 
     request: int | None = None
     failure: int | None = None  # its latest failed step
@@ -64,7 +64,7 @@ class Thread:
 
 
 @dataclass
-class Recent:
+class RecentActivity:
     changes: list[tuple[int, list[str]]] = field(default_factory=list)  # recent steps, and the names that they touched
     words: list[tuple[int, list[str]]] = field(default_factory=list)  # recent steps, and the words in their gists
     failing: int = 0  # how many checks are
@@ -83,7 +83,7 @@ class World:
         self.hashes = tables.dict_table("hashes", int)  # the numbers of commits
         self.subjects = tables.dict_table("subjects", str)  # the first line of each commit's message, by number
         self._git = tables.dict_table("git", GitState)
-        self._recent = tables.dict_table("recent", Recent)
+        self._recent = tables.dict_table("recent", RecentActivity)
         # Both ends of every reference are filed under a word that they share, since either may be seen first.
         self.lookups_by_word = tables.set_table("?", str)
         self.resources_by_word = tables.set_table("!", str)
@@ -96,5 +96,5 @@ class World:
         return self._git.get("") or self._git.setdefault("", GitState())
 
     @property
-    def recent(self) -> Recent:
-        return self._recent.get("") or self._recent.setdefault("", Recent())
+    def recent(self) -> RecentActivity:
+        return self._recent.get("") or self._recent.setdefault("", RecentActivity())

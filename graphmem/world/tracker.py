@@ -1,4 +1,4 @@
-"""Books resources and their states into a project's world, and writes the rows that say so."""
+"""Track a project's resources and their states, and write the graph's rows for them."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -32,7 +32,7 @@ class Tracker:
         return resource
 
     def files(self, prefix: str = "") -> list[Resource]:
-        """Those whose path begins so, and that are not deleted. Oldest first."""
+        """Return the files whose path starts with a prefix and that are not deleted, oldest first."""
         return [file for name in self.store.file_names(prefix) if not (file := self.world.resources[name]).deleted]
 
     def is_outside_project(self, name: str) -> bool:
@@ -42,7 +42,7 @@ class Tracker:
         return self.store.file_text(resource.key)
 
     def show(self, resource: Resource, file_text: FileText) -> None:
-        """More is known of a resource that did not change."""
+        """Record more of the text of a resource that did not change."""
         if file_text != self.file_text(resource):
             self._keep(resource, file_text, changed=False)
         if file_text.whole:
@@ -56,7 +56,7 @@ class Tracker:
         self.caused(resource.author, "data", f"changed {resource.name}, which it then used")
 
     def caused(self, source: int | None, kind: str, evidence: str, target: int | None = None) -> None:
-        """An edge from a step, if one is known, to the current step unless another is given."""
+        """Add a CAUSED edge from a step, if one is known, to the current step unless another is given."""
         target = target or self.step
         if source is not None and source != target:
             self.store.add_cause(source, target, kind, evidence)
@@ -65,7 +65,10 @@ class Tracker:
         self, resource: Resource, state: int, file_text: FileText, hunks: list[Hunk], how: How, note: str = "",
         undoes: Iterable[int] = (), carries: Iterable[int] = (),
     ) -> None:  # fmt: skip
-        """The current step made a new state. It `carries` changes that others made elsewhere, as a copy does."""
+        """Record a new state made by the current step.
+
+        It `carries` changes that others made elsewhere, as a copy does.
+        """
         brought = file_text.origins() - self.file_text(resource).origins() - {state}
         made = NewState(state, self.step, self.step, how, note, hunks, undoes, {*carries, *brought})
         self.store.add_state(resource, made, by=self.step)
@@ -79,7 +82,7 @@ class Tracker:
             working.append(Edit(resource.name, state, how))
 
     def discover(self, resource: Resource, state: int, file_text: FileText, hunks: list[Hunk]) -> None:
-        """A read shows that a file changed earlier: by the step that rewrote it unseen, or else by no recorded step."""
+        """Record a change that a read revealed, as made by the step that changed the file unseen, or else by none."""
         move = self.world.git.unseen_move
         is_moved = move and move.step > resource.known_at and not self.is_outside_project(resource.name)
         if earlier := resource.pending or (move if is_moved else None):

@@ -1,4 +1,4 @@
-"""Corrects what a step did on paper by the exact diffs of a watched folder."""
+"""Correct the changes inferred from a step by the exact diffs of a watched folder."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -53,7 +53,7 @@ def _was_observed(tracker: Tracker, resource: Resource, found: Found) -> bool:
 
 
 def _show_old_lines(tracker: Tracker, resource: Resource, found: Found) -> None:
-    """The diff's context tells of lines that no step has read."""
+    """Record the lines that a diff shows from before the change, which no step may have read."""
     shown = {block.start + at: text for block in diff_blocks(found.diff) for at, text in enumerate(block.old, 1)}
     if shown:
         tracker.show(resource, after_read(tracker.file_text(resource), shown, [], whole=False))

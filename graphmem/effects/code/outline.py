@@ -22,7 +22,7 @@ class Block:
     children: list[int] = field(default_factory=list)
 
     def names(self, in_data: bool) -> set[str]:
-        """The names by which other text may use it. Programs often read `APP_DB_PORT` as `port` or `db_port`."""
+        """Return the names by which other text may use it. Programs often read `APP_DB_PORT` as `port` or `db_port`."""
         if "%" in self.title and "." in self.title:  # a rule for any file of a kind
             return {"*." + self.title.rpartition(".")[2]}
         if in_data and (self.title.isupper() or "." in self.title):
@@ -73,7 +73,7 @@ def outline(lines: Sequence[str], language: Language, branches: Patterns = ()) -
 
 
 def names_used(line: str, language: Language, defining: str = "") -> frozenset[str]:
-    """The names that a line uses. A comment uses none, and a definition does not use its own."""
+    """Return the names that a line uses. A comment uses none, and a definition does not use its own."""
     line = line[:LONGEST_LINE]
     if language.opaque or first_match(language.comment + language.inert, line):
         return frozenset()

@@ -35,7 +35,7 @@ class Mention(NamedTuple):
 
 @cached_by_line
 def mentions(line: str, language_name: str, rules: Rules) -> tuple[Mention, ...]:
-    """Everything that the line may refer to. Most of it names nothing, and so comes to nothing.
+    """Return everything that a line may refer to. Most of it will match no known resource.
 
     >>> from graphmem.effects.rules import load_rules
     >>> [str(mention) for mention in mentions('open(f"conf/{env}.ini")', "python", load_rules())]
@@ -77,13 +77,13 @@ def imports_by_line(path: str, text: str, rules: Rules) -> dict[int, list[Mentio
 
 
 def provided(line: str, language: Language) -> str | None:
-    """The resource that a line defines, such as a view."""
+    """Return the resource that a line defines, such as a view."""
     match = language.provides and first_match(language.defines, line[:LONGEST_LINE])
     return f"{language.provides}:{match[1].lower()}" if match else None
 
 
 def _provided_elsewhere(line: str, language: Language, rules: Rules) -> Iterator[Mention]:
-    """Such as the tables that a query names, in a file of SQL or in a string of any other language."""
+    """Yield the resources that another language defines and this line uses, such as the tables in a query."""
     for provider in rules.providers:
         if language.provides == provider.provides or first_match(provider.embedded, line):
             for pattern in provider.uses:
@@ -137,7 +137,7 @@ def _paths(line: str, language: Language) -> Iterator[Mention]:
 
 
 def _read_by_commands(line: str, rules: Rules) -> Iterator[Mention]:
-    """The files that a command reads or finds for itself, such as make's Makefile."""
+    """Yield the files that a command reads or finds for itself, such as make's Makefile."""
     words = [word.strip("@\"'();`,") for word in line.split()]
     for index, word in enumerate(words):
         if (program := unversioned(basename(word))) not in rules.programs:
@@ -156,7 +156,7 @@ def _names_a_file(path: str) -> bool:
 
 
 def _trimmed(path: str) -> str:
-    """Without the leading parts that say nothing: `./`, `../`, `~/` and `$ROOT/`."""
+    """Return a path without a leading `./`, `../`, `~/` or `$ROOT/`."""
     if "/" in path or "*" in path:
         path = _LEADING.sub("", _STARS.sub("*", path.replace("/...", "/")))
     return path.rstrip("/.")

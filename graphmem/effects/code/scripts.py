@@ -5,7 +5,7 @@ import re
 import warnings
 from dataclasses import dataclass, replace
 
-from graphmem.effects.budget import Budget, Spent, is_modest
+from graphmem.effects.budget import Budget, BudgetExceeded, is_modest
 from graphmem.effects.paths import UNKNOWN, is_unresolved, resolve
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, encodable, split_lines, unescape
@@ -21,7 +21,7 @@ _MOST_TURNS = 20  # of a loop
 
 
 def script_edits(source: str, language: str, folder: str, rules: Rules) -> list[Operation]:
-    """Exact edits where the script is plain enough to follow; otherwise, which files it rewrote."""
+    """Return a script's exact edits where it is plain enough to follow, and otherwise the files that it rewrote."""
     lines = [line[:LONGEST_LINE] for line in split_lines(source)]
     if not any(first_match(rules.languages[language].writes, line) for line in lines):
         return []
@@ -70,7 +70,7 @@ class _Python:
         try:
             with warnings.catch_warnings(action="ignore"):  # the script's own bad escapes
                 self.statement(ast.parse(source))
-        except (SyntaxError, ValueError, RecursionError, MemoryError, Spent):
+        except (SyntaxError, ValueError, RecursionError, MemoryError, BudgetExceeded):
             return []
         return self.operations
 
@@ -172,7 +172,7 @@ def _size(value: _Value) -> int:
 
 
 def _combined(left: _Value, right: _Value) -> _Value:
-    """`a + b`, or `path / name`."""
+    """Return the value of `a + b`, or of `path / name`."""
     match left, right:
         case str(start), str(end):
             return start + end

@@ -90,7 +90,7 @@ def _written(command: Command, path: str, text: str | None, appends: bool) -> Op
 
 
 def _rewritten(command: Command, rules: Rules) -> Iterator[Operation]:
-    """By a stream editor, an inline script or a formatter."""
+    """Yield the changes that a stream editor, an inline script or a formatter makes."""
     rule, script = command.rule, inline_script(command)
     in_place = command.values(*rule.in_place)
     if command.edits_in_place:
@@ -172,7 +172,7 @@ def _packages(command: Command, output: Output, rules: Rules) -> Iterator[Fields
 
 
 def _requirement(word: str, rules: Rules) -> tuple[str, str] | None:
-    """A package's name and version."""
+    """Return a package's name and version."""
     for pattern in rules.tools.requirements:
         if match := pattern.fullmatch(word[:_LONGEST_REQUIREMENT]):
             return match[1], next(filter(None, match.groups()[1:]), "installed")

@@ -51,7 +51,7 @@ class Shell:
         return _without_temporary_files(operations)
 
     def _culprit(self) -> Command | None:
-        """The command that failed: the one that the output names, else the last that ran something."""
+        """Return the command that failed: the one that the output names, else the last that ran something."""
         if not self.failed or not self.commands:
             return None
         named = [command for command in self.commands if self.output.text.startswith(f"{command.name}: ")]
@@ -60,7 +60,7 @@ class Shell:
         return (named[:1] or running or leading or self.commands[:1])[-1]
 
     def _is_check(self, command: Command, did_more: bool) -> bool:
-        """Whether the step's outcome says something about this command."""
+        """Return whether the step's outcome says something about this command."""
         rule = command.rule
         only_edits = did_more and rule.language and not command.output
         ran_hooks = bool(rule.reads) and self.output.text.count("\n") > _QUIET
@@ -82,7 +82,7 @@ class Shell:
         return Run(lines, command.folder, _language(command, script), self._file_run(command, script))
 
     def _file_run(self, command: Command, script: str | None) -> str | None:
-        """A program that is called by its path, or the file that an interpreter is given."""
+        """Return a program that is called by its path, or the file that an interpreter is given."""
         if "/" in command.words[0] and command.rule is UNNAMED:
             return command.path(command.words[0])
         files, language = command.files(), command.rule.language
@@ -127,7 +127,7 @@ def _without_temporary_files(operations: list[Operation]) -> list[Operation]:
 
 
 def _edits_through_a_copy(pair: tuple[Command, Command]) -> bool:
-    """As `sed … a > b && mv b a` does, which is an edit in place."""
+    """Return whether two commands are an edit in place, as `sed … a > b && mv b a` is."""
     editor, move = pair
     is_filter = editor.rule.parser == "sed" and not editor.says("quiet")
     return is_filter and move.rule.does == "move" and move.files() == [editor.output, *editor.files()[-1:]]

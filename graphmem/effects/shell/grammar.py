@@ -15,7 +15,7 @@ _MOST_NODES = 20_000  # a here-document or a string is only a few
 
 
 def statements_of(source: str) -> list[Node]:
-    """The top of the tree. Of a source that would take too long, only the first few statements."""
+    """Return the top-level statements, or only the first few if the whole would take too long to parse."""
     data = encodable(source).encode()
     if len(data) <= _SAFE_LENGTH or _parses_quickly(data):
         return Parser(_bash()).parse(data).root_node.children
@@ -25,7 +25,7 @@ def statements_of(source: str) -> list[Node]:
 
 
 def _parses_quickly(data: bytes) -> bool:
-    """After some mistakes the grammar reads to the end again at each token, so a trial parse has its reads rationed."""
+    """Make a trial parse with a limit on reads: after some errors, the grammar reads to the end at each token."""
     trial = data.replace(b"|", b"&")  # a mistake after a long pipeline is slow too, and reads nothing meanwhile
     reads = _READS + len(data) // 100
 

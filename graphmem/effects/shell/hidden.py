@@ -1,4 +1,4 @@
-"""A line's exit code is its last command's, so `pytest | head`, `pytest &` and `pytest; ls` say nothing by theirs."""
+"""Detect failures that an exit code hides: that of `pytest | head`, `pytest &` or `pytest; ls` is not pytest's."""
 
 from graphmem.effects.calls import Call
 from graphmem.effects.reads import window_of
@@ -11,7 +11,7 @@ _NAMING_WORDS = 4  # as in `npm run -s test`
 
 
 def may_hide_a_failure(call: Call, broke_a_pipe: bool) -> bool:
-    """Of a line that shows no failure: whether it ran a program of whose end nothing is known."""
+    """Return whether a line that shows no failure ran a program whose result is unknown."""
     runs = [command for command in call.commands if command.runs]
     for run in runs:
         pipeline, after = _split_at(run, call.commands)
@@ -26,7 +26,7 @@ def may_hide_a_failure(call: Call, broke_a_pipe: bool) -> bool:
 
 
 def _split_at(run: Command, commands: list[Command]) -> tuple[list[Command], list[Command]]:
-    """The run with what it is piped into, and the commands after those."""
+    """Return the run with what it is piped into, and the commands after those."""
     start = next(index for index, command in enumerate(commands) if command is run)
     end = next((index for index in range(start + 1, len(commands)) if not commands[index].piped_from), len(commands))
     return commands[start:end], commands[end:]
@@ -38,11 +38,11 @@ def _has_set(call: Call, option: str) -> bool:
 
 
 def _is_echoed(run: Command, after: list[Command], call: Call) -> bool:
-    """The next command printed that it passed, as `&& echo fine` and `; echo $?` do."""
+    """Return whether the next command printed that the run passed, as `&& echo fine` and `; echo $?` do."""
     said = (printed(after[0]) or "").strip() if after and not run.is_detached else ""
     code = "${PIPESTATUS[0]}" if run.piped else "$?"
-    is_telling = said and (code in said or (after[0].guarded and not run.piped))
-    return bool(is_telling) and said.replace(code, "0") in call.output.lines
+    shows_the_code = said and (code in said or (after[0].guarded and not run.piped))
+    return bool(shows_the_code) and said.replace(code, "0") in call.output.lines
 
 
 def _shows_a_pass(pipeline: list[Command], call: Call) -> bool:
@@ -56,7 +56,7 @@ def _shows_a_pass(pipeline: list[Command], call: Call) -> bool:
         return False
     is_diverted = pipeline[-1].output or pipeline[-1].is_muted
     shows_the_end = window is not None and not is_diverted
-    if output.matching(output.rules.passed + output.rules.partly_passed * shows_the_end):
+    if output.matching(output.rules.passed + (output.rules.partly_passed if shows_the_end else ())):
         return True
     if not lines:
         return shows_the_end and run.rule.silent and run.errors != "lost"
@@ -71,7 +71,7 @@ def _keeps_the_end(command: Command) -> bool:
 
 
 def _is_full(command: Command, lines: int) -> bool:
-    """Whether it is a `head`, or the like, that may have stopped reading."""
+    """Return whether a command is a `head`, or the like, that may have stopped reading."""
     if window := window_of([command]):
         return window[1] is not None and (command.piped or lines >= window[1])
     return command.rule.parser == "head"

@@ -9,7 +9,7 @@ from itertools import product
 
 from tree_sitter import Node
 
-from graphmem.effects.budget import Budget, Spent
+from graphmem.effects.budget import Budget, BudgetExceeded
 from graphmem.effects.paths import TEMPORARY, UNKNOWN, is_absolute, is_unresolved
 from graphmem.effects.rules import Rules
 from graphmem.effects.shell.grammar import statements_of
@@ -27,7 +27,7 @@ _VARIABLE = re.compile(r"\\([$`\\])|\$(?:(\w+)|\{(\w+)\})|\$[({]|`")
 def parse(line: str, folder: str, rules: Rules) -> tuple[list[Command], str]:
     """Return the commands, and the folder that the shell is left in."""
     walk = _Walk(line, folder, rules)
-    with suppress(RecursionError, Spent):  # beyond anything that a person writes: keep what was understood
+    with suppress(RecursionError, BudgetExceeded):  # beyond anything that a person writes: keep what was understood
         walk.source(line)
     return walk.commands, walk.folder
 
@@ -166,7 +166,7 @@ class _Walk:
         self.previous_folder, self.folder = self.folder, folder
 
     def redirect(self, node: Node) -> None:
-        """The grammar hangs a redirection on the whole statement, but it belongs to the last command."""
+        """Apply a redirection to the last command. The grammar attaches it to the whole statement."""
         if not self.commands:
             return
         command, unknowns = self.commands[-1], self.unknowns
@@ -282,7 +282,7 @@ class _Walk:
         return re.sub(r"\\(.)", r"\1", text) if "\\" in text else text
 
     def inside_quotes(self, node: Node) -> Iterator[str]:
-        """Taken from the source, since the grammar's pieces leave out line breaks."""
+        """Yield the pieces of a quoted string. They are cut from the source, since the grammar's omit line breaks."""
         source, position = node.text or b"", 1
         for child in (*(child for child in node.named_children if child.type != "string_content"), None):
             end = child.start_byte - node.start_byte if child else len(source) - 1
@@ -293,5 +293,5 @@ class _Walk:
 
 
 def join(words: list[str] | str) -> str:
-    """A tool's command as one line, whether it was given so or as a list of words."""
+    """Return a tool's command as one line, whether it was given so or as a list of words."""
     return words if isinstance(words, str) else shlex.join(map(str, words))

@@ -8,7 +8,7 @@ from itertools import count
 
 import regex  # for POSIX classes, and a time limit: these patterns come from transcripts
 
-from graphmem.effects.budget import Budget, Spent, is_modest
+from graphmem.effects.budget import Budget, BudgetExceeded, is_modest
 
 PATIENCE = 0.2  # seconds for one match
 _LONGEST_RUN = 2  # seconds of CPU, for matches that are each just quick enough
@@ -82,7 +82,7 @@ def _changes_case(replacement: str) -> bool:
 
 
 def run(program: list[Instruction], lines: Lines, dialect: str) -> Lines:
-    """The file after the program. Unknown lines keep their places."""
+    """Return the file after the program. Unknown lines keep their places."""
     budget, deadline, edited = Budget(), time.thread_time() + _LONGEST_RUN, Lines()
     try:
         if dialect == "perl-slurp":
@@ -94,7 +94,7 @@ def run(program: list[Instruction], lines: Lines, dialect: str) -> Lines:
             edited += _cycle(program, lines, at, dialect, budget)
             if time.thread_time() > deadline:
                 raise TimeoutError
-    except (TimeoutError, IndexError, MemoryError, Spent) as error:
+    except (TimeoutError, IndexError, MemoryError, BudgetExceeded) as error:
         raise Unsupported(str(error)) from error
     return edited
 
@@ -142,7 +142,7 @@ def _selects(step: Instruction, line: str | None, number: int, length: int, dial
 
 
 def _end_of_range(address: str, start: int) -> int:
-    """Its last line, or 0 if only the text can tell."""
+    """Return the last line of a command's range, or 0 if that depends on the text."""
     if address.startswith("+"):
         return start + int(address)
     return int(address) if address.isdigit() else 0
@@ -173,7 +173,10 @@ def _compiled(pattern: str, dialect: str, flags: str = "") -> regex.Pattern[str]
 
 
 def _pattern(pattern: str, dialect: str) -> str:
-    r"""In Python's syntax. Basic expressions have `\(` for a group and `(` for itself, and so on."""
+    r"""Translate a pattern to Python's syntax.
+
+    A basic expression has `\(` for a group and `(` for itself, and so on.
+    """
     pattern = regex.sub(r"\\Q(.*?)(?:\\E|$)", lambda match: regex.escape(match[1]), pattern)
     pattern = regex.sub(r"\\[<>]", r"\\b", pattern)
     if dialect != "basic":
@@ -205,7 +208,7 @@ def _unescape(text: str) -> str:
 
 
 def as_written(program: list[Instruction]) -> list[tuple[str, str]]:
-    """What the program says that it removes and adds, for a file whose text is not known."""
+    """Return what the program says that it removes and adds, for a file whose text is not known."""
     pairs = []
     for step in program:
         address = step.first if step.first and step.letter in "cd" else ""

@@ -45,12 +45,12 @@ class Command:
         return [value for flag, value in self.flags if flag in flags] if flags else []
 
     def has(self, *flags: str) -> bool:
-        """Whether a flag is given, alone or bundled with others as in `-ni`."""
+        """Return whether a flag is given, alone or bundled with others as in `-ni`."""
         bundled = {f"-{letter}" for flag, _ in self.flags if not flag.startswith("--") for letter in flag[1:4]}
         return bool(self.values(*flags) or bundled.intersection(flags))
 
     def says(self, meaning: Meaning) -> bool:
-        """Whether it has a flag to which its rule gives this meaning."""
+        """Return whether the command has a flag to which its rule gives this meaning."""
         return self.has(*self.rule.flags.get(meaning, ()))
 
     def path(self, word: str) -> str:
@@ -61,12 +61,12 @@ class Command:
 
     @property
     def edits_in_place(self) -> bool:
-        """Whether it is a stream editor that writes back to its files."""
+        """Whether the command is a stream editor that writes back to its files."""
         return self.rule.parser in ("sed", "perl") and any(_IN_PLACE.fullmatch(flag) for flag, _ in self.flags)
 
     @property
     def runs(self) -> bool:
-        """Whether it runs a program whose success says something about the project."""
+        """Whether the command runs a program whose success says something about the project."""
         if self.edits_in_place:
             return False
         return self.rule.does in ("run", "sql") or bool(self.values(*self.rule.runs_with))
@@ -176,13 +176,13 @@ def _is_flag(word: str) -> bool:
 
 
 def _takes_value(flag: str, rule: CommandRule) -> bool:
-    """A bundle does if its last letter takes a script, as in `-pe`."""
+    """Return whether a flag takes a value. A bundle does if its last letter takes a script, as in `-pe`."""
     is_bundle = not flag.startswith("--") and len(flag) <= _LONGEST_BUNDLE
     return flag in rule.valued + rule.script or (is_bundle and f"-{flag[-1]}" in rule.script)
 
 
 def _as_module(command: Command, words: list[str], rules: Rules) -> Command:
-    """`python -m pytest` is pytest; any other module is a file to run."""
+    """Return `python -m pytest` as pytest. Any other module is a file to run."""
     if words and words[0] in rules.programs:
         return understood(replace(command, words=words), rules)
     command.operands = [word for word in words if not word.startswith("-")]

@@ -9,7 +9,7 @@ _LONGEST_PRINT = 1_000_000
 
 
 def fed(command: Command) -> str | None:
-    """What it reads from standard input."""
+    """Return the text that a command reads from standard input, if it is known."""
     if command.stdin is None and command.piped_from:
         return printed(command.piped_from)
     return command.stdin
@@ -24,7 +24,7 @@ def printed(command: Command) -> str | None:
 
 
 def inline_script(command: Command) -> str | None:
-    """The program that an interpreter was given in a flag or on standard input."""
+    """Return the program that an interpreter was given in a flag or on standard input."""
     rule = command.rule
     if not rule.language:
         return None
@@ -44,7 +44,7 @@ def _echo(words: list[str]) -> str:
 
 
 def _printf(words: list[str]) -> str | None:
-    """The template is used again for as long as values are left."""
+    """Return what printf prints. It repeats the template for as long as values are left."""
     template, *values = [word for word in words if word != "--"] or [""]
     start, *after_holes = re.split(r"%[sdb]", unescape(template).replace("%%", "%"))
     if not after_holes:

@@ -10,7 +10,7 @@ _LONGEST_SCRIPT = 100_000
 
 
 def table_changes(script: str, dialect: str | None = None) -> list[Fields]:
-    """A table's "fields" are the statements that changed it, so that each is a line with an author.
+    """Return a script's changes to tables. Each statement is a field of its table, and so a line with an author.
 
     >>> [(change.name, *change.fields) for change in table_changes("update Orders set paid = 1; select 1")]
     [('table:orders', 'UPDATE Orders SET paid = 1')]
