@@ -1,6 +1,7 @@
 """Turns folded records into `Step`s, with the fields that are judged rather than stored."""
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -8,14 +9,16 @@ from weakref import WeakKeyDictionary
 from graphmem.effects.calls import call_of
 from graphmem.effects.observed import is_observed, observed_details, observed_gist
 from graphmem.effects.outcome import outcome_of
-from graphmem.effects.projects import Places, site_of
+from graphmem.effects.projects import Place, Places, site_of
 from graphmem.effects.rules import Rules
 from graphmem.effects.words import shorten
 from graphmem.errors import tolerated
 from graphmem.journal import Journal
+from graphmem.journal.beginnings import Beginning
+from graphmem.journal.checkout import fields_of
 from graphmem.model import Step
 from graphmem.model.step import judged_later
-from graphmem.record import Origin, Record
+from graphmem.record import Origin, Record, utc
 
 _ORIGIN_OF_ROLE: dict[str, Origin] = {"user": "person", "human": "person", "system": "host", "developer": "host"}
 _known: WeakKeyDictionary[Journal, tuple[Places, str, Rules]] = WeakKeyDictionary()
@@ -35,6 +38,12 @@ def places_of(journal: Journal, rules: Rules) -> Places:
         places = places.updated(news.beginnings)
     _known[journal] = places, news.cursor, rules
     return places
+
+
+def place_of_folder(journal: Journal, rules: Rules, folder: str) -> Place:
+    """Return the place that a session would have if it began now in a folder of this machine."""
+    beginning = Beginning.of(fields_of(folder) | {"session": "", "recorded": utc(datetime.now(UTC))})
+    return Places([*journal.beginnings(), beginning], rules.projects).of_session("", "")
 
 
 def as_steps(records: list[Record], journal: Journal, rules: Rules) -> list[Step]:

@@ -3,18 +3,15 @@
 import time
 
 from graphmem.context.prefetch import prefetch
-from graphmem.effects.projects import Places
+from graphmem.effects.steps import place_of_folder
 from graphmem.experience.past import select
 from graphmem.graph.derived import Graph
 from graphmem.integrations.hooks.advice import opened
 from graphmem.integrations.hooks.events import Event
 from graphmem.integrations.hooks.marks import Marks
 from graphmem.journal import Journal
-from graphmem.journal.checkout import fields_of
 from graphmem.journal.own_output import as_note
-from graphmem.journal.store import Beginning
 from graphmem.model.experience import Item
-from graphmem.record import utc
 
 _WITH_NO_TASK, _FOR_A_TASK = 500, 1000  # tokens
 _REQUESTS = 3  # the latest, which stand for the task after a compaction
@@ -61,5 +58,4 @@ def _task_so_far(graph: Graph, event: Event) -> str:
 
 def _project_at(graph: Graph, event: Event) -> str:
     """The one that the session will be filed under, once it has a step."""
-    beginning = Beginning.of(fields_of(event.cwd or "") | {"session": event.session, "recorded": utc(time.time())})
-    return Places([*graph.journal.beginnings(), beginning], graph.rules.projects).of_session(event.session, "").project
+    return place_of_folder(graph.journal, graph.rules, event.cwd or "").project
