@@ -10,7 +10,7 @@ from graphmem.errors import BadInput
 
 _PACKAGE = Path(__file__).parent
 # Their shipped pack is their schema, so that a hook can check them without pydantic.
-_LISTS_OF_TEXTS = ("hosts", "replay", "search")
+_LISTS_OF_TEXTS = ("hosts", "looking", "replay", "search")
 
 
 def shipped(name: str) -> Path:

@@ -33,6 +33,18 @@ class Snapshot(TypedDict):
     folder: str
     store: str
     state: int
+    also_before: NotRequired[bool]  # another was taken just before the step began
+
+
+class PackageVersions(TypedDict):
+    """An installed package whose version changed."""
+
+    manager: str
+    name: str
+    old: str  # "" if it was not there
+    new: str
+    environment: str  # the folder that it is installed in, if one is known
+    imported_as: str  # the modules through which code reaches it, with spaces between
 
 
 class Record(TypedDict, total=False):
@@ -75,6 +87,8 @@ class Record(TypedDict, total=False):
     snapshot: Snapshot  # the watched folder after the step
     outside: list[FileChange]  # found there before the step began
     changed: list[FileChange]  # found there after it; or what a commit or an edit by hand changed
+    reported: list[FileChange]  # what a command changed, by full path, as its host or a later look says
+    packages: list[PackageVersions]
     files: dict[str, str]  # only on a look at the files: their texts, by path from `cwd`
     target: str  # only on a call: the fact that it replaces or restores, or the symptom that a proof is of
     patch: str  # only on a proof: what undoes the cause
@@ -94,6 +108,8 @@ _TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(Record.__annotations__, (str
     "snapshot": (dict,),
     "outside": (list,),
     "changed": (list,),
+    "reported": (list,),
+    "packages": (list,),
     "files": (dict,),
 }
 _JSON_NAMES = {str: "text", dict: "an object", int: "a whole number", bool: "true or false", list: "a list"}
@@ -116,7 +132,9 @@ def checked(fields: dict[str, Any]) -> Record:
         raise BadInput("files must give a text for each path")
     if "snapshot" in record and not _is_snapshot(record["snapshot"]):
         raise BadInput("snapshot must have a folder, a store and a numbered state")
-    for name in ("outside", "changed"):
+    if not all(map(_is_package, record.get("packages", ()))):
+        raise BadInput(f"each of packages must have the texts {', '.join(PackageVersions.__annotations__)}")
+    for name in ("outside", "changed", "reported"):
         if not all(map(_is_file_change, record.get(name, ()))):
             raise BadInput(f"{name} must be a list of files, each with its path and how it changed")
     return cast(Record, record)
@@ -124,6 +142,10 @@ def checked(fields: dict[str, Any]) -> Record:
 
 def _is_snapshot(value: dict[str, Any]) -> bool:
     return [type(value.get(key)) for key in ("folder", "store", "state")] == [str, str, int]
+
+
+def _is_package(value: Any) -> bool:
+    return isinstance(value, dict) and all(isinstance(value.get(name), str) for name in PackageVersions.__annotations__)
 
 
 def _is_file_change(value: Any) -> bool:

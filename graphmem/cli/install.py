@@ -22,10 +22,17 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the changes, and m
 
 
 @app.command(rich_help_panel=CONNECT)
-def install(host: Host, dry_run: DryRun = False, db: Db = None, scope: Scope = "default") -> None:
-    """Give a coding agent this project's memory: set up its hooks and MCP, and import its past transcripts."""
+def install(
+    host: Host,
+    dry_run: DryRun = False,
+    no_watch: Annotated[bool, typer.Option("--no-watch", help="Do not start to snapshot the project.")] = False,
+    db: Db = None,
+    scope: Scope = "default",
+) -> None:
+    """Give a coding agent this project's memory: set up hooks and MCP, import past transcripts, watch the files."""
     from graphmem.cli._importing import link_news, read_sources
     from graphmem.cli._output import show, warn
+    from graphmem.cli.watch import start_by_default
     from graphmem.formats.discovery import discover
     from graphmem.integrations.install import LAYOUTS, installed
     from graphmem.journal.folder import open_journal
@@ -43,11 +50,12 @@ def install(host: Host, dry_run: DryRun = False, db: Db = None, scope: Scope = "
     with closing(open_journal(folder, scope)) as journal:  # first, so that no hook points at a folder that cannot be
         _change(files, "The settings are up to date.", save=True)
         report = read_sources(journal, past)
+        watched = [] if no_watch else [start_by_default(journal, root)]
     for line in skipped_lines(report):
         warn(line)
     link_news(report, str(folder), scope)
     show(report_summary(report) if past else "Found no past transcripts of this project.")
-    show(f"The memory is in {folder}\n{LAYOUTS[host].last_step}")
+    show("\n".join([*watched, f"The memory is in {folder}", LAYOUTS[host].last_step]))
 
 
 @app.command(rich_help_panel=CONNECT)

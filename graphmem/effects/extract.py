@@ -6,7 +6,7 @@ from typing import Any
 from graphmem.effects import patches, reads
 from graphmem.effects.calls import Call, call_of
 from graphmem.effects.code.scripts import script_edits
-from graphmem.effects.observed import is_observed, observed_effects
+from graphmem.effects.observed import is_observed, observed_effects, with_packages
 from graphmem.effects.outcome import outcome_of
 from graphmem.effects.paths import resolve
 from graphmem.effects.rules import Rules, first_match
@@ -53,7 +53,7 @@ def effects_of(record: Record, rules: Rules) -> Effects:
         activity=_activity(call, operations),
         gist=call.gist,
         check=_check(call, operations),
-        operations=operations,
+        operations=with_packages(record, operations),
         moved_to=call.left_in if call.left_in != call.folder else None,
         problems=call.output.problems() if outcome == "failed" else [],
         ids_given=records.ids_in(given, rules.records),

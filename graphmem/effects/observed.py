@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from graphmem.effects.paths import resolve
-from graphmem.effects.words import shorten
-from graphmem.model.effect import Effects, ObservedChange, ObservedText, Operation
-from graphmem.record import COMMIT, HAND_EDIT, Record
+from graphmem.effects.words import plain, shorten
+from graphmem.model.effect import Effects, Fields, ObservedChange, ObservedText, Operation
+from graphmem.record import COMMIT, HAND_EDIT, PACKAGE_CHANGE, PackageVersions, Record
 
 SESSION_PREFIX = "workspace-"  # of the sessions that hold these steps, one for each folder
 SHORT_ID = 7  # characters of a commit's id
@@ -18,7 +18,9 @@ def is_observed(record: Record) -> bool:
 
 def observed_effects(record: Record) -> Effects:
     """The activity is "none": such a step is never the symptom, a routine or a part of an agent's work."""
-    return Effects(outcome="ok", gist=observed_gist(record), operations=list(_operations(record)))
+    return Effects(
+        outcome="ok", gist=observed_gist(record), operations=with_packages(record, list(_operations(record)))
+    )
 
 
 def observed_gist(record: Record) -> str:
@@ -36,6 +38,8 @@ def observed_gist(record: Record) -> str:
         changes = record.get("changed", [])
         verb = changes[0]["how"] if len({change["how"] for change in changes}) == 1 else "changed"
         return shorten(f"{_some([change['path'] for change in changes])} {verb} by hand")
+    if tool == PACKAGE_CHANGE:
+        return shorten(f"{_some(list(map(_moved, record.get('packages', ()))))}, by no recorded step")
     return f"graphmem read {len(record.get('files', ()))} of the project's files"
 
 
@@ -45,7 +49,27 @@ def observed_details(record: Record) -> str:
         f"{change['path']}: {change.get('note', change['how'])}\n{change.get('diff', '')}"
         for change in record.get("changed", ())
     )
-    return "".join(changes) or "\n".join(record.get("files", ()))
+    return "".join(changes) or "\n".join([*record.get("files", ()), *map(_moved, record.get("packages", ()))])
+
+
+def with_packages(record: Record, operations: list[Operation]) -> list[Operation]:
+    """Put the versions that were seen in the packages' metadata in place of what a step's own words say of them.
+
+    A package's version is a field of every module through which code reaches it, so an import leads a walk to it.
+    """
+    if "packages" not in record:
+        return operations
+    exact: list[Operation] = []
+    for change in record["packages"]:
+        for module in change["imported_as"].split():
+            resource, name = f"package:{plain(module)}", change["name"]
+            exact += [Fields("package", resource, {name: change["old"]}, "seen")] if change["old"] else []
+            exact.append(Fields("package", resource, {name: change["new"] or "removed"}))
+    return [*(other for other in operations if not (isinstance(other, Fields) and other.kind == "package")), *exact]
+
+
+def _moved(change: PackageVersions) -> str:
+    return f"{change['name']} {change['old'] or 'absent'} → {change['new'] or 'removed'}"
 
 
 def _operations(record: Record) -> Iterator[Operation]:

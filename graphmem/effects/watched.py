@@ -1,4 +1,4 @@
-"""Whose are the changes that a snapshot found after a step? Somebody else may have made them just before it ran."""
+"""Decide who made the changes that a snapshot found after a step: somebody else may have, just before it ran."""
 
 import json
 import re
@@ -31,15 +31,23 @@ _TELLING = 4  # characters; a shorter line is in any command
 
 
 def patterns(user_packs: Path | None = None) -> Patterns:
-    """The `replay` pack."""
+    """Return the `replay` pack."""
     return load_rules(user_packs).replay
 
 
 def found_by(record: Record, call: Call | None, operations: list[Operation]) -> Iterator[Found]:
+    """Yield the changes that were seen around a step, each with who made it."""
+    folder = record["snapshot"]["folder"] if "snapshot" in record else ""
+    reported = {paths.resolve(record.get("cwd", ""), change["path"]): change for change in record.get("reported", ())}
     for change in record.get("outside", ()):
         yield _found(change, "earlier")
     for change in record.get("changed", ()):
-        yield _found(change, author_of(change, call, operations) if call else "outside")
+        by = author_of(change, call, operations) if call else "outside"
+        is_reported = reported.pop(paths.resolve(folder, change["path"]), None)
+        yield _found(change, "program" if is_reported and by == "outside" else by)
+    for change in reported.values():  # a file that no snapshot holds
+        is_named = call and author_of(change, call, operations) == "step"
+        yield _found(change, "step" if is_named else "program")
 
 
 def author_of(change: FileChange, call: Call, operations: list[Operation]) -> Author:
@@ -50,13 +58,16 @@ def author_of(change: FileChange, call: Call, operations: list[Operation]) -> Au
         return "step"
     if not _runs_a_program(call):
         return "outside"
+    if call.record.get("snapshot", {}).get("also_before"):
+        return "program"
     runs = [operation.lines[0] for operation in operations if isinstance(operation, Run)]
     is_source = change["how"] == "deleted" or (change["how"] == "edited" and "note" not in change)
     return "outside" if is_source and runs and all(only_checks(run, call.rules) for run in runs) else "program"
 
 
 def only_checks(command: str, rules: Rules) -> bool:
-    """
+    """Report whether a command checks something, and is not told to mend it.
+
     >>> commands = "make test", "python check.py", "ruff check --fix", "./tidy.sh"
     >>> [only_checks(command, load_rules()) for command in commands]
     [True, True, False, False]
@@ -65,7 +76,7 @@ def only_checks(command: str, rules: Rules) -> bool:
 
 
 def is_about(operation: Operation, path: str, folder: str) -> bool:
-    """Whether the operation changes the file at `path`, which is relative to the watched folder."""
+    """Report whether the operation changes the file at `path`, which is relative to the watched folder."""
     if not isinstance(operation, Write | Replace | Sed | Copy | Delete | Alter):
         return False
     named = [operation.path, *([operation.source] if isinstance(operation, Copy) and operation.move else [])]
@@ -79,7 +90,7 @@ def is_about(operation: Operation, path: str, folder: str) -> bool:
 
 
 def _spells_out(change: FileChange, call: Call) -> bool:
-    """The new lines are in the call itself, as when it wrote through a link."""
+    """Report whether the new lines are in the call itself, as when it wrote through a link."""
     added = [line[1:].strip() for line in change.get("diff", "").split("\n") if line.startswith("+")]
     said = json.dumps(call.args)
     return len("".join(added)) > _TELLING and all(json.dumps(line)[1:-1] in said for line in added) and _writes(call)

@@ -7,6 +7,7 @@ from typing import Any
 from graphmem.formats.chat import CALL_BLOCKS, block_result
 from graphmem.formats.claude_branches import Branches
 from graphmem.formats.content import Json, dig, element, text_of
+from graphmem.formats.host_diffs import bash_edit_diff
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Reader
 from graphmem.formats.run import Call, Recent, Run
@@ -141,6 +142,7 @@ class ClaudeCode(Reader):
             return
         if task := _background_task(text, details):
             self._background[task], fields["error"] = call, None  # starting well says nothing of how it ends
+        fields["reported"] = bash_edit_diff(dig(details, "bashEditDiff"))
         self.run.complete(call, text, **fields, started=dig(details, "agentId"), file_before=_file_before(details))
 
     def _user_text(self, entry: Json, text: str, key: object) -> None:

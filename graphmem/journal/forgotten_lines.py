@@ -52,7 +52,7 @@ class ForgottenLines:
     def hidden_in(self, part: Record, step: Record) -> Record:
         """Return a part of a step, or a proof, with a placeholder for each forgotten line. Call it in a transaction."""
         hidden = cast(dict[str, Any], dict(part))
-        for name in hidden.keys() & {"changed", "outside"}:
+        for name in hidden.keys() & {"changed", "outside", "reported"}:
             hidden[name] = [
                 change | {"diff": self._in_diff(change["diff"], change["path"], step)} if "diff" in change else change
                 for change in hidden[name]
@@ -143,7 +143,7 @@ class ForgottenLines:
 def _written(step: Record) -> dict[str, set[str]]:
     """Return the lines that a step added to each file: by its diffs if it has any, and else by its arguments."""
     written = defaultdict[str, set[str]](set)
-    for change in step.get("changed", ()):
+    for change in step.get("changed") or step.get("reported", ()):
         written[change["path"]] |= _marked(change.get("diff", ""), "+") - _marked(change.get("diff", ""), "-")
     if written:
         return written
@@ -176,7 +176,7 @@ def _values_in(line: str) -> set[str]:
 
 
 def _changes(step: Record) -> list[FileChange]:
-    return [*step.get("outside", ()), *step.get("changed", ())]
+    return [*step.get("outside", ()), *step.get("changed", ()), *step.get("reported", ())]
 
 
 def _edited_file(step: Record) -> str:

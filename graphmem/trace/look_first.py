@@ -72,8 +72,9 @@ def _plan(
     question = replace(question, step=at.id) if is_step else question
     is_placeless = not places_of(journal, graph.rules).of(record).root
     path = project_folder(journal, record)
-    if not path and is_placeless and here and journal.folder.is_relative_to(here):
-        path = here
+    if not path and here:
+        is_its_own = is_placeless and journal.folder.is_relative_to(here)
+        path = here if is_its_own or ProjectFolder(journal, here).is_checkout_of(record) else None
     if not path:
         return question, None
     folder = ProjectFolder(journal, path, project if is_placeless else record.get("project"))

@@ -118,6 +118,10 @@ class Checkout:
         return {commit: files for commit, files in found.items() if files}
 
     @cached_property
+    def head_time(self) -> int:
+        return self.headers("-n1", self.head)[0].committed
+
+    @cached_property
     def committed_files(self) -> dict[str, Blob]:
         """The files of HEAD."""
         entries = (entry.partition("\t") for entry in self.listed("ls-tree", "-r", self.head))

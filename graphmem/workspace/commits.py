@@ -21,7 +21,12 @@ class Commit:
     header: CommitHeader
     files: dict[str, Difference]
     arrived: float  # seconds since 1970
+    follows: float = 0  # when its first parent arrived
     merged: "list[Commit]" = field(default_factory=list)  # the commits that it brought in, oldest first
+
+    @property
+    def was_made_here(self) -> bool:
+        return self.arrived - self.header.committed < _LONGEST_WRITE and not self.merged
 
 
 def recent_commits(checkout: Checkout, count: int, since: float | None = None) -> list[Commit]:
@@ -31,7 +36,9 @@ def recent_commits(checkout: Checkout, count: int, since: float | None = None) -
     the edge of a shallow clone, is where the history starts, and is no change.
     """
     looks_further = since is not None or bool(checkout.prefix)
-    line = checkout.headers("--first-parent", f"-n{MOST_COMMITS if looks_further else count}", checkout.head)
+    line = checkout.headers(
+        "--first-parent", f"-n{MOST_COMMITS if looks_further else min(count, MOST_COMMITS) + 1}", checkout.head
+    )
     arrivals = _arrivals(checkout, line)
     line = [header for header in line if header.parents]
     if checkout.prefix:
@@ -55,7 +62,7 @@ def recent_commits(checkout: Checkout, count: int, since: float | None = None) -
         arrived, side = arrivals[header.id], reversed(sides.get(header.id, ()))
         merged = [Commit(other, files[other.id], arrived) for other in side if other.id in files]
         if header.id in files:
-            commits.append(Commit(header, files[header.id], arrived, merged))
+            commits.append(Commit(header, files[header.id], arrived, arrivals.get(header.parents[0], 0), merged))
     return commits
 
 

@@ -6,16 +6,16 @@ from datetime import datetime
 
 from graphmem.effects.extract import effects_of
 from graphmem.effects.rules import load_rules
-from graphmem.model.effect import Saw
+from graphmem.model.effect import Alter, Saw
 from graphmem.record import LOOK, Record, opaque_id, utc
 from graphmem.workspace import history, steps
 from graphmem.workspace.commits import Commit
 from graphmem.workspace.git import LINK
 from graphmem.workspace.keeping import is_text
+from graphmem.workspace.packages import record_package_changes
 from graphmem.workspace.project import ProjectFolder
 from graphmem.workspace.recorded import MOST_RECORDS, recorded_edits
 from graphmem.workspace.sources import relevant_texts
-from graphmem.workspace.splitting import Authors
 
 _MOST_BYTES = 20_000_000  # of file versions in the commits that one look turns into steps
 _TICK = 1e-5  # seconds
@@ -35,7 +35,7 @@ class Symptom:
 def gather(folder: ProjectFolder, symptom: Symptom) -> None:
     """Record the recent commits, the edits by hand, and the texts of the files on the way from the symptom."""
     if symptom.step:
-        folder.allow_for_a_copy(symptom.time, seconds_of(symptom.step["recorded"]))
+        folder.date_by_symptom(symptom.time, seconds_of(symptom.step["recorded"]))
     commits = folder.commits(history.USUAL_COMMITS, symptom.last_pass or symptom.time)
     window = folder.within(commits, _MOST_BYTES)
     missing = set(steps.unrecorded(folder, [steps.commit_id(folder, commit.header.id) for commit in window]))
@@ -43,13 +43,13 @@ def gather(folder: ProjectFolder, symptom: Symptom) -> None:
     steps.record_commits(folder, folder.load(new))
 
     _record_what_snapshots_found(folder, symptom.witnesses)
-    working = {path: versions for path, versions in folder.against_head().items() if versions[0] != versions[1]}
-    authors = Authors(recorded_edits(folder, working.keys()), folder.without_secrets)
-    history.uncommitted_revisions(folder, working, authors)
+    history.git_revisions(folder, [])
     history.unversioned_revisions(folder)
+    record_package_changes(folder, window, symptom.text)
 
     committed = [path for commit in reversed(commits) if commit.arrived <= symptom.time for path in commit.files]
-    _record_texts(folder, symptom, commits, [*working, *committed])
+    uncommitted = [path for path in folder.files() if folder.is_changed(path)]
+    _record_texts(folder, symptom, commits, [*uncommitted, *committed])
 
 
 def seconds_of(moment: str) -> float:
@@ -81,17 +81,23 @@ def _record_texts(folder: ProjectFolder, symptom: Symptom, commits: list[Commit]
             else None
         )
 
-    texts = relevant_texts(symptom.text, folder.files(), changed, read, load_rules(folder.journal.packs))
+    texts = relevant_texts(
+        symptom.text, folder.files(), folder.names["builds"], changed, read, load_rules(folder.journal.packs)
+    )
     texts |= {path: text for path in settings if (text := read(path)) is not None}
     later = {path for commit in commits if commit.arrived > when for path in commit.files}
-    later |= {path for path in texts if folder.modified(path) > when} | set(_edited_from(folder, list(texts), when))
+    later.update(_edited_from(folder, list(texts), when))
+    saved_since = [path for path in texts if folder.modified(path) > when]
+    later.update(path for path in saved_since if folder.is_changed(path) or path in settings)
+    # One that is as it was committed may have been restored since, which took an earlier edit away.
+    later.update(_edited_from(folder, saved_since, commits[-1].arrived if commits else 0))
     shown = _last_shown(folder, when)
     files = {
         path: redacted
         for path, text in texts.items()
         if path not in later
         if (redacted := folder.keeper.redacted(text)) != shown.get(path, ("", None))[1]
-        or folder.modified(path) > seconds_of(shown[path][0])
+        or seconds_of(shown[path][0]) < folder.modified(path) <= when
     }
     if files:
         id = opaque_id(steps.session_of(folder), LOOK, utc(when), files)
@@ -101,7 +107,7 @@ def _record_texts(folder: ProjectFolder, symptom: Symptom, commits: list[Commit]
 
 def _edited_from(folder: ProjectFolder, paths: list[str], when: float) -> Iterator[str]:
     for path, edits in recorded_edits(folder, paths, since=utc(when)).items():
-        if any(not isinstance(edit.operation, Saw) for edit in edits):
+        if any(not isinstance(edit.operation, Saw | Alter) for edit in edits):
             yield path
 
 

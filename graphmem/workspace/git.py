@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -30,6 +31,11 @@ _BYTES_AS_THEY_ARE = "* -text -eol -ident -filter -working-tree-encoding\n"
 # "step": found after a step. "outside": found between steps. "scope": files came under watch or left it, unchanged.
 # "forgotten": what remains of steps that were erased.
 Kind = Literal["step", "outside", "scope", "forgotten"]
+
+
+class TooSlow(GraphmemError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(f"a snapshot of {folder} took too long. Ignore its large folders in .gitignore")
 
 
 class Blob(NamedTuple):
@@ -59,7 +65,7 @@ class Commit(NamedTuple):
 
 
 def environment() -> dict[str, str]:
-    """Without the variables by which a git hook or alias would point git at the user's repository."""
+    """Return the environment without the variables by which a git hook or alias would point git at a repository."""
     return {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
 
 
@@ -72,9 +78,18 @@ def program() -> str:
 class Repository:
     def __init__(self, path: Path, folder: Path) -> None:
         self.path, self.folder = path, folder
+        self.deadline: float | None = None  # by `time.monotonic`
+
+    def time_left(self) -> float | None:
+        """Return the seconds until the deadline, if there is one. Raises `TooSlow` once it has passed."""
+        if self.deadline is None:
+            return None
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise TooSlow(self.folder)
+        return left
 
     def create(self) -> None:
-        """By hand, since `git init` would copy the user's templates and hooks."""
+        """Make the repository by hand, since `git init` would copy the user's templates and hooks."""
         for part in ("objects", "refs/heads", "info"):
             (self.path / part).mkdir(parents=True, exist_ok=True)
         (self.path / "config").write_text(_CONFIG)
@@ -85,9 +100,13 @@ class Repository:
         tree = self.folder if self.folder.is_dir() else self.path
         own = {"GIT_DIR": str(self.path), "GIT_WORK_TREE": str(tree)}
         alone = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-        done = subprocess.run(
-            [program(), *words], input=given, capture_output=True, cwd=tree, env=environment() | own | alone
-        )
+        command, variables = [program(), *words], environment() | own | alone
+        try:
+            done = subprocess.run(
+                command, input=given, capture_output=True, cwd=tree, env=variables, timeout=self.time_left()
+            )
+        except subprocess.TimeoutExpired:
+            raise TooSlow(self.folder) from None
         if done.returncode:
             raise GraphmemError(f"{self.path}: git {words[0]} failed: {done.stderr.decode(errors='replace').strip()}")
         return done.stdout
@@ -96,13 +115,13 @@ class Repository:
         return os.fsdecode(self.run(words[0], "-z", *words[1:])).split("\0")[:-1]
 
     def status(self, *flags: str) -> list[tuple[str, str]]:
-        """Each path on which the last commit, the index and the folder disagree, after its two letters."""
+        """Return each path on which the last commit, the index and the folder disagree, after its two letters."""
         self._drop_damaged_index()
         lines = self.listed("status", "--porcelain", "--untracked-files=all", "--no-renames", *flags)
         return [(line[:2], line[3:]) for line in lines]
 
     def _drop_damaged_index(self) -> None:
-        """Git does not test the checksum that ends it. Without an index, the next look reads every file again."""
+        """Delete an index whose checksum is wrong, which git does not test. The next scan then reads every file."""
         index = self.path / "index"
         if index.exists():
             data = index.read_bytes()
@@ -110,7 +129,7 @@ class Repository:
                 index.unlink()
 
     def note_as_seen(self, seen: Iterable[str], dropped: Iterable[str]) -> None:
-        """The index only tells which files have changed since. No content goes into the repository this way."""
+        """Update the index, which only tells what has changed since. No content goes into the repository."""
         for flags, paths in ((["--force-remove"], dropped), (["--add", "--replace", "--remove", "--info-only"], seen)):
             if names := b"".join(os.fsencode(path) + b"\0" for path in paths):
                 self.run("update-index", "-z", *flags, "--stdin", given=names)
@@ -128,7 +147,7 @@ class Repository:
         self.run("fast-import", "--quiet", "--force", "--done", given=b"".join([*parts, b"done\n"]))
 
     def commits(self, last: int = -1) -> list[Commit]:
-        """Oldest first."""
+        """Return the last so many commits, or all, oldest first."""
         found: list[Commit] = []
         parts = iter(
             self.listed("log", f"-n{last}", "--reverse", "--raw", "--no-abbrev", "--no-renames", "--format=%B")
@@ -159,7 +178,7 @@ def _blob(mode: str, id: str) -> Blob | None:
 
 
 def _file_commands(files: Mapping[str, Blob | Content | None]) -> Iterator[bytes]:
-    """Deletions come first, since a file may take the place of a folder."""
+    """Yield fast-import's commands. Deletions come first, since a file may take the place of a folder."""
     for path, version in sorted(files.items(), key=lambda file: file[1] is not None):
         name = b'"%s"' % os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
         if version is None:

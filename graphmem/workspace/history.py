@@ -2,10 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
 from graphmem.effects.rules import load_rules, matches_whole
@@ -16,27 +17,17 @@ from graphmem.record import Record, utc
 from graphmem.workspace import steps
 from graphmem.workspace.commits import Commit
 from graphmem.workspace.diffs import lines_of
-from graphmem.workspace.git import Content
 from graphmem.workspace.peeling import layers_of
 from graphmem.workspace.project import ProjectFolder, checked_out
-from graphmem.workspace.recorded import recorded_edits
+from graphmem.workspace.recorded import RecordedEdit, recorded_edits, span_of
 from graphmem.workspace.revision import FileVersions, Revision
 from graphmem.workspace.splitting import Authors, by_author
+from graphmem.workspace.store import Store
 
 USUAL_COMMITS = 100
 _MOST_BYTES = 200_000_000  # of file versions, in the commits that are read
-_SETTINGS = (
-    ".env",
-    ".env.*",
-    "*.env",
-    "*.local",
-    "*.local.*",
-    "local.*",
-    "local_settings.py",
-    "*.ini",
-    "*.cfg",
-    "*.conf",
-)
+_NEVER = "9999"
+_MOMENT, _LONGEST_EDIT = 1e-3, 5  # seconds
 
 StrPath = str | os.PathLike[str]
 
@@ -48,7 +39,14 @@ def project_folder(journal: Journal, symptom: Record | None, start: StrPath | No
     holds many projects, such as a home folder, is never returned.
     """
     symptom = symptom or {}
-    named = symptom.get("snapshot", {}).get("folder") or symptom.get("cwd") or symptom.get("root")
+    store = symptom.get("snapshot", {}).get("store")
+    moved = next((str(known.folder) for known in Store.all(journal) if known.name == store), None) if store else None
+    watched = symptom.get("snapshot", {}).get("folder")
+    named = (
+        (moved if moved and watched and os.path.realpath(watched) != moved else watched)
+        or symptom.get("cwd")
+        or symptom.get("root")
+    )
     if not named and "session" in symptom:
         named = places_of(journal, load_rules(journal.packs)).of(symptom).root
     if not named and start is not None:
@@ -84,7 +82,7 @@ def revisions(
     after = None if since is None else datetime.fromisoformat(utc(since)).timestamp()
     count = commits if commits is not None else USUAL_COMMITS if since is None else 0
     found = [
-        *_of_git(place, place.load(place.within(place.commits(count, after), _MOST_BYTES))),
+        *git_revisions(place, place.load(place.within(place.commits(count, after), _MOST_BYTES))),
         *unversioned_revisions(place),
     ]
     known = {step["id"] for step in journal.steps(ids={revision.step for revision in found if revision.step})}
@@ -116,25 +114,33 @@ def writer_among(history: Sequence[Revision], path: str, removed: Sequence[str],
     return writer
 
 
-def _of_git(folder: ProjectFolder, commits: list[Commit]) -> Iterator[Revision]:
+def git_revisions(folder: ProjectFolder, commits: list[Commit], only: Collection[str] | None = None) -> list[Revision]:
+    """Return the revisions of the loaded commits and of the uncommitted work, in all files or `only` in some."""
     steps.record_commits(folder, commits)
     unread = {path for commit in commits for path, file in commit.files.items() if not folder.has(*file[:2])}
     touched = {name for commit in commits for path, file in commit.files.items() for name in (path, file[2]) if name}
-    working = folder.against_head(touched)
-    usable = working.keys() - unread
+    working = {path: pair for path, pair in folder.against_head(touched).items() if only is None or path in only}
     as_crlf = folder.with_crlf({path: now for path, (_, now) in working.items()})
-    authors = Authors(recorded_edits(folder, working.keys()), folder.without_secrets)
+    authors, found = Authors(recorded_edits(folder, working.keys()), folder.without_secrets), []
     for commit in commits:
         own, arrived = steps.commit_id(folder, commit.header.id), utc(commit.arrived)
-        for author, files in _split_commit(folder, commit, authors, usable, as_crlf):
-            yield Revision(files, author or own, authors.times.get(author or "", arrived), commit.header.id)
-    yield from uncommitted_revisions(folder, working, authors)
+        for author, files in _split_commit(folder, commit, authors, working.keys() - unread, as_crlf):
+            found.append(Revision(files, author or own, authors.times.get(author or "", arrived), commit.header.id))
+    found += _uncommitted(folder, working, authors)
+    for step in authors.rewriters:
+        rewritten = {path: pair for revision in found if revision.step == step for path, pair in revision.files.items()}
+        steps.record_rewrites(folder, step, rewritten)
+    return found
 
 
 def _split_commit(
     folder: ProjectFolder, commit: Commit, authors: Authors, usable: set[str], as_crlf: set[str]
 ) -> Iterator[tuple[str | None, dict[str, FileVersions]]]:
     until = utc(commit.arrived)
+
+    def is_since_its_parent(edit: RecordedEdit) -> bool:
+        return commit.was_made_here and edit.time > utc(commit.follows)
+
     for side in reversed(commit.merged):
         for path, (old, new, _) in side.files.items():
             if path in usable and folder.has(old, new):
@@ -150,21 +156,37 @@ def _split_commit(
         elif source:
             before = None
         if path in usable:
-            stages[path] = before, authors.stages(path, before, after, until)
+            stages[path] = before, authors.stages(path, before, after, until, is_since_its_parent)
     yield from renames.items()
     yield from by_author(stages, authors)
 
 
-def uncommitted_revisions(folder: ProjectFolder, working: dict[str, FileVersions], authors: Authors) -> list[Revision]:
-    """Return the uncommitted work by author. What no recorded step wrote is recorded as an edit by hand."""
-    stages = {path: (old, authors.stages(path, old, now)) for path, (old, now) in working.items() if old != now}
-    found = []
+def _uncommitted(folder: ProjectFolder, working: dict[str, FileVersions], authors: Authors) -> Iterator[Revision]:
+    """Yield the uncommitted work by author. What no recorded step wrote is recorded as an edit by hand."""
+
+    @cache
+    def span(step: str) -> tuple[float, float]:
+        return span_of(folder.journal, *folder.journal.steps(ids=[step]))
+
+    stages, saved = {}, {}
+    for path, (old, now) in working.items():
+        if old != now:
+            saved[path], edited = folder.modified(path), authors.last_edit(path)
+
+            def was_saved_by(edit: RecordedEdit, when: float = saved[path], edited: str = edited) -> bool:
+                return span(edit.step)[0] <= when and (when <= span(edit.step)[1] or edit.time < edited)
+
+            stages[path] = old, authors.stages(path, old, now, _NEVER, was_saved_by)
+            # The file's time is that of a later edit, so it does not say that the edit by hand followed the symptom.
+            if folder.symptom_time and utc(folder.symptom_time) < edited and utc(saved[path] - _LONGEST_EDIT) <= edited:
+                saved[path] = min(saved[path], folder.symptom_time - _MOMENT)
     for author, files in by_author(stages, authors):
         if author:
-            found.append(Revision(files, author, authors.times[author]))
+            yield Revision(files, author, authors.times[author])
         else:
-            found += [_by_hand(folder, path, *files[path]) for path in sorted(files, key=folder.modified)]
-    return found
+            yield from (
+                _by_hand(folder, path, files[path], saved[path]) for path in sorted(files, key=saved.__getitem__)
+            )
 
 
 def unversioned_revisions(folder: ProjectFolder) -> list[Revision]:
@@ -175,7 +197,11 @@ def unversioned_revisions(folder: ProjectFolder) -> list[Revision]:
         moment = ""
         for edit, before, after in layers_of(folder, path, edits):
             versions = {path: (before, after)}
-            revision = Revision(versions, edit.step, edit.time) if edit else _by_hand(folder, path, before, after)
+            revision = (
+                Revision(versions, edit.step, edit.time)
+                if edit
+                else _by_hand(folder, path, (before, after), folder.modified(path))
+            )
             moment = max(moment, revision.time) if edit or after == folder.present(path) else moment
             found.append((moment, revision))
     return [revision for _, revision in sorted(found, key=lambda pair: pair[0])]
@@ -185,9 +211,10 @@ def settings_files(folder: ProjectFolder) -> list[str]:
     """Return the ignored files that hold settings, such as `.env`."""
     status = folder.checkout.status if folder.checkout else {}
     ignored = (path for path, letters in status.items() if letters == "!!" and not folder.is_clutter(path))
-    return [path for path in ignored if any(fnmatchcase(path.rpartition("/")[2], rule) for rule in _SETTINGS)]
+    return [
+        path for path in ignored if any(fnmatchcase(path.rpartition("/")[2], rule) for rule in folder.names["settings"])
+    ]
 
 
-def _by_hand(folder: ProjectFolder, path: str, old: Content | None, new: Content | None) -> Revision:
-    step = steps.record_hand_edit(folder, path, old, new)
-    return Revision({path: (old, new)}, step, utc(folder.modified(path)))
+def _by_hand(folder: ProjectFolder, path: str, versions: FileVersions, when: float) -> Revision:
+    return Revision({path: versions}, steps.record_hand_edit(folder, path, *versions, when), utc(when))

@@ -11,7 +11,7 @@ from graphmem.workspace import git
 
 
 def rules_for(folder: Path, defaults: list[str], memory: Path) -> bytes:
-    """The text of `info/exclude`, weakest rule first."""
+    """Return the text of `info/exclude`, weakest rule first."""
     rules = [*defaults, *_lines(_users_own(folder))]
     if root := next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None):
         inherited = [(root, _git_path(root, "rev-parse", "--git-path", "info/exclude"))]
@@ -28,7 +28,7 @@ def _users_own(folder: Path) -> Path | None:
 
 
 def _git_path(folder: Path, *words: str) -> Path | None:
-    """Asks the user's git a question that reads only its settings."""
+    """Ask the user's git a question that reads only its settings."""
     kept = {name: value for name, value in os.environ.items() if name.startswith("GIT_CONFIG_")}
     done = subprocess.run([git.program(), *words], cwd=folder, env=git.environment() | kept, capture_output=True)
     return None if done.returncode else folder / os.fsdecode(done.stdout).removesuffix("\n")
@@ -39,7 +39,7 @@ def _lines(file: Path | None) -> list[str]:
 
 
 def _seen_from(below: tuple[str, ...], rules: list[str]) -> Iterator[str]:
-    """The rules of a folder further up, as they apply in the one that lies `below` it.
+    """Yield the rules of a folder further up, as they apply in the one that lies `below` it.
 
     >>> list(_seen_from(("web",), ["*.log", "/web/dist/", "api/out", "!*/keep.log", "**/cache/x"]))
     ['*.log', '/dist/', '!/keep.log', '/**/cache/x']

@@ -22,7 +22,7 @@ class Found:
 
 
 def look(store: Store) -> Found:
-    """Also brings the index up to date. Whatever is then not committed, the next look finds again."""
+    """Return the changed files, and update the index. What is then not committed, the next look finds again."""
     notes, repository, found = store.notes, store.repository, Found()
     listed = _status(repository)
     present = {path for letters, path in listed if "D" not in letters}
@@ -44,6 +44,7 @@ def look(store: Store) -> Found:
         unignored = {path for path in new if int(looks[path].split()[0]) < notes.looked}
     seen = set()
     for path in present | gone | ignored:
+        repository.time_left()
         kept = store.keeper.keep(store.folder / path) if path in present and path not in ignored else None
         (found.rescoped if path in ignored or path in unignored else found.changed)[path] = kept and kept.content
         notes.withheld.pop(path, None)
@@ -57,12 +58,12 @@ def look(store: Store) -> Found:
 
 
 def unseen(store: Store) -> set[str]:
-    """The files that are new or changed since the last snapshot."""
+    """Return the files that are new or changed since the last snapshot."""
     return {path for _, path in _status(store.repository)}
 
 
 def left_out(store: Store) -> dict[str, str]:
-    """What no snapshot holds as it is, with the reason."""
+    """Return the paths that no snapshot holds as it is, with the reason."""
     ignored = [path for letters, path in store.repository.status("--ignored=matching") if letters == "!!"]
     reasons = {path: "ignored" for path in ignored if not store.repository.path.is_relative_to(store.folder / path)}
     return dict(sorted((reasons | {path: reason for path, (reason, _) in store.notes.withheld.items()}).items()))

@@ -10,8 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from graphmem import packs
+from graphmem.effects.rules import load_rules
+from graphmem.effects.steps import places_of
 from graphmem.journal import Journal
-from graphmem.record import FileChange
+from graphmem.journal.checkout import fields_of
+from graphmem.record import FileChange, Record
 from graphmem.workspace.checkout import Checkout
 from graphmem.workspace.commits import Commit, recent_commits, when_reflog_was_copied
 from graphmem.workspace.diffs import described
@@ -39,12 +43,22 @@ class ProjectFolder:
         self.journal, self.project = journal, project
         self.path = Path(os.path.abspath(folder))  # noqa: PTH100 (steps spell it with its links)
         self.checkout, self.keeper = Checkout.of(self.path), Keeper(journal)
+        self.fields = fields_of(self.path)  # which project it is
+        self.places = places_of(journal, load_rules(journal.packs))
+        self.names: dict[str, list[str]] = packs.section("looking", journal.packs)
+        self.symptom_time: float | None = None
         self._copy: _Copy | None = None
+        self._last_committed: dict[str, float] = {}  # a changed file was saved after this time, or else after the next
+        self._began = 0.0
         self._blobs: dict[str, bytes] = {}
         self._redacted: dict[bytes, bytes] = {}
 
     def commits(self, count: int, since: float | None = None) -> list[Commit]:
-        return recent_commits(self.checkout, count, since) if self.checkout else []
+        """Return the last so many commits, and all that arrived after `since`, oldest first."""
+        commits = recent_commits(self.checkout, count, since) if self.checkout else []
+        self._began = commits[0].follows if commits else self.checkout.head_time if self.checkout else 0
+        self._last_committed = {path: commit.follows for commit in commits for path in commit.files}
+        return commits
 
     def within(self, commits: list[Commit], most_bytes: int) -> list[Commit]:
         """Return as many of the latest commits as have about so many bytes in the versions of their files."""
@@ -97,16 +111,27 @@ class ProjectFolder:
         """Return when the file was last saved or, if it is gone, when the nearest folder above it last changed."""
         for place in (self.path / path, *(self.path / path).parents):
             with suppress(OSError):
-                saved = min(place.lstat().st_mtime, time.time())
-                return self._copy.made_before if self._copy and self._copy.covers(saved) else saved
+                found = place.lstat()
+                earliest = self._last_committed.get(path, self._began) if self.is_changed(path) else 0
+                # `cp -p`, `tar` and `rsync` give a file a time of their own, but cannot set when its entry changed.
+                return self.as_dated(found.st_mtime if earliest <= found.st_mtime <= time.time() else found.st_ctime)
         return 0
 
-    def allow_for_a_copy(self, symptom: float, recorded: float) -> None:
-        """Notice that the folder was copied or restored after a symptom, which gave all its files new times.
+    def is_changed(self, path: str) -> bool:
+        """Report whether git shows the file as changed or untracked."""
+        return self.checkout is not None and self.checkout.status.get(path, "!!") != "!!"
+
+    def as_dated(self, saved: float) -> float:
+        """Return a file's time, corrected if a copy of the whole folder gave it that time."""
+        return self._copy.made_before if self._copy and self._copy.covers(saved) else min(saved, time.time())
+
+    def date_by_symptom(self, symptom: float, recorded: float) -> None:
+        """Note the symptom's time, and whether the folder was copied after it, which gave all its files new times.
 
         Git's log of HEAD shows it: the file is much newer than its last line. A file that was saved along with it, and
         before the memory heard of the symptom, is then taken to be as it was at the symptom.
         """
+        self.symptom_time = symptom
         if self.checkout and (written := when_reflog_was_copied(self.checkout)) and written > symptom:
             self._copy = _Copy(written, recorded, symptom - _MOMENT)
 
@@ -167,6 +192,11 @@ class ProjectFolder:
     def _small_sizes(self, ids: set[str]) -> dict[str, int]:
         sizes = self.checkout.sizes(ids) if self.checkout and ids else {}
         return {id: size for id, size in sizes.items() if size <= self.keeper.largest_file}
+
+    def is_checkout_of(self, record: Record) -> bool:
+        """Report whether a step ran in a clone of this folder, or in the folder itself before it was moved."""
+        own, other = dict(self.fields), dict(record)
+        return any(name in own and own[name] == other.get(name) for name in ("repo", "folder_id", "history_id"))
 
     @cached_property
     def _real_path(self) -> Path:

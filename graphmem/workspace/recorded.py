@@ -5,19 +5,20 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from fnmatch import fnmatchcase
 
 from graphmem.effects import paths
+from graphmem.effects.calls import call_of
 from graphmem.effects.extract import effects_of
-from graphmem.effects.rules import Rules, load_rules
+from graphmem.effects.rules import Rules, first_match, load_rules
 from graphmem.effects.shell import sed
-from graphmem.effects.steps import places_of
-from graphmem.effects.words import split_lines
+from graphmem.effects.words import LONGEST_LINE, split_lines
 from graphmem.errors import tolerated
-from graphmem.journal.checkout import locate
+from graphmem.journal import Journal
 from graphmem.journal.folding import in_order, moments
 from graphmem.model.effect import Alter, Copy, Delete, Found, Replace, Saw, Sed, Write
 from graphmem.record import HAND_EDIT, LOOK, Record, utc
+from graphmem.workspace import lockfiles
+from graphmem.workspace.package_watch import INSTALLERS
 from graphmem.workspace.project import ProjectFolder
 from graphmem.world import edits
 from graphmem.world.file_text import FileText, Hunk, Line, after_read
@@ -25,9 +26,10 @@ from graphmem.world.observed import hunks_of
 
 MOST_RECORDS = 20_000  # the latest, among which edits are looked for
 _MOST_NAMES = 100  # of files, by which the journal can sift its records
-_LONGEST_COMMAND = timedelta(minutes=1)
+_COMMIT_DELAY = timedelta(minutes=1)
+_LONGEST_COMMAND = 1800  # seconds
 # Commands with these may change a file without naming it.
-_SWEEPS = ("sed ", "perl ", "rm -", "mv ", "fmt", "format", "--fix", "--write", "black ", "isort ")
+_SWEEPS = ("sed ", "perl ", "rm -", "mv ", "fmt", "format", "fix", "--write", "black ", "isort ")
 
 FileOperation = Saw | Write | Replace | Sed | Copy | Delete | Alter | Found
 
@@ -46,24 +48,19 @@ def recorded_edits(
     """Return the reads and edits of some files, or of all, by path and in order of time. Commits are left out."""
     if files is not None and not files:
         return {}
-    journal, rules = folder.journal, load_rules(folder.journal.packs)
-    names = {paths.basename(path) for path in files or ()}
-    sieve = [*names, *_SWEEPS] if names and len(names) <= _MOST_NAMES else []
-    records = in_order(journal.latest_steps(MOST_RECORDS, sieve))
-    moment, places, repo = moments(records), places_of(journal, rules), locate(str(folder.path)).get("repo")
-    own_roots = [paths.resolve("", str(spelling)) for spelling in (folder.path, folder.path.resolve())]
-    below_top = folder.checkout.prefix if folder.checkout else ""
-    found = defaultdict(list)
+    rules, names = load_rules(folder.journal.packs), {paths.basename(path) for path in files or ()}
+    clues = [*names, *_SWEEPS, *(() if names.isdisjoint(lockfiles.NAMES) else INSTALLERS)] if names else []
+    records = in_order(folder.journal.latest_steps(MOST_RECORDS, clues if len(names) <= _MOST_NAMES else []))
+    moment, found = moments(records), defaultdict(list)
     for record in records:
-        if moment[record["id"]] < since or folder.project not in (None, places.of(record).project):
-            continue
-        if names and not _may_touch(record, names):  # only its output has the name, so it need not be parsed
-            continue
-        is_of_a_clone = repo and record.get("repo") == repo and "root" in record
-        roots = [*own_roots, paths.resolve(record["root"], below_top)] if is_of_a_clone else own_roots
         time = began = moment[record["id"]]
-        if "git commit" in str(record.get("args")):  # a command that edits and commits may be recorded when it ends
-            began = utc(datetime.fromisoformat(time) - _LONGEST_COMMAND)
+        said = str(record.get("args", ""))
+        may_touch = not clues or record.keys() & {"changed", "reported", "files"} or any(clue in said for clue in clues)
+        if time < since or not may_touch or not ran_in(folder, record, or_above=True):
+            continue
+        if "git commit" in said:  # a command that edits and commits may be recorded when it ends
+            began = utc(datetime.fromisoformat(time) - _COMMIT_DELAY)
+        roots = _roots(folder, record)
         for operation in _operations(record, rules):
             if (path := _inside(operation.path, roots)) is None:
                 continue
@@ -73,6 +70,31 @@ def recorded_edits(
             for file in _files_meant(operation, files):
                 found[file].append(RecordedEdit(record["id"], time, began, operation))
     return found
+
+
+def ran_in(folder: ProjectFolder, record: Record, or_above: bool = False) -> bool:
+    """Report whether a step ran in the folder or in another checkout of its project, or does not say where it ran.
+
+    Args:
+        or_above: Count a step that ran anywhere, since it may name the folder's files by their full paths.
+    """
+    if folder.project not in (None, folder.places.of(record).project):
+        return False
+    return or_above or _inside(paths.resolve("", record.get("cwd", "")), _roots(folder, record)) is not None
+
+
+def span_of(journal: Journal, step: Record) -> tuple[float, float]:
+    """Return the times, in seconds since 1970, between which a step ran.
+
+    A transcript dates a call by its start. Hooks and `Session.record` date it by its end.
+    """
+    session = journal.steps(session=step["session"])
+    times = {id: datetime.fromisoformat(moment).timestamp() for id, moment in moments(session).items()}
+    own = times[step["id"]]
+    if "call_id" in step and step.get("via") != "hook":
+        return own, min([own + _LONGEST_COMMAND, *(time for time in times.values() if time > own)])
+    end = own + 1 if own.is_integer() else own
+    return max([own - _LONGEST_COMMAND, *(time for time in times.values() if time < own)]), end
 
 
 def carried_out(text: FileText, operation: FileOperation) -> tuple[FileText, list[Hunk]]:
@@ -99,9 +121,22 @@ def whole_text(lines: list[str]) -> FileText:
     return FileText([Line(line.rstrip("\r\n")) for line in lines], whole=True)
 
 
-def _may_touch(record: Record, names: set[str]) -> bool:
-    said = str(record.get("args", ""))
-    return bool(record.keys() & {"changed", "files"}) or any(word in said for word in (*_SWEEPS, *names))
+def _roots(folder: ProjectFolder, record: Record) -> list[str]:
+    """Return the ways in which a step may spell the folder: also as another clone, or as it was before a move."""
+    roots = [paths.resolve("", str(spelling)) for spelling in (folder.path, folder.path.resolve())]
+    place = folder.places.of(record)
+    if place.root and folder.is_checkout_of(record):
+        roots.append(paths.resolve(place.root, folder.checkout.prefix if folder.checkout else ""))
+    return roots
+
+
+def _unnamed_rewrites(record: Record, rules: Rules) -> Iterator[Alter]:
+    """Yield what a command may have rewritten without naming it: lock files, or whatever `make format` reaches."""
+    call = call_of(record, rules)
+    if call.does("install", "uninstall"):
+        yield from (Alter(paths.resolve(call.folder, name), "", how="generated") for name in lockfiles.WRITTEN)
+    elif call.runs and first_match(rules.replay["mends"], call.line[:LONGEST_LINE]):
+        yield Alter(call.folder, "", how="formatted")
 
 
 def _operations(record: Record, rules: Rules) -> Iterator[FileOperation]:
@@ -122,6 +157,8 @@ def _operations(record: Record, rules: Rules) -> Iterator[FileOperation]:
                 if isinstance(operation, FileOperation) and (operation.path not in seen or isinstance(operation, Copy)):
                     yield operation
             yield from exact
+            if not record.keys() & {"snapshot", "reported"}:
+                yield from _unnamed_rewrites(record, rules)
 
 
 def _inside(path: str, roots: list[str]) -> str | None:
@@ -136,7 +173,7 @@ def _files_meant(operation: FileOperation, files: Collection[str] | None) -> lis
     if files is None:
         return [path] if path and not paths.is_glob(path) else []
     if paths.is_glob(path):
-        return [file for file in files if fnmatchcase(file, path)]
+        return [file for file in files if paths.matches_glob(file, path)]
     if path not in files and isinstance(operation, Delete | Copy | Alter):
         return [file for file in files if not path or file.startswith(f"{path}/")]
     return [path] if path in files else []

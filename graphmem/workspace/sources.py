@@ -10,7 +10,6 @@ from graphmem.effects.rules import Rules
 MOST_FILES, MOST_CHARACTERS = 150, 1_500_000
 _LONGEST_FILE = 250_000  # characters
 _MOST_NAMESAKES = 4  # files for one word; the nearest are taken
-_BUILD_FILES = ("Makefile", "package.json", "pyproject.toml", "Cargo.toml", "go.mod", "conftest.py")
 _WORD = re.compile(r"[\w-]+")
 _PATH = re.compile(r"[\w.@+/\\-]+")
 
@@ -36,7 +35,7 @@ def files_named(text: str, files: Iterable[str]) -> list[str]:
 
 
 def relevant_texts(
-    error: str, files: list[str], changed: list[str], read: Callable[[str], str | None], rules: Rules
+    error: str, files: list[str], builds: list[str], changed: list[str], read: Callable[[str], str | None], rules: Rules
 ) -> dict[str, str]:
     """Return the texts of the files that the error names, of those that they name in turn, and of the changed ones.
 
@@ -49,8 +48,9 @@ def relevant_texts(
             is_index = paths.stem(file) in language.index
             by_word[paths.basename(paths.parent(file)) if is_index else paths.stem(file)].append(file)
     named = files_named(error, files)
-    builds = [file for file in files if file in _BUILD_FILES]
-    queue = deque([*named, *_mentioned(error, named[0] if named else "", by_word), *builds])
+    queue = deque(
+        [*named, *_mentioned(error, named[0] if named else "", by_word), *(file for file in builds if file in files)]
+    )
     fallback, texts, seen, room = deque(changed), dict[str, str](), set[str](), MOST_CHARACTERS
     while (queue or fallback) and len(texts) < MOST_FILES and room > 0:
         file = (fallback if fallback and (not queue or len(seen) % 3 == 2) else queue).popleft()

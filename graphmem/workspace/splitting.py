@@ -13,8 +13,6 @@ from graphmem.workspace.revision import FileVersions
 from graphmem.world.authorship import Claim, could_be_a_formatters, split_by_author
 from graphmem.world.file_text import Hunk
 
-_NEVER = "9999"
-
 Stage = tuple[str | None, Content | None]  # an author, and the file once that author's part is in
 Redact = Callable[[Content | None], Content | None]
 
@@ -26,6 +24,7 @@ class Authors:
         self._waiting = {path: list(edits) for path, edits in recorded.items()}
         self._claims: dict[str, list[Claim]] = defaultdict(list)
         self._redact = redact
+        self.rewriters: set[str] = set()  # the steps that were given hunks which their records do not show
         self.times = {edit.step: edit.time for edits in recorded.values() for edit in edits}
 
     def claim(self, path: str, versions: FileVersions, step: str, time: str) -> None:
@@ -44,9 +43,21 @@ class Authors:
         moves = (edit for edit in self._waiting[path] if isinstance(edit.operation, Copy) and edit.began <= until)
         return next((edit.step for edit in moves), None)
 
-    def stages(self, path: str, old: Content | None, new: Content | None, until: str = _NEVER) -> list[Stage]:
-        """Return the file's way from `old` to `new`, in order of time. What no step wrote by `until` comes last."""
+    def stages(
+        self,
+        path: str,
+        old: Content | None,
+        new: Content | None,
+        until: str,
+        may_have_rewritten: Callable[[RecordedEdit], bool],
+    ) -> list[Stage]:
+        """Return the file's way from `old` to `new`, in order of time. What no step wrote by `until` comes last.
+
+        Args:
+            may_have_rewritten: Says whether the timing fits a step that rewrites files without showing how.
+        """
         due = [edit for edit in self._due(path, until) if not isinstance(edit.operation, Saw) or edit.operation.whole]
+        due = [edit for edit in due if not isinstance(edit.operation, Alter) or may_have_rewritten(edit)]
         if not (due or self._claims[path]):
             return [(None, new)]
         if new is None or not (_has_lines(old) and _has_lines(new)):
@@ -68,6 +79,8 @@ class Authors:
                 owner = author or (unseen.step if unseen and is_unseens else None)
                 parts.append((owner, start, start + removed, real[1][new_start : new_start + added]))
                 start, new_start = start + removed, new_start + added
+        if unseen and any(owner == unseen.step for owner, *_ in parts):
+            self.rewriters.add(unseen.step)
         authors = sorted({part[0] for part in parts}, key=self.order)
         self._spend(path, [(author, lines) for author, *_, lines in parts])
         if not authors:  # an empty file was made, or only the mode changed
@@ -80,6 +93,11 @@ class Authors:
                     lines[start:end] = written
             stages.append((author, Content((old or new).mode, bytes_of(_joined(lines)))))
         return [*stages, (authors[-1], new)]
+
+    def last_edit(self, path: str) -> str:
+        """Return the time of the file's last recorded edit that no change has been given yet, or "" if it has none."""
+        edits = (edit for edit in self._waiting.get(path, ()) if not isinstance(edit.operation, Saw | Alter | Found))
+        return max((edit.time for edit in edits), default="")
 
     def order(self, author: str | None) -> tuple[bool, str, str]:
         return author is None, self.times.get(author or "", ""), author or ""
@@ -95,7 +113,7 @@ class Authors:
         for edit in reversed(due):
             operation = edit.operation
             deletes = isinstance(operation, Delete) or (isinstance(operation, Found) and operation.how == "deleted")
-            if deletes == is_deleted and isinstance(operation, Delete | Found | Copy | Alter | Write):
+            if deletes == is_deleted and isinstance(operation, Delete | Found | Copy | Write):
                 return edit.step
         return next((author for author, hunk in claims if is_deleted and not hunk.added and hunk.line == 1), None)
 

@@ -1,16 +1,17 @@
 """Make the journal's steps for what a look at the folder finds. Their ids are the same at every look."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from graphmem.effects.observed import SESSION_PREFIX
 from graphmem.journal import tombstones
-from graphmem.journal.checkout import locate
+from graphmem.journal.moving import anchored
 from graphmem.record import COMMIT, HAND_EDIT, FileChange, Record, opaque_id, utc
 from graphmem.workspace.commits import Commit
 from graphmem.workspace.git import Content
 from graphmem.workspace.project import ProjectFolder
+from graphmem.workspace.revision import FileVersions
 
 _MOST_FILES, _MOST_CHARACTERS = 300, 400_000  # in one commit's step
 _LONGEST_MESSAGE = 2000
@@ -18,12 +19,12 @@ _LONGEST_MESSAGE = 2000
 
 def session_of(folder: ProjectFolder) -> str:
     """Return the name of the session that holds all that was found in the folder."""
-    return SESSION_PREFIX + opaque_id(str(folder.path), folder.project)
+    return SESSION_PREFIX + opaque_id(anchored(folder.journal.folder, folder.path.resolve()), folder.project)
 
 
 def found_step(folder: ProjectFolder, id: str, tool: str, when: float, args: dict[str, Any]) -> Record:
     step = Record(id=id, session=session_of(folder), time=utc(when), tool=tool, args=args, origin="workspace")
-    step |= {"cwd": str(folder.path), **locate(str(folder.path))}
+    step |= folder.fields
     return step | {"project": folder.project} if folder.project else step
 
 
@@ -50,15 +51,23 @@ def unrecorded(folder: ProjectFolder, ids: Iterable[str]) -> list[str]:
     return [id for id, key in keys.items() if id not in known and key not in forgotten]
 
 
-def record_hand_edit(folder: ProjectFolder, path: str, old: Content | None, new: Content | None) -> str:
-    """Add a step for a change that no recorded step made, dated by when the file was saved. Return its id."""
+def record_hand_edit(folder: ProjectFolder, path: str, old: Content | None, new: Content | None, when: float) -> str:
+    """Add a step for a change that no recorded step made, and return its id."""
     redacted = [folder.without_secrets(content) for content in (old, new)]
     digests = [content and (content.mode, hashlib.blake2b(content.data).hexdigest()) for content in redacted]
     id = opaque_id(session_of(folder), HAND_EDIT, path, digests)
     if unrecorded(folder, [id]):
-        step = found_step(folder, id, HAND_EDIT, folder.modified(path), {"paths": [path]})
+        step = found_step(folder, id, HAND_EDIT, when, {"paths": [path]})
         folder.journal.append([step | {"changed": [folder.change(path, old, new)]}], imported=True)
     return id
+
+
+def record_rewrites(folder: ProjectFolder, step: str, files: Mapping[str, FileVersions]) -> None:
+    """Give a step the exact changes that it made without showing them, as a formatter or an installer does."""
+    if any(not known.keys() & {"reported", "changed"} for known in folder.journal.steps(ids=[step])):
+        some = list(files.items())[:_MOST_FILES]
+        changes = [folder.change(path, *versions) | {"path": str(folder.path / path)} for path, versions in some]
+        folder.journal.append([{"id": step, "reported": _bounded(changes)}], imported=True)
 
 
 def record_outside_changes(folder: ProjectFolder, witness: Record, changes: list[FileChange], before: float) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from graphmem.errors import GraphmemError
 from graphmem.journal import Journal
+from graphmem.journal.moving import anchored, followed
 from graphmem.record import FileChange, opaque_id
 from graphmem.workspace import scrubbing
 from graphmem.workspace.git import Content, Kind, Label, Repository
@@ -24,7 +25,7 @@ _COMMITS_IN_A_PACK = 500
 class Notes:
     """What one snapshot leaves for the next."""
 
-    folder: str
+    folder: str  # as `anchored` names it
     number: int = 0  # of the last commit; 0 before the first
     commits: int = 0
     looked: int = 0  # when the last snapshot began, in nanoseconds
@@ -37,6 +38,8 @@ class Notes:
     withheld: dict[str, tuple[str, str]] = field(default_factory=dict)
     rules_changed: bool = False
     interrupted: bool = False  # a snapshot did not finish, so what the next one finds may be any step's
+    running: dict[str, float] = field(default_factory=dict)  # commands that began just after a snapshot, and when
+    rest_until: float = 0  # hooks take no snapshot before this time, since the last one was slow
     pruning: bool = False  # erased text may still be among the objects
     redacted_by: str = ""  # the digest of the rules that every stored version has been through
 
@@ -61,13 +64,16 @@ class Store:
     @classmethod
     def of(cls, journal: Journal, folder: Path) -> "Store":
         real = folder.resolve()
-        return cls(journal, opaque_id(str(real)), real)
+        store = cls(journal, opaque_id(str(real)), real)
+        if store.repository.path.exists() or not journal.folder.resolve().is_relative_to(real):
+            return store
+        return next((moved for moved in cls.all(journal) if moved.folder == real), store)  # named after its old path
 
     @classmethod
     def all(cls, journal: Journal) -> "list[Store]":
         files = sorted(stores_folder(journal).glob("*/notes.json"))
         saved = {file.parent.name: _read_notes(file) for file in files}
-        return [cls(journal, name, Path(notes.folder), notes) for name, notes in saved.items()]
+        return [cls(journal, name, followed(journal.folder, notes.folder), notes) for name, notes in saved.items()]
 
     @cached_property
     def keeper(self) -> Keeper:
@@ -75,7 +81,7 @@ class Store:
 
     @contextmanager
     def locked(self, patience: float = PATIENCE) -> Iterator[None]:
-        """Keeps other threads and processes out, and reads the notes. SQLite has the standard library's only lock."""
+        """Keep other threads and processes out, and read the notes. SQLite has the standard library's only lock."""
         path = self.repository.path
         path.parent.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(path.with_suffix(".lock"), timeout=patience, isolation_level=None)) as lock:
@@ -85,6 +91,7 @@ class Store:
                 raise GraphmemError(f"{path}: cannot lock the snapshots: {error}") from error
             saved = path / "notes.json"
             self.notes = _read_notes(saved) if saved.exists() else Notes(str(self.folder))
+            self.notes.folder = anchored(self._journal.folder, self.folder)
             if self.notes.interrupted:
                 for stale in (*path.glob("*.lock"), *path.glob("refs/heads/*.lock")):
                     stale.unlink()

@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from graphmem.errors import BadInput
@@ -12,38 +12,70 @@ from graphmem.journal import Journal
 from graphmem.record import FileChange, Record, opaque_id
 from graphmem.workspace import ignoring, looking
 from graphmem.workspace.diffs import described
-from graphmem.workspace.git import Content
+from graphmem.workspace.git import Content, TooSlow
+from graphmem.workspace.package_watch import INSTALLERS, PackageWatch
 from graphmem.workspace.store import PATIENCE, Store
 
 _MOST_FILES = 500  # in one record
 _MOST_RECENT = 20
 _MOST_CHARACTERS = 1_000_000  # of diffs in one record
+_LONGEST_COMMAND = 600  # seconds, after which one that never ended is taken to have been refused
+_SLOW, _REST = 1.0, 60  # a snapshot that needs so many seconds of CPU is followed by a rest so many times as long
+
+
+class _Resting(Exception):
+    """No snapshot is taken now, since the last one was slow."""
 
 
 class Watch:
-    """Any number of threads and processes may watch the same folder."""
+    """A watched folder. Any number of threads and processes may watch the same one.
 
-    def __init__(self, journal: Journal, folder: str | os.PathLike[str], patience: float = PATIENCE) -> None:
-        self._journal, self._patience = journal, patience
+    Args:
+        patience: Seconds to wait for another's snapshot.
+        time_limit: Seconds for one's own. With a limit, a slow snapshot is also followed by a rest from them.
+    """
+
+    def __init__(
+        self,
+        journal: Journal,
+        folder: str | os.PathLike[str],
+        patience: float = PATIENCE,
+        time_limit: float | None = None,
+    ) -> None:
+        self._journal, self._patience, self._time_limit = journal, patience, time_limit
         self.folder = Path(os.path.abspath(Path(folder).expanduser()))  # noqa: PTH100 (steps spell it with its links)
         self._store = Store.of(journal, self.folder)
 
     def begin(self, session: str) -> None:
-        """A session that took the last step may be opened again just to record its next, whose changes must wait."""
+        """Snapshot as a session opens, unless it took the last step: it may be back only to record its next."""
         with self._store.locked(self._patience):
             carries_on = self._store.notes.session == opaque_id(session) and self.folder.is_dir()
         if not carries_on:
             self.between_steps()
 
     def between_steps(self) -> None:
-        """Whatever has changed since the last step came from outside. The ignore rules are read anew."""
-        with self._snapshot(read_rules=True) as files:
+        """Record whatever has changed since the last step as coming from outside, and read the ignore rules anew."""
+        with suppress(_Resting), self._snapshot(read_rules=True) as files:
             self._from_outside(files)
+            PackageWatch(self._store).note()
 
-    def after(self, steps: Sequence[Record]) -> None:
+    def before_command(self, key: str) -> None:
+        """Snapshot just before a command runs, so that what `after` finds under the same key is the command's work."""
+        store = self._store
+        with store.locked(self._patience):
+            if any(time.time() - began < _LONGEST_COMMAND for began in store.notes.running.values()):
+                return  # what has changed may be the work of that other command
+        with suppress(_Resting), self._snapshot() as files:
+            self._from_outside(files)
+            store.notes.running = {key: time.time()}
+
+    def after(self, steps: Sequence[Record], key: str = "") -> None:
         """Snapshot the folder after steps that are already in the journal, and complete their records."""
-        with self._snapshot() as files:
+        with suppress(_Resting), self._snapshot() as files:
             store, shares = self._store, _shared_out(files, steps)
+            was_announced = store.notes.running.pop(key, None) is not None
+            if any("role" in step for step in steps):  # a command that was refused is never heard of again
+                store.notes.running = {}
             self._from_outside(shares.get(None, {}))
             records = []
             for step in steps:
@@ -58,8 +90,12 @@ class Watch:
                     record["changed"] = _within_limits(changed)
                 store.notes.step, store.notes.session = step["id"], opaque_id(step["session"])
                 record["snapshot"] = {"folder": str(self.folder), "store": store.name, "state": store.notes.number}
+                if was_announced:
+                    record["snapshot"]["also_before"] = True
                 records.append(record)
             self._journal.append(records, imported=True)
+            if any(word in _said(step) for step in steps for word in INSTALLERS):
+                PackageWatch(store).note()
 
     def left_out(self) -> dict[str, str]:
         with self._store.locked():
@@ -67,13 +103,13 @@ class Watch:
 
     @contextmanager
     def _snapshot(self, read_rules: bool = False) -> Iterator[dict[str, Content | None]]:
-        """Gives the changed files, for the block to commit."""
+        """Yield the changed files, for the block to commit."""
         store = self._store
         if not self.folder.is_dir():
             raise BadInput(f"{self.folder}: only a folder can be watched, and this is not one")
         if store.folder.is_relative_to(self._journal.folder.resolve()):
             raise BadInput(f"{self.folder}: the memory's own folder cannot be watched")
-        with store.locked(self._patience):
+        with store.locked(self._patience), self._within_limit():
             notes, began = store.notes, time.time_ns()
             if not notes.number:
                 store.repository.create()
@@ -92,6 +128,31 @@ class Watch:
                 self._from_outside(found.changed)
             yield {} if was_interrupted else found.changed
             notes.interrupted, notes.looked = False, began
+            store.save()
+
+    @contextmanager
+    def _within_limit(self) -> Iterator[None]:
+        """Keep snapshots to a small share of an agent's time, however large the folder is."""
+        store, notes = self._store, self._store.notes
+        if self._time_limit is None:
+            notes.rest_until = 0
+            yield
+            return
+        if time.time() < notes.rest_until:
+            notes.interrupted = True  # so the next snapshot does not give this step's changes to another
+            store.save()
+            raise _Resting
+        store.repository.deadline, before, is_first = time.monotonic() + self._time_limit, _cpu_time(), not notes.number
+        try:
+            yield
+        except TooSlow:
+            notes.interrupted, notes.rest_until = True, time.time() + _REST * self._time_limit
+            store.save()
+            raise
+        finally:
+            store.repository.deadline = None
+        if (spent := _cpu_time() - before) > _SLOW and not is_first:
+            notes.rest_until = time.time() + _REST * spent
             store.save()
 
     def _read_rules(self) -> None:
@@ -117,7 +178,7 @@ class Watch:
 def _shared_out(
     files: Mapping[str, Content | None], steps: Sequence[Record]
 ) -> dict[str | None, dict[str, Content | None]]:
-    """By step, or None for no step. Of several actions that end together, a file goes to the only one that names it."""
+    """Return the files by step, or under None. Of actions that end together, the only one to name a file gets it."""
     actions = {step["id"]: step for step in steps if "tool" in step}
     if len(actions) <= 1:
         return {next(iter(actions), None): dict(files)}
@@ -127,6 +188,10 @@ def _shared_out(
         naming = [step for step, text in said.items() if path.rpartition("/")[2] in text]
         shares.setdefault(naming[0] if len(naming) == 1 else None, {})[path] = content
     return shares
+
+
+def _cpu_time() -> float:
+    return sum(os.times()[:4])  # git's too
 
 
 def _said(step: Record) -> str:

@@ -1,8 +1,8 @@
 """What is done for one event: record it, read the transcript if due, brief a new context, advise on a failure."""
 
-from graphmem.errors import BadInput
+from graphmem.errors import BadInput, GraphmemError
 from graphmem.formats.hosts import Hosts
-from graphmem.integrations.hooks import failures, watching
+from graphmem.integrations.hooks import failures, last_error, watching
 from graphmem.integrations.hooks.accounts import records_of
 from graphmem.integrations.hooks.events import Event
 from graphmem.integrations.hooks.marks import BEHIND, COMPRESSED, PROMPT_DUE, Marks
@@ -18,7 +18,10 @@ _TO_BRIEF = 6.0  # the same for a working set, which may have a whole session to
 def handle(journal: Journal, event: Event) -> str | None:
     """Returns a note for the agent, if there is one."""
     steps, marks = _record(journal, event), Marks(journal)
-    watching.snapshot(journal, event, steps)
+    try:
+        watching.snapshot(journal, event, steps)
+    except (GraphmemError, OSError) as error:  # the agent still gets its briefing or advice
+        last_error.keep(journal.folder, event.host, error)
     if event.kind in ("reply", "pause", "start"):
         _read_transcripts(journal, event)
     if event.kind in ("start", "prompt", "compress"):

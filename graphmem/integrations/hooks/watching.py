@@ -1,4 +1,4 @@
-"""Snapshots after the steps that hooks record, in the folders that `graphmem watch` has named."""
+"""Take snapshots around the steps that hooks record, in the folders that `graphmem install` or `watch` has named."""
 
 import json
 from pathlib import Path
@@ -6,33 +6,42 @@ from pathlib import Path
 from graphmem.errors import BadInput
 from graphmem.integrations.hooks.events import Event
 from graphmem.journal import Journal
+from graphmem.journal.files import write_file
+from graphmem.journal.moving import anchored, followed
 from graphmem.record import Record
 
 _FILE = "watching.json"  # scope → folders
 _PATIENCE = 5.0  # seconds to wait for another hook's snapshot
+_TIME_LIMIT = 10.0  # seconds for one's own
 
 
-def folders(journal: Journal) -> list[str]:
-    return _all(journal).get(journal.scope, [])
+def folders(journal: Journal) -> list[Path]:
+    """Return the watched folders, where they are now."""
+    return [followed(journal.folder, saved) for saved in _all(journal).get(journal.scope, [])]
 
 
 def turn(journal: Journal, folder: Path, on: bool) -> None:
-    others = [other for other in folders(journal) if other != str(folder)]
-    draft = (journal.folder / _FILE).with_suffix(".draft")
-    draft.write_text(json.dumps(_all(journal) | {journal.scope: others + [str(folder)] * on}, indent=2))
-    draft.replace(journal.folder / _FILE)
+    """Start or stop watching a folder."""
+    watched = [other for other in folders(journal) if other != folder] + ([folder] if on else [])
+    saved = _all(journal) | {journal.scope: [anchored(journal.folder, place) for place in watched]}
+    write_file(journal.folder / _FILE, json.dumps(saved, indent=2).encode())
 
 
 def snapshot(journal: Journal, event: Event, steps: list[Record]) -> None:
-    """Call it once the event's steps are in the journal. With nothing watched, it only looks for one file."""
-    if not (watched := folders(journal)) or not (steps or event.name == "SessionStart"):
+    """Snapshot the event's folder, once its steps are in the journal. With nothing watched, only look for one file."""
+    if not (watched := folders(journal)) or not (steps or event.kind in ("start", "before")):
         return
     here = Path(event.cwd or "").resolve()
-    if folder := max((folder for folder in watched if here.is_relative_to(Path(folder).resolve())), default=None):
+    if folder := max((folder for folder in watched if here.is_relative_to(folder.resolve())), default=None):
         from graphmem.workspace.watch import Watch
 
-        watch = Watch(journal, folder, _PATIENCE)
-        watch.after(steps) if steps else watch.between_steps()
+        watch = Watch(journal, folder, _PATIENCE, _TIME_LIMIT)
+        if event.kind == "before":
+            watch.before_command(event.call_key)
+        elif steps:
+            watch.after(steps, event.call_key)
+        else:
+            watch.between_steps()
 
 
 def _all(journal: Journal) -> dict[str, list[str]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphmem.errors import BadInput
-from graphmem.integrations.hooks.events import HOSTS, PROJECT_VARIABLES
+from graphmem.integrations.hooks.events import HOSTS, PROJECT_VARIABLES, SHELL_TOOLS
 from graphmem.integrations.install.settings import Settings
 from graphmem.journal.default_folder import movable
 
@@ -140,7 +140,8 @@ def _python(host: str, root: Path) -> list[str]:
 def _group(host: str, event: str, command: str) -> dict[str, Any]:
     timeout = 3 if (host, event) == ("codex", "SessionEnd") else LAYOUTS[host].timeout  # the most that Codex allows
     kind = HOSTS[host][event]
-    matcher = {"matcher": _MATCHERS[kind]} if kind in _MATCHERS else {}
+    matchers = _MATCHERS | {"before": SHELL_TOOLS[host]}  # other tools say themselves what they change
+    matcher = {"matcher": matchers[kind]} if kind in matchers else {}
     return matcher | {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
 
 
