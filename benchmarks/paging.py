@@ -14,7 +14,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from graphmem import Memory
 from graphmem.formats.detection import detect, entries
@@ -25,6 +25,7 @@ from graphmem.formats.source import values
 LONG = 40_000  # tokens
 CACHE_READ, CACHE_WRITE = 0.1, 1.25  # of the price of plain input
 KINDS = ("line", "name", "repeat")
+KEEP_LAST = (3, 10)  # LangChain's and Anthropic's context editing keep 3
 Message = dict[str, Any]
 
 
@@ -60,6 +61,15 @@ def size(message: Message) -> float:
 
 
 def written(message: Message) -> str:
+    return "\n".join(
+        [message["content"], *(in_json(call["function"]["arguments"]) for call in message.get("tool_calls", []))]
+    )
+
+
+@cache
+def in_json(text: str) -> str:
+    """Return the strings in some JSON, a line each."""
+
     def strings(value: Any) -> Iterator[str]:
         if isinstance(value, dict | list):
             for item in value.values() if isinstance(value, dict) else value:
@@ -67,8 +77,7 @@ def written(message: Message) -> str:
         elif isinstance(value, str):
             yield value
 
-    arguments = [json.loads(call["function"]["arguments"]) for call in message.get("tool_calls", [])]
-    return "\n".join([message["content"], *strings(arguments)])
+    return "\n".join(strings(json.loads(text)))
 
 
 def pieces(text: str) -> set[tuple[str, str]]:
@@ -79,57 +88,44 @@ def pieces(text: str) -> set[tuple[str, str]]:
     return {("line", line) for line in lines if len(line) >= 30} | {("name", name) for name in (*names, *files)}
 
 
-class Use(NamedTuple):
-    """The model used text that only these earlier results, by their indexes, had shown."""
-
-    kind: str
-    text: str
-    sources: tuple[int, ...]
-
-
-def uses(messages: list[Message]) -> dict[int, list[Use]]:
-    """By the index of the model's turn, from the transcript alone. Getting a result again, word for word, is a use."""
-    shown, said, found, turn = defaultdict(list), set(), defaultdict(list), 0
+def uses(messages: list[Message]) -> dict[int, set[tuple[str, str]]]:
+    """Return, by the index of the model's turn, the earlier text that it used. Getting a result again is a use."""
+    seen, found, turn, results = set(), defaultdict(set), 0, {}
     for index, message in enumerate(messages):
-        if message["role"] == "tool":
-            whole = "repeat", message["content"]
-            if len(whole[1]) > 500 and (earlier := tuple(source for source in shown[whole] if source < turn)):
-                found[turn].append(Use(*whole, earlier))
-            for piece in pieces(message["content"]) | {whole}:
-                shown[piece].append(index)
-            continue
-        new = pieces(written(message)) - said
-        said |= new
+        own = pieces(written(message))
         if message["role"] == "assistant":
-            turn = index
-            found[turn] += [Use(*piece, tuple(shown[piece])) for piece in new if shown[piece]]
+            found[turn := index] = own & seen
+        elif (
+            message["role"] == "tool"
+            and len(text := message["content"]) > 500
+            and results.setdefault(text, index) < turn
+        ):
+            found[turn].add(("repeat", text))
+        seen |= own
     return found
 
 
 class Replay:
     def __init__(self, messages: list[Message]) -> None:
         self.messages, self._uses = messages, uses(messages)
-        self._sizes = list(map(size, messages))
         self.turns = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
-        self.keeping_last = cache(lambda count: self.score(self._keep_last(count)))
 
     def score(self, requests: Iterable[list[Message]], budget: float = 0) -> Counter[str]:
         """A request is read from the cache as far as it repeats the one before. A fault is a turn that lacks a text."""
         totals, before = Counter[str](), []
-        for request in requests:
-            sizes = [
-                n if new is old else size(new) for new, old, n in zip(request, self.messages, self._sizes, strict=False)
-            ]
-            same = next((index for index, old in enumerate(before) if old != request[index]), len(before))
-            lacking = {
-                use.kind
-                for use in self._uses[len(request)]
-                if not any(use.text in request[source]["content"] for source in use.sources)
-            }
+        for turn, request in zip(self.turns, requests, strict=True):
+            sizes, shown = list(map(size, request)), "\n".join(map(written, reversed(request)))
+            same = next((n for n, old in enumerate(before) if request[n : n + 1] != [old]), len(before))
+            lacking = {kind for kind, text in self._uses[turn] if text not in shown}
             totals.update(lacking, turns=1, faults=bool(lacking), batches=same < len(before), over=sum(sizes) > budget)
             totals.update(context=sum(sizes), cost=CACHE_READ * sum(sizes[:same]) + CACHE_WRITE * sum(sizes[same:]))
             totals["peak"], before = max(totals["peak"], sum(sizes)), request
         return totals
+
+    def must_stay(self, turn: int) -> float:
+        """Return the size of a request's user and system messages, and of its newest exchange."""
+        newest = max((earlier for earlier in self.turns if earlier < turn), default=0)
+        return sum(size(m) for n, m in enumerate(self.messages[:turn]) if m["role"] == "user" or n >= newest)
 
     def paged(self, budget: int, seconds: list[float]) -> Iterator[list[Message]]:
         with (
@@ -143,16 +139,7 @@ class Replay:
                 seconds.append(time.process_time() - start)
                 yield request
 
-    def keep_last_at(self, measure: str, amount: float) -> Counter[str]:
-        """The baseline with N set, for this transcript, so that the measure is equal: between two, by interpolation."""
-        count = 1
-        while count < len(self.messages) and self.keeping_last(count + 1)[measure] <= amount:
-            count += 1
-        low, high = self.keeping_last(count), self.keeping_last(count + 1)
-        share = max(0, amount - low[measure]) / (high[measure] - low[measure] or 1)
-        return Counter({name: low[name] + (high[name] - low[name]) * min(share, 1) for name in low | high})
-
-    def _keep_last(self, count: int) -> Iterator[list[Message]]:
+    def keep_last(self, count: int) -> Iterator[list[Message]]:
         """Older results of over 500 characters become a short placeholder, once the model has seen them."""
         results = [index for index, message in enumerate(self.messages) if message["role"] == "tool"]
         request = list(self.messages)
@@ -170,25 +157,23 @@ def main(folder: Path, half: str | None, budget: int) -> None:
     chosen = {"first": long[::2], "second": long[1::2], None: long}[half]
     rows, seconds, cheaper = defaultdict[str, Counter[str]](Counter), list[float](), []
     for replay in map(Replay, chosen):
-        whole = replay.score(replay.messages[:turn] for turn in replay.turns)
+        whole = replay.score((replay.messages[:turn] for turn in replay.turns), budget)
         ours = replay.score(replay.paged(budget, seconds), budget)
         rows["no paging"].update(whole)
         rows["graphmem"].update(ours)
-        rows["last N, same mean"].update(replay.keep_last_at("context", ours["context"]))
-        rows["last N, same peak"].update(replay.keep_last_at("peak", ours["peak"]))
-        for turn in replay.turns:
-            rows["graphmem"]["hopeless"] += sum(size(m) for m in replay.messages[:turn] if m["role"] != "tool") > budget
+        for count in KEEP_LAST:
+            rows[f"last {count} results"].update(replay.score(replay.keep_last(count), budget))
+        rows["graphmem"]["hopeless"] += sum(replay.must_stay(turn) > budget for turn in replay.turns)
         cheaper.append(ours["cost"] / whole["cost"])
     turns = rows["graphmem"]["turns"]
     print(f"{len(chosen)} transcripts, {turns} turns, a budget of {budget:,} tokens")
-    print(f"{'':18}", *(f"{name:>7}" for name in ("peak", "mean", "cost", "batches", "faults", *KINDS)))
+    print(f"{'':18}", *(f"{name:>7}" for name in ("peak", "mean", "over", "cost", "batches", "faults", *KINDS)))
     for name, row in rows.items():
-        sizes = f"{row['peak'] / len(chosen):7,.0f} {row['context'] / turns:7,.0f}"
+        sizes = f"{row['peak'] / len(chosen):7,.0f} {row['context'] / turns:7,.0f} {row['over'] / turns:7.1%}"
         counts = (f"{row[count]:7.0f}" for count in ("batches", "faults", *KINDS))
         print(f"{name:18} {sizes} {row['cost'] / rows['no paging']['cost']:7.2f}", *counts)
     print(f"cost of the median transcript: {statistics.median(cheaper):.2f}")
-    print(f"turns over budget: {rows['graphmem']['over'] / turns:.0%}")
-    print(f"turns whose messages and calls alone are over it: {rows['graphmem']['hopeless'] / turns:.0%}")
+    print(f"turns whose prompts and newest exchange alone are over: {rows['graphmem']['hopeless'] / turns:.1%}")
     print(f"CPU for a turn: median {statistics.median(seconds) * 1e3:.0f} ms, most {max(seconds) * 1e3:.0f} ms")
 
 

@@ -371,7 +371,7 @@ class Memory:
             return procedures(graph, self._project, self._embedder)
 
     def page(self, messages: Iterable[Any], budget: int = 20_000, session: str | None = None) -> list[Any]:
-        """The same conversation, with cold results stored and replaced by stubs.
+        """Return the conversation with old results, arguments and exchanges stored and replaced by stubs.
 
         It may be in the form of OpenAI, Anthropic, LangChain or pydantic-ai.
 
@@ -382,6 +382,11 @@ class Memory:
         from graphmem.context.paging import page
 
         return page(self._journal, messages, budget, session, self._project)
+
+    def _paged_text(self, reference: str) -> str:
+        from graphmem.journal.spans import paged_text
+
+        return paged_text(self._journal, reference, lambda records: {step.id for step in self._visible(records)})
 
     def _apply_new_rules(self) -> None:
         """Redact the journal and snapshots again if the rules have changed, and drop what was derived from them."""

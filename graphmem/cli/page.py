@@ -52,7 +52,7 @@ def page(
     if done.shortfall:
         warn(f"graphmem: {done.shortfall}")
         raise typer.Exit(_OVER_BUDGET)
-    warn(f"{done.tokens:,} tokens, with {done.stubs:,} result{'s' * (done.stubs != 1)} paged out.")
+    warn(f"{done.tokens:,} tokens, with {done.stubs:,} {'stub' if done.stubs == 1 else 'stubs'}.")
 
 
 def _json_in(data: bytes, name: str) -> Any:

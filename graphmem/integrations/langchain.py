@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from itertools import takewhile
-from typing import Annotated, Any, NotRequired, TypeGuard
+from typing import Annotated, Any, NotRequired, TypeGuard, cast
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
 from langchain.agents.middleware.types import PrivateStateAttr
@@ -16,6 +16,8 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
 from graphmem.context.paging import paged
+from graphmem.context.paging.conversation import Message
+from graphmem.context.paging.thinking import without_thinking
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.integrations.hooks.advice import advise
 from graphmem.journal.own_output import as_note
@@ -36,6 +38,7 @@ _SECONDS = 2  # for catching the graph up, before a failed step goes back with n
 
 class _State(AgentState[Any]):
     graphmem_working_set: NotRequired[Annotated[str, PrivateStateAttr]]
+    graphmem_earlier_replies: NotRequired[Annotated[list[str | None], PrivateStateAttr]]  # ids, from before that set
 
 
 class GraphmemMiddleware(AgentMiddleware[Any, Any]):
@@ -46,7 +49,7 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
         budget: The most tokens in one answer of a tool.
         advise: When a step fails and the history has a good suspect, add a short trace to its result.
         prefetch: The most tokens of earlier experience that are added to the system prompt. By default, none.
-        page: The tokens of messages past which cold results are sent as stubs. By default all are sent.
+        page: The tokens of messages past which old ones are sent as stubs. By default all are sent.
     """
 
     state_schema = _State
@@ -69,14 +72,16 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
             StructuredTool.from_function(tool, handle_validation_error=str) for tool in memory.tools(budget=budget)
         ]
 
-    def before_agent(self, state: Any, runtime: Any) -> dict[str, str] | None:
+    def before_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
         asked = list(takewhile(lambda message: isinstance(message, HumanMessage), reversed(state["messages"])))[::-1]
         task, update = "\n".join(message.text for message in asked).strip(), None
         # Once for a thread, since a new system prompt would void the provider's cache of all that follows it.
         if self._prefetch and task and "graphmem_working_set" not in state:
             with _only_logged("Nothing was prefetched"):
                 found = self._memory.prefetch(task, max(self._prefetch - _FRAME, 1))
-                update = {"graphmem_working_set": as_note(str(found)) if found else ""}
+                replies = [message.id for message in state["messages"] if isinstance(message, AIMessage)]
+                note = as_note(str(found)) if found else ""
+                update = {"graphmem_working_set": note, "graphmem_earlier_replies": replies}
         for message in asked:
             self._say(state, "user", message)
         return update
@@ -96,7 +101,7 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
             raise
         return self._recorded(request, result)
 
-    async def abefore_agent(self, state: Any, runtime: Any) -> dict[str, str] | None:
+    async def abefore_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
         return await asyncio.to_thread(self.before_agent, state, runtime)
 
     async def awrap_model_call(
@@ -123,6 +128,10 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
             own = request.system_message
             system = own.model_copy(update={"content": _with_note(own.content, str(note))}) if own else None
             request = request.override(system_message=system or SystemMessage(str(note)))
+        # Claude's thinking is bound to the system prompt too, which may have been another when these were made.
+        if earlier := set(cast(list[str | None], request.state.get("graphmem_earlier_replies", []))):
+            kept = (without_thinking(Message(old)) if old.id in earlier else Message(old) for old in request.messages)
+            request = request.override(messages=[message.given for message in kept if message])
         if self._page and not any(self._is_own(tool) and tool.name == FETCH for tool in request.tools):
             _log.warning("Nothing was paged out: the model is not offered graphmem's %s, to get it back", FETCH)
         elif self._page:

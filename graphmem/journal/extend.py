@@ -15,6 +15,7 @@ from graphmem.journal import Journal
 from graphmem.journal.alignment import align
 from graphmem.journal.own_output import Echoes
 from graphmem.journal.redaction import is_same_step, same_but_for_secrets
+from graphmem.journal.spans import with_arguments_restored
 from graphmem.journal.stubs import stub_in
 from graphmem.record import Record, checked, mark_of, opaque_id
 
@@ -27,6 +28,7 @@ def extend(journal: Journal, session: str, project: str | None, messages: Iterab
 def add_steps(journal: Journal, session: str, project: str | None, steps: list[Record]) -> list[str]:
     """`extend`, for the steps that `steps_in` found."""
     context = checked({"session": session, "project": project})
+    steps = [whole for step in steps if (whole := with_arguments_restored(journal, step))]
     with journal.transaction():
         stored, now = journal.outline(session), checked({"time": datetime.now(UTC)})
         given, results = _without_strays(list(_with_marks(journal, session, steps, stored)), stored)

@@ -1,4 +1,4 @@
-"""What stands in a conversation for a result that was paged out. The journal must know one, so as never to store it."""
+"""The text that stands in a conversation for what was paged out. The journal recognises it, and never stores it."""
 
 import json
 import re
@@ -7,13 +7,13 @@ from typing import NamedTuple
 FETCH = "read_result"  # the tool that a stub names
 _STUB = re.compile(
     r'\[graphmem paged out (\d{1,9}) tokens: .{0,200}\. To get them back: read_result\(step=(".*")\)\.'
-    r"(?: Names in them: ([\w .-]+))?\](?:\n\[\w+\])*"  # media stay beside a stub, and read as their kind
+    r"(?: Names in them: ([\w .-]+))?\](?:\n\[\w+\])*"  # media beside a stub read as their kind
 )
 
 
 class Stub(NamedTuple):
     tokens: int  # of the text that it replaced
-    step: str
+    step: str  # an id, or a span
     names: tuple[str, ...] = ()
 
     def text(self, what: str) -> str:
@@ -28,8 +28,22 @@ class Stub(NamedTuple):
         return f"[graphmem paged out {self.tokens} tokens: {' '.join(what.split())}. {way_back}{names}]"
 
 
+def span(first: str, last: str) -> str:
+    """Name a session's steps from one to another, each with its call as well as its result."""
+    return f"{first}..{last}"
+
+
+def ends_of(reference: str) -> list[str]:
+    """Return the ids in a span, or the one id.
+
+    >>> ends_of(span("a", "b")), ends_of("a")
+    (['a', 'b'], ['a'])
+    """
+    return reference.split("..", 1)
+
+
 def stub_in(result: str) -> Stub | None:
-    """The stub, if the result is nothing else."""
+    """Return the stub, if the result is nothing else."""
     if not (match := _STUB.fullmatch(result)):
         return None
     try:

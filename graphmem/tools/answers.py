@@ -72,11 +72,8 @@ def whole(step: Step, offset: int, budget: int) -> str:
     return _page(_heading(step), text, offset, budget)
 
 
-def as_stored(step: Step, offset: int, budget: int) -> str:
-    """Unquoted, so that an edit can copy from it. The pages join up to the whole text."""
-    text = step.text if step.observation is None else step.observation
-    if text is None:
-        raise BadInput(f"the step {clip(step.id, _NAME)} has no result")
+def as_stored(text: str, offset: int, budget: int) -> str:
+    """Return a page of a text, unquoted so that an edit can copy from it. The pages join up to the whole."""
     _check_offset(offset, text)
 
     def heading(end: int) -> str:

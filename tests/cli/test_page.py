@@ -8,14 +8,15 @@ from paging.chats import chat, noise, out, results, step_of
 def test_a_request_is_paged_and_a_result_shown_again(graphmem, project, encoding):
     (project / "request.json").write_text(json.dumps({"model": "m", "messages": chat(noise(12))}), encoding)
     done = graphmem("page", "request.json", "--budget", 4000)
-    assert done.json["model"] == "m" and f"with {len(out(done.json['messages']))} results paged out" in done.err
+    assert done.json["model"] == "m" and f"with {len(out(done.json['messages']))} stubs." in done.err
     assert graphmem("show", step_of(results(done.json["messages"])[0]), "--json").json["observation"] == noise(1)[0][2]
 
 
 def test_an_unmet_budget_has_a_status_of_its_own(graphmem, project):
     (project / "chat.json").write_text(json.dumps(chat(noise(3))))
     done = graphmem("page", "chat.json", "--budget", 100)
-    assert done.status == 3 and "over its budget of 100" in done.err and out(json.loads(done.out)) == {0, 1}
+    assert done.status == 3 and "over its budget of 100" in done.err
+    assert len(paged := json.loads(done.out)) == 5 and out(paged) == {0}
 
 
 @pytest.mark.parametrize(

@@ -146,6 +146,16 @@ def test_a_thread_gets_one_working_set_in_its_system_prompt(memory, invoke, prom
     assert "check.sh" in first.text and len(first.text.removeprefix("Be brief.\n\n").encode()) <= 4 * 300
 
 
+@pytest.mark.parametrize("has_checkpointer", [False, True])
+def test_thinking_is_not_sent_under_a_system_prompt_that_it_was_not_made_under(memory, invoke, has_checkpointer):
+    thought = AIMessage([{"type": "thinking", "thinking": "Hm.", "signature": "x"}, {"type": "text", "text": "One."}])
+    model, saver = Scripted(messages=iter([thought, "Two."])), InMemorySaver() if has_checkpointer else None
+    agent = create_agent(model, middleware=[GraphmemMiddleware(memory, prefetch=300)], checkpointer=saver)
+    history = invoke(agent, "hello", THREAD)
+    invoke(agent, {"messages": [*history, ("user", "again")]}, THREAD)
+    assert model.requests[1][-2].content == thought.content[0 if has_checkpointer else 1 :]
+
+
 @tool(response_format="content_and_artifact")
 def read_file(path: str):
     """Read a file."""

@@ -83,6 +83,11 @@ def out(messages):
     return {number for number, result in enumerate(results(messages)) if is_stub(result)}
 
 
+def is_shown(messages, call):
+    """Whether a call's result is there in full."""
+    return call[2] in results(messages)
+
+
 def tokens(messages):
     return len(json.dumps(messages, ensure_ascii=False).encode()) / 4
 

@@ -6,10 +6,11 @@ import sys
 from itertools import pairwise
 
 import pytest
-from paging.chats import SHAPES, bash, chat, edit, filler, noise, out, read, results, step_of, tokens, turns
+from paging.chats import SHAPES, bash, chat, edit, filler, is_shown, noise, out, read, results, step_of, tokens, turns
 
 from graphmem import Memory
 from graphmem.errors import BadInput
+from graphmem.journal.redaction import same_but_for_secrets
 
 pytestmark = pytest.mark.filterwarnings("error:graphmem")
 FAILURE = 'Traceback (most recent call last):\n  File "shop/app.py", line 1, in <module>\nKeyError: pool\n'
@@ -26,18 +27,19 @@ def test_a_conversation_that_fits_is_only_recorded(memory):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_whole_lists_paged_lists_and_one_call_agree_and_keep_the_cache(tmp_path, shape):
+def test_whole_lists_and_paged_lists_agree_and_keep_the_cache(tmp_path, shape):
     secret = read("keys.env", "GITHUB_TOKEN=ghp_" + "a1B2" * 9 + "\n")
     calls = [secret, read("app.py"), edit("app.py"), *map(named, range(27))]
-    with Memory(tmp_path / "a") as whole, Memory(tmp_path / "b") as passed, Memory(tmp_path / "c") as once:
+    with Memory(tmp_path / "a") as whole, Memory(tmp_path / "b") as passed:
         history, paged, sent = [], [], []
         for turn in turns(calls, shape, together=2):
             history += turn
             paged = passed.page(paged + turn, 16_000)
             assert paged == whole.page(history, 16_000) and tokens(paged) <= 16_000
             sent.append(paged)
-        assert paged == once.page(history, 16_000) == once.page(paged, 16_000)
-        assert [step.observation for step in passed.steps()] == [step.observation for step in whole.steps()]
+        assert paged == whole.page(paged, 16_000) == passed.page(history, 16_000)
+        stored = [str([step.observation for step in memory.steps()]) for memory in (passed, whole)]
+        assert same_but_for_secrets(*stored)
     assert len(out(paged)) > 15 and " helper_0_9 " in json.dumps(paged)
     assert sum(later[: len(earlier)] != earlier for earlier, later in pairwise(sent)) <= 4
     for earlier, later in pairwise(sent):
@@ -70,13 +72,13 @@ def test_a_result_stays_warm_while_the_model_takes_names_from_it(memory, is_know
 def test_a_batch_takes_cold_output_before_a_larger_and_older_read(memory):
     logs = [bash(f"./job{n}.sh", filler(f"job{n}", 25)) for n in range(8)]
     messages = chat([read("app.py", filler("more")), *logs, *[bash("true", "")] * 4, *noise(1)])
-    assert out(memory.page(messages, int(tokens(messages)) - 100)) == set(range(1, 9))
+    assert out(memory.page(messages, int(tokens(messages)) - 100)) == set(range(1, 7))
 
 
 def test_warm_reads_keep_part_of_the_room_that_messages_leave(memory):
     messages = [{"role": "user", "content": filler("pasted", 400)}, *chat(noise(7))]
     paged = memory.page(messages, 10_000)
-    assert out(paged) == set(range(4)) and 7500 < tokens(paged) < 8500
+    assert out(paged) == set(range(3)) and 8000 < tokens(paged) < 9000
 
 
 def test_an_open_error_stays_with_what_it_depends_on_until_it_is_fixed(memory):
@@ -103,7 +105,8 @@ def test_only_a_pass_that_covers_an_error_ends_it(memory, later, is_open):
 
 def test_the_latest_read_of_an_edited_file_stays(memory):
     calls = [read("app.py", "old "), edit("app.py"), read("app.py", "new "), edit("app.py"), *noise(20)]
-    assert out(memory.page(chat(calls), 5000)) & {0, 2} == {0}
+    paged = memory.page(chat(calls), 5000)
+    assert is_shown(paged, calls[2]) and not is_shown(paged, calls[0])
 
 
 @pytest.mark.parametrize(
@@ -128,7 +131,8 @@ def test_mistyped_paths_push_out_no_failing_check(memory, size):
 
 def test_only_the_last_few_edited_files_stay(memory):
     calls = [call for n in range(8) for call in (read(f"f{n}.py"), edit(f"f{n}.py"))]
-    assert out(memory.page(chat([*calls, *noise(12)]), 7500)) & set(range(16)) == {0, 2, 4}
+    paged = memory.page(chat([*calls, *noise(12)]), 7500)
+    assert [is_shown(paged, call) for call in calls[::2]] == [False] * 3 + [True] * 5
 
 
 def test_a_late_edit_saves_its_read_only_if_no_stub_was_handed_out(memory):
@@ -163,7 +167,7 @@ def test_what_is_fetched_again_is_pinned(memory, how):
     answer = tools[tools.names.index("read_result")](step_of(stub))
     calls += [("read_result", {"step": step_of(stub)}, answer) if how == "tool" else calls[0], *noise(15, 12)]
     paged = memory.page(chat(calls), 5000)
-    assert results(paged)[0] == stub and calls[0][2] in results(paged)[12] and 13 in out(paged)
+    assert is_shown(paged, calls[12]) and calls[0][2] in calls[12][2] and not is_shown(paged, calls[13])
 
 
 def test_an_old_pin_gives_way_to_a_stub_for_the_same_step(memory):
@@ -171,14 +175,15 @@ def test_an_old_pin_gives_way_to_a_stub_for_the_same_step(memory):
     steps = [step_of(stub) for stub in results(memory.page(chat(calls), 8000))[:6]]
     calls += [("read_result", {"step": step}, tools[tools.names.index("read_result")](step)) for step in steps]
     paged = memory.page(chat([*calls, *noise(12, 16)]), 8000)
-    assert out(paged) & set(range(16, 22)) == {16} and step_of(results(paged)[16]) == steps[0]
+    assert [is_shown(paged, call) for call in calls[16:]] == [False] + [True] * 5
+    assert step_of(results(memory.page(chat([*calls, *noise(12, 16)]), 12_000, "roomy"))[16]) == steps[0]
 
 
 def test_a_budget_that_cannot_be_met_is_said(memory):
     calls = [read("app.py"), edit("app.py"), *noise(4)]
-    with pytest.warns(UserWarning, match=r"over its budget of 300\. What stays: .*files being edited") as caught:
+    with pytest.warns(UserWarning, match=r"over its budget of 300\. What stays: the newest results") as caught:
         paged = memory.page(chat(calls), 300)
-    assert out(paged) == {2, 3, 4} and caught[0].filename == __file__ and "newest" in str(caught[0].message)
+    assert [call for call in calls if is_shown(paged, call)] == calls[-1:] and caught[0].filename == __file__
 
 
 def test_moving_the_cache_mark_moves_no_decision(memory):

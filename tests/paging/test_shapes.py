@@ -36,7 +36,7 @@ def validated(kind, messages):
         (SHAPES[2], "anthropic.types", "MessageParam"),
     ],
 )
-def test_only_the_text_of_results_changes(memory, shape, module, kind):
+def test_only_results_and_thinking_change(memory, shape, module, kind):
     messages = chat(noise(15), shape, together=3)
     before = copy.deepcopy(messages)
     paged = memory.page(iter(messages), 5000)
@@ -45,10 +45,12 @@ def test_only_the_text_of_results_changes(memory, shape, module, kind):
     text, tools = json.dumps(paged), memory.tools()
     for stub in filter(is_stub, results(paged)):
         text = text.replace(json.dumps(stub), json.dumps(fetched(tools, stub)))
+    for message in messages[1::2] if shape is SHAPES[2] else ():
+        del message["content"][0]
     assert json.loads(text) == messages
 
 
-def test_anthropics_pictures_marks_and_objects_stay(memory):
+def test_anthropics_marks_and_objects_stay(memory):
     types = needs("anthropic.types")
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PICTURE}}
     blocks = [image, {"type": "text", "text": filler("a")}, {"type": "text", "text": "end", "cache_control": MARK}]
@@ -60,10 +62,8 @@ def test_anthropics_pictures_marks_and_objects_stay(memory):
     paged = memory.page(messages, 5000, "s")
     result, said = paged[2]["content"]
     stub = result["content"][0]["text"]
-    assert result == messages[2]["content"][0] | {
-        "content": [{"type": "text", "text": stub, "cache_control": MARK}, image]
-    }
-    assert said["text"] == "And be quick." and all(paged[n] is messages[n] for n in range(1, len(paged), 2))
+    assert result == messages[2]["content"][0] | {"content": [{"type": "text", "text": stub, "cache_control": MARK}]}
+    assert said["text"] == "And be quick." and paged[1]["content"][0] is messages[1]["content"][1]
     assert fetched(memory.tools(), stub) == f"[image]\n{filler('a')}\nend"
     assert validated(types.MessageParam, [paged[2]]) == [paged[2]]
     assert memory.page(paged, 3900, "s")[2] == paged[2] and memory.session("s").extend(paged) == []
@@ -83,7 +83,7 @@ def test_openais_objects_keep_their_types(memory):
     )
     paged = memory.page([ASKED, call, output, *chat(noise(12), SHAPES[1])[1:]], 5000)
     assert type(paged[2]) is type(output) and output.output[0].text == filler("a")
-    assert is_stub(paged[2].output[0].text) and paged[2].output[1] is output.output[1]
+    assert is_stub(paged[2].output) and "only its text" in paged[2].output
 
 
 def test_pydantic_ais_messages_and_pictures(memory):

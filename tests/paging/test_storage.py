@@ -4,7 +4,7 @@ import json
 import sqlite3
 
 import pytest
-from paging.chats import SHAPES, bash, chat, fetched, filler, is_stub, noise, out, read, results, step_of
+from paging.chats import SHAPES, bash, chat, fetched, filler, is_shown, is_stub, noise, out, read, results, step_of
 
 from graphmem import Memory
 from graphmem.errors import BadInput
@@ -77,8 +77,6 @@ def test_a_wrapped_result_comes_back_with_its_wrapping(memory):
     "content",
     [
         pytest.param("word " * (limits.MAX_TEXT // 5 + 1), id="overlong"),
-        pytest.param(filler("x") + " data:image/png;base64," + "A" * 400, id="inline picture"),
-        pytest.param(filler("x") + "\n[graphmem note]\nadvice\n[end of graphmem note]", id="note"),
         pytest.param(
             [{"type": "text", "text": filler("x")}, {"type": "search_result", "title": "t"}], id="other block"
         ),
@@ -87,7 +85,12 @@ def test_a_wrapped_result_comes_back_with_its_wrapping(memory):
 def test_what_the_journal_cannot_hold_whole_stays(memory, content):
     with pytest.warns(UserWarning, match="not stored whole"):
         paged = memory.page(chat([bash("make", content), *noise(3)]), 500)
-    assert results(paged)[0] == content and out(paged) == {1, 2}
+    assert results(paged)[0] == content and not is_shown(paged, noise(3)[0]) and not is_shown(paged, noise(3)[1])
+
+
+def test_advice_at_the_end_of_a_result_does_not_hold_it_in_the_conversation(memory):
+    advised = bash("make", filler("x") + "\n[graphmem note]\nadvice\n[end of graphmem note]")
+    assert fetched(memory.tools(), results(memory.page(chat([advised, *noise(12)]), 4000))[0]) == filler("x")
 
 
 @pytest.mark.parametrize("what", ["step", "session"])
@@ -107,7 +110,8 @@ def test_after_a_failed_write_only_what_was_stored_leaves(memory, tmp_path, capl
         db.execute("CREATE TRIGGER full BEFORE INSERT ON records BEGIN SELECT RAISE(FAIL, 'disk is full'); END")
     db.close()
     with pytest.warns(UserWarning, match="not stored whole"):
-        assert out(memory.page(chat(calls), 4000)) == {0, 1, 2, 3}
+        paged = memory.page(chat(calls), 4000)
+    assert [is_shown(paged, call) for call in calls] == [False] * 4 + [True] * 10
     assert "disk is full" in caplog.text
 
 

@@ -1,192 +1,229 @@
-"""Finds the results in a list of messages, measures it, and swaps a result's text without touching the rest."""
+"""Reads a message of Chat Completions, Responses, Anthropic, LangChain or pydantic-ai: its size, calls and results."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import reduce
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from graphmem.context.budget import BYTES_PER_TOKEN
+from graphmem.context.paging.traits import names_in
 from graphmem.formats.content import Json, arguments, dig, text_of
-from graphmem.journal.own_output import without_notes
-from graphmem.journal.stubs import FETCH, Stub, stub_in
+from graphmem.journal.extend import plain
+from graphmem.journal.stubs import Stub, stub_in
 from graphmem.record import Record, as_text, usual_role
 
 Path = tuple[str | int, ...]
 
 _MEDIA_TOKENS = 1000  # a provider bills a picture by its area, which its bytes do not tell
 _TEXT = ("text", "input_text", "output_text")
-_MEDIA = ("image", "image_url", "input_image", "computer_screenshot", "audio", "input_audio", "file", "input_file")
+_PICTURES = ("image", "image_url", "input_image")
+_MEDIA = (*_PICTURES, "computer_screenshot", "audio", "input_audio", "file", "input_file")
 _ARGUMENTS = ("input", "args", "arguments")
+_CALL_BLOCKS = ("tool_use", "tool_call", "function_call", "tool-call")
 # What a model is not sent. Callers also move `cache_control` each turn, which must not move a decision.
 _UNSENT = {"cache_control", "artifact", "additional_kwargs", "response_metadata", "usage_metadata", "usage"}
-_UNSENT |= {"timestamp", "instructions", "metadata", "provider_details", "run_id", "conversation_id"}
+_UNSENT |= {"timestamp", "instructions", "metadata", "provider_details", "run_id", "conversation_id", "partial_json"}
 
 
 @dataclass(eq=False)
-class Result:
-    """A tool's result, and the call that it answers."""
+class ToolCall:
+    record: Record  # its tool, args and call_id
+    paths: list[Path] = field(default_factory=list)  # to each copy of its arguments, unless the API fixes their shape
 
-    call: Record
+    @cached_property
+    def stub(self) -> Stub | None:
+        """The stub that stands for one of its arguments, if any does."""
+        return next(filter(None, (stub_in(arg) for arg in self.record["args"].values() if isinstance(arg, str))), None)
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        return {
+            name: tokens_in([json.dumps(value, default=str, ensure_ascii=False)])
+            for name, value in self.record["args"].items()
+        }
+
+
+@dataclass(eq=False)
+class ToolResult:
+    call_id: str
     path: Path  # to its content, within its message
     content: Any
-    text: str  # as the journal reads it
-    tokens: int  # of the text that a stub would replace, or has replaced
-    stub: Stub | None  # if it came as one
+    failed: bool
+
+    @cached_property
+    def text(self) -> str:
+        """The content as the journal reads it."""
+        return text_of(self.content)
+
+    @cached_property
+    def tokens(self) -> int:
+        return tokens_in(self.content)
+
+    @cached_property
+    def stub(self) -> Stub | None:
+        return stub_in(self.text)
 
     @property
-    def is_fetch(self) -> bool:
-        """Whether it is what the tool that stubs name gave back, and not what another tool of that name did."""
-        if not self.call["tool"].endswith(FETCH):
-            return False
-        return self.stub.step == self.call["args"].get("step") if self.stub else without_notes(self.text) != self.text
+    def has_media(self) -> bool:
+        return isinstance(self.content, list) and any(map(is_media, self.content))
 
     @property
-    def is_text(self) -> bool:
-        """Whether it is only media, which stay beside a stub, and words that `text` has all of."""
-        blocks = [{"type": "text", "text": self.content}] if isinstance(self.content, str) else self.content
-        return isinstance(blocks, list) and all(
-            str(block.get("text")) in self.text if _is_text(block) else _is_media(block) for block in blocks
+    def is_replaceable(self) -> bool:
+        """Whether it is only text and media. Later messages may refer to other blocks, such as search results."""
+        if isinstance(self.content, list):
+            return all(isinstance(block, str) or is_text(block) or is_media(block) for block in self.content)
+        return isinstance(self.content, str)
+
+
+class Message:
+    """One of the caller's messages, or a changed copy of one."""
+
+    def __init__(self, given: Any) -> None:
+        self.given, self.data = given, plain(given)
+
+    @cached_property
+    def tokens(self) -> int:
+        return tokens_in(self.data)
+
+    @cached_property
+    def role(self) -> str:
+        return usual_role(str(self.data.get("role") or self.data.get("kind") or self.data.get("type")))
+
+    @cached_property
+    def by_model(self) -> bool:
+        return (
+            self.role in ("assistant", "ai", "response", "reasoning") or self.role.endswith("_call") or bool(self.calls)
         )
 
+    @property
+    def by_user(self) -> bool:
+        return self.role in ("user", "human", "request") and not self.results
 
-@dataclass
-class Turn:
-    """One message."""
+    @property
+    def key(self) -> str:
+        """The key under which its blocks are."""
+        return "parts" if "parts" in self.data else "content"
 
-    by_model: bool
-    by_user: bool
-    said: str = ""  # all its text but its results'
-    tokens: int = 0  # likewise
-    results: list[Result] = field(default_factory=list)
+    @cached_property
+    def blocks(self) -> list[Any]:
+        """A content that is a string counts as one block."""
+        content = self.data.get(self.key)
+        return content if isinstance(content, list) else [content] if content else []
 
+    @cached_property
+    def texts(self) -> list[str]:
+        """Its words, block by block, without those of its results."""
+        found = () if any(len(result.path) == 1 for result in self.results) else map(words_of, self.blocks)
+        return [text for text in found if text.strip()]
 
-def turns_of(messages: list[Json]) -> list[Turn]:
-    """Of plain messages in the shapes of Chat Completions, Responses, Anthropic, LangChain or pydantic-ai."""
-    waiting, turns = defaultdict[str, list[Record]](list), list[Turn]()
-    for message in messages:
-        results, bare = [], message
-        for path, call_id, failed in _results_in(message):
-            content = _content_at(message, path)
-            emptied = _with_text(content, "")
-            stub = stub_in(text := text_of(content))
-            tokens = stub.tokens if stub else tokens_in(content) - tokens_in(emptied)
-            call = waiting[call_id].pop(0) if waiting[call_id] else Record(tool="tool", args={})
-            results.append(Result(call | ({"error": True} if failed else {}), path, content, text, tokens, stub))
-            bare = _replaced(bare, path, emptied)
-        calls = list(_calls_in(message))
-        role = usual_role(str(message.get("role") or message.get("kind") or message.get("type")))
-        by_model = bool(calls) or role in ("assistant", "ai", "response", "reasoning") or role.endswith("_call")
-        if by_model and turns and not turns[-1].by_model:
-            waiting.clear()  # hosts reuse ids
-        for call in calls:
-            waiting[call["call_id"]].append(call)
-        by_user = role in ("user", "human", "request") and not results
-        turns.append(Turn(by_model, by_user, "\n".join(_strings_in(bare)), tokens_in(bare), results))
-    return turns
+    @cached_property
+    def names(self) -> set[str]:
+        """The identifiers in its words, its calls and its stubs."""
+        stubs = (result.text for result in self.results if result.stub)
+        return names_in("\n".join([*self.texts, *stubs, *_strings_in([call.record["args"] for call in self.calls])]))
 
+    @cached_property
+    def calls(self) -> list[ToolCall]:
+        found: list[ToolCall] = []
+        for path, call in self._call_objects():
+            inner = [key for key in ("function", "custom") if call.get(key)][:1]
+            function = dig(call, *inner)
+            key = next((key for key in (*_ARGUMENTS, "action") if function.get(key)), "")
+            call_id = str(call.get("call_id") or call.get("tool_call_id") or call.get("id"))
+            # LangChain lists each call, and may have it among the blocks too.
+            is_copy = path[:1] == ("content",) and self.data.get("tool_calls")
+            if not (known := next((old for old in found if is_copy and old.record["call_id"] == call_id), None)):
+                tool = function.get("name") or function.get("tool_name") or self.role.removesuffix("_call")
+                found.append(
+                    known := ToolCall(Record(tool=str(tool), args=arguments(function.get(key)), call_id=call_id))
+                )
+            if key in _ARGUMENTS and (path or self.role in ("function_call", "custom_tool_call")):
+                known.paths.append((*path, *inner, key))
+        return found
 
-def with_stub(message: Any, result: Result, stub: str) -> Any:
-    """A copy of the caller's message, of the same type."""
-    own = reduce(_child, result.path, message)
-    content = _with_text(result.content, stub)
-    if isinstance(content, list):  # the caller's blocks may be objects
-        texts, media = list[Any](), list[Any]()
-        for block, as_json in zip(own, result.content, strict=True):
-            (texts if _is_text(as_json) else media).append(block)
-        content = [content[0] if isinstance(texts[0], dict) else _replaced(texts[0], ("text",), stub), *media]
-    return _replaced(message, result.path, content)
+    @cached_property
+    def results(self) -> list[ToolResult]:
+        data, found = self.data, []
+        if self.role in ("tool", "function"):
+            found.append(
+                ToolResult(str(data.get("tool_call_id")), ("content",), data.get("content"), _is_flagged(data))
+            )
+        elif self.role.endswith("_call_output"):
+            call_id = str(data.get("call_id") or data.get("id"))
+            found.append(ToolResult(call_id, ("output",), data.get("output"), _is_flagged(data)))
+        for index, block in enumerate(self.blocks):
+            kind = kind_of(block)
+            if kind in ("tool_result", "tool-return") or (kind == "retry-prompt" and block.get("tool_name")):
+                call_id, failed = block.get("tool_use_id") or block.get("tool_call_id"), kind == "retry-prompt"
+                path = self.key, index, "content"
+                found.append(ToolResult(str(call_id), path, _content_of(block), failed or _is_flagged(block)))
+        return found
+
+    @cached_property
+    def pictures(self) -> list[Path]:
+        """The paths to the pictures that are not in a result."""
+        if self.by_model or any(len(result.path) == 1 for result in self.results):
+            return []
+        found: list[Path] = [
+            (self.key, index) for index, block in enumerate(self.blocks) if kind_of(block) in _PICTURES
+        ]
+        for index, block in enumerate(self.blocks):
+            if kind_of(block) == "user-prompt" and isinstance(items := block["content"], list):
+                kinds = (dig(item, "kind") == "binary" and item.get("media_type") for item in items)
+                found += [
+                    (self.key, index, "content", n) for n, kind in enumerate(kinds) if str(kind).startswith("image/")
+                ]
+        return found
+
+    def _call_objects(self) -> Iterator[tuple[Path, Json]]:
+        if self.role.endswith("_call"):
+            yield (), self.data
+        yield from ((("tool_calls", index), call) for index, call in enumerate(self.data.get("tool_calls") or []))
+        if self.data.get("function_call") and not self.data.get("tool_calls"):
+            yield ("function_call",), self.data["function_call"]
+        yield from (((self.key, index), block) for index, block in enumerate(self.blocks) if is_call(block))
 
 
 def tokens_in(value: Any) -> int:
-    """Four bytes of its JSON count as one."""
+    """Estimate a value's tokens, at four bytes of its JSON each."""
     text = json.dumps(_sent(value), ensure_ascii=False, default=str)
     return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)
 
 
-def _results_in(message: Json) -> Iterator[tuple[Path, str, bool]]:
-    """Where each is, the id of its call, and whether it is flagged as a failure."""
-    if str(message.get("role") or message.get("type")).lower() in ("tool", "function"):
-        yield ("content",), str(message.get("tool_call_id")), _is_flagged(message)
-    elif str(message.get("type")).endswith("_call_output"):
-        yield ("output",), str(message.get("call_id") or message.get("id")), _is_flagged(message)
-    for key, index, block in _blocks_in(message):
-        if block.get("type") == "tool_result" or block.get("part_kind") == "tool-return":
-            yield (
-                (key, index, "content"),
-                str(block.get("tool_use_id") or block.get("tool_call_id")),
-                _is_flagged(block),
-            )
+def kind_of(block: Any) -> str:
+    return "text" if isinstance(block, str) else str(dig(block, "type") or dig(block, "part_kind"))
 
 
-def _content_at(message: Json, path: Path) -> Any:
+def words_of(block: Any) -> str:
+    if isinstance(block, str):
+        return block
+    return str(block.get("text") or block.get("content") or "") if is_text(block) else ""
+
+
+def is_text(block: Any) -> bool:
+    return kind_of(block) in _TEXT
+
+
+def is_call(block: Any) -> bool:
+    return kind_of(block) in _CALL_BLOCKS
+
+
+def is_media(block: Any) -> bool:
+    is_document = dig(block, "type") == "document" and dig(block, "source", "type") not in ("text", "content")
+    is_typed = dig(block, "type") in _MEDIA and (text_of(block)[0] == "[" or "base64" in block)
+    return is_document or is_typed or dig(block, "kind") == "binary"
+
+
+def _content_of(result: Json) -> Any:
     """pydantic-ai keeps a tool's data as it is, and sends it as JSON. Files in it are sent apart."""
-    content = dig(message, *path)
-    is_data = path[0] == "parts" and isinstance(content, dict | list) and not dig(message, *path[:-1], "tool_kind")
+    content = result.get("content")
+    is_data = "part_kind" in result and isinstance(content, dict | list) and not result.get("tool_kind")
     return text if is_data and 'media_type"' not in (text := as_text(content)) else content
-
-
-def _calls_in(message: Json) -> Iterator[Record]:
-    calls = message.get("tool_calls") or filter(None, [message.get("function_call")])
-    if str(message.get("type")).endswith("_call"):
-        calls = [{"name": message["type"].removesuffix("_call")} | message]
-    blocks = (block for _, _, block in _blocks_in(message))
-    in_blocks = (block for block in blocks if block.get("type") == "tool_use" or block.get("part_kind") == "tool-call")
-    for call in list(calls) or in_blocks:  # LangChain has each in both places
-        function = call.get("function") or call.get("custom") or call
-        given = next((function[key] for key in (*_ARGUMENTS, "action") if function.get(key)), None)
-        call_id = call.get("call_id") or call.get("tool_call_id") or call.get("id")
-        yield Record(
-            tool=str(function.get("name") or function.get("tool_name")), args=arguments(given), call_id=str(call_id)
-        )
-
-
-def _blocks_in(message: Json) -> Iterator[tuple[str, int, Json]]:
-    key = "parts" if "parts" in message else "content"
-    blocks = message[key] if isinstance(message.get(key), list) else []
-    return ((key, index, block) for index, block in enumerate(blocks) if isinstance(block, dict))
 
 
 def _is_flagged(result: Json) -> bool:
     return bool(result.get("is_error")) or (result.get("status") or result.get("outcome")) in ("error", "failed")
-
-
-def _is_text(block: Any) -> bool:
-    return dig(block, "type") in _TEXT
-
-
-def _is_media(block: Any) -> bool:
-    is_document = dig(block, "type") == "document" and dig(block, "source", "type") not in ("text", "content")
-    return is_document or dig(block, "kind") == "binary" or (dig(block, "type") in _MEDIA and text_of(block)[0] == "[")
-
-
-def _with_text(content: Any, text: str) -> Any:
-    """One text in place of all of a content's, before its media, and with the caller's mark for the cache."""
-    if isinstance(content, str):
-        return text
-    if not isinstance(content, list) or not (texts := list(filter(_is_text, content))):
-        return content
-    marked = [{"cache_control": block["cache_control"]} for block in reversed(texts) if block.get("cache_control")]
-    first = {"type": texts[0]["type"], "text": text, **next(iter(marked), {})}
-    return [first, *(block for block in content if not _is_text(block))]
-
-
-def _child(value: Any, key: str | int) -> Any:
-    if isinstance(key, int):
-        return value[key]
-    return value.get(key) if isinstance(value, dict) else getattr(value, key)
-
-
-def _replaced(value: Any, path: Path, new: Any) -> Any:
-    if not path:
-        return new
-    key, child = path[0], _replaced(_child(value, path[0]), path[1:], new)
-    if isinstance(key, int):
-        return [*value[:key], child, *value[key + 1 :]]
-    if isinstance(value, dict):
-        return value | {key: child}
-    return value.model_copy(update={key: child}) if hasattr(value, "model_copy") else replace(value, **{key: child})
 
 
 def _sent(value: Any) -> Any:
@@ -194,7 +231,7 @@ def _sent(value: Any) -> Any:
         return list(map(_sent, value))
     if not isinstance(value, dict):
         return value
-    if _is_media(value):
+    if is_media(value):
         return " " * (_MEDIA_TOKENS * BYTES_PER_TOKEN)
     kept = ((key, item) for key, item in value.items() if item is not None and key not in _UNSENT)
     return {str(key): item if key in _ARGUMENTS else _sent(item) for key, item in kept}
@@ -203,10 +240,6 @@ def _sent(value: Any) -> Any:
 def _strings_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, list):
-        for item in value:
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
             yield from _strings_in(item)
-    elif isinstance(value, dict) and not _is_media(value):
-        for key, item in value.items():
-            if key not in _UNSENT:
-                yield from _strings_in(arguments(item) if key == "arguments" else item)

@@ -1,37 +1,21 @@
-"""Follows a conversation's results, to say which must stay and what the others are worth."""
+"""Follows a conversation's results, to say which are still needed and what the others are worth."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
-from graphmem.context.paging.conversation import Result
-from graphmem.context.paging.traits import Traits
+from graphmem.context.paging.pages import Page
 from graphmem.effects.paths import basename, ends_with, is_absolute, stem
+from graphmem.model.effect import Write
 
-SMALLEST = 125  # tokens; a stub for less would save too little
 MOST_KEPT = 5  # of each kind. An error that nobody returns to, or a file edited long ago, must leave in the end
 _DEPTH = 3  # references that are followed from an error
 _Value = TypeVar("_Value")
 # For how many turns after its last use a result is warm. Reads are edited long after, and output is acted on at once.
 _CURRENT_READ, _OUTPUT, _SPENT = 16, 4, 0.5
+_WRITTEN_FILE, _OTHER_ARGUMENTS = 16, 4
+_OPEN_RUN, _OPEN_OTHER = 30, 8  # turns after which the agent has left an error behind
 _BEFORE_THE_REQUEST = 0.25  # of that, once the person has spoken again
-
-
-@dataclass(eq=False)
-class Page:
-    """A result, with all that deciding on it takes."""
-
-    result: Result
-    traits: Traits
-    call: str  # the same for the same tool with the same arguments
-    step: str | None  # that holds it whole. Without one it cannot leave
-    is_persons: bool
-    turn: int  # of the model's
-
-    @property
-    def is_large(self) -> bool:
-        return self.result.tokens >= SMALLEST
 
 
 class Needs:
@@ -56,10 +40,10 @@ class Needs:
         self._used |= {self._shown_by[name]: turn for name in names - self._said if name in self._shown_by}
         self._said |= names
 
-    def add(self, page: Page, is_repeat: bool) -> None:
-        """`is_repeat`: the same call was made before, and its result has been paged out."""
+    def add(self, page: Page) -> None:
         traits = page.traits
         earlier, self._latest[page.call] = self._latest.get(page.call), page
+        is_repeat = earlier is not None and earlier.pair.result.stub is not None
         if page.is_large:
             self._shown_by |= dict.fromkeys(traits.names, page)
         if traits.effects.outcome == "failed":
@@ -72,28 +56,20 @@ class Needs:
             self._reads[path] = [page] if traits.is_whole else [*self._reads.get(path, []), page]
             for name in (basename(path), stem(path)):
                 self._called.setdefault(name, set()).add(path)
-        if page.result.is_fetch and page.step:
+        if page.is_fetch and page.step:
             _renew(self._pins, page.step, self._pins.get(page.step, {}) | {page.call: page})
         elif (is_repeat and traits.activity == "look") or (earlier and page.call in self._pins):
             _renew(self._pins, page.call, {page.call: page})
 
-    def latest_of(self, call: str) -> Page | None:
-        return self._latest.get(call)
-
-    def kept(self) -> dict[Page, str]:
-        """The results that must stay, each with the reason."""
-        errors = self._open_errors()
+    def kept(self, turn: int) -> set[Page]:
+        """Return the results that leave last: open errors, what they depend on, files being edited and refetches."""
+        errors = self._open_errors(turn)
         edited = [page for path in _last(self._edited) for page in self._view_of(path)]
         pinned = [page for key in _last(self._pins) for page in self._pins[key].values()]
-        return (
-            dict.fromkeys(self._upstream(errors), "files that open errors depend on")
-            | dict.fromkeys(edited, "files being edited")
-            | dict.fromkeys(pinned, "results fetched again")
-            | dict.fromkeys(errors, "open errors")
-        )
+        return {*errors, *self._upstream(errors), *edited, *pinned}
 
     def warmth(self, page: Page, turn: int) -> float:
-        """How likely a result is to be used again. Under 1 it is cold."""
+        """Return how likely a result is to be used again. Under 1 it is cold."""
         traits, used, span = page.traits, self._used.get(page, page.turn), float(_OUTPUT)
         if current := [path for path in traits.shows if page in self._reads[path]]:
             span, used = _CURRENT_READ, max(used, *(self._edited.get(path, 0) for path in current))
@@ -103,21 +79,29 @@ class Needs:
             span *= _BEFORE_THE_REQUEST
         return span / max(turn - used, 1)
 
-    def _open_errors(self) -> list[Page]:
-        """The latest few of each sort, runs first, so that mistyped paths push out no failing test."""
+    def warmth_of_arguments(self, page: Page, turn: int) -> float:
+        """Like `warmth`. A call that writes a file is the model's only view of it."""
+        written = [write.path for write in page.traits.effects.operations if isinstance(write, Write)]
+        used = max([page.turn, *(self._edited.get(path, 0) for path in written)])
+        return (_WRITTEN_FILE if written else _OTHER_ARGUMENTS) / max(turn - used, 1)
+
+    def _open_errors(self, turn: int) -> list[Page]:
+        """Return the latest few of each sort, runs first, so that mistyped paths push out no failing test."""
         sorts = defaultdict[tuple[bool, bool], list[Page]](list)
         for page in reversed(self._failures.values()):
-            sorts[page.traits.activity == "run", page.is_large].append(page)
+            is_run = page.traits.activity == "run"
+            if turn - page.turn <= (_OPEN_RUN if is_run else _OPEN_OTHER):
+                sorts[is_run, page.is_large].append(page)
         return [page for sort in sorted(sorts, reverse=True) for page in sorts[sort][:MOST_KEPT]]
 
     def _view_of(self, path: str) -> list[Page]:
-        """The latest read of a file and, if that was only a glance, the latest that was more."""
+        """Return the latest read of a file and, if that was only a glance, the latest that was more."""
         spellings = (known for known in sorted(self._called.get(basename(path), ())) if _is_same_file(known, path))
         reads = sorted((page for known in spellings for page in self._reads[known]), key=lambda page: page.turn)
         return reads[-1:] + [page for page in reads if page.is_large and not reads[-1].traits.is_whole][-1:]
 
     def _upstream(self, errors: list[Page]) -> list[Page]:
-        """The latest reads of the files that they name, and of those that these refer to. Nearest first."""
+        """Return the latest reads of the files that errors name, and of those that these refer to. Nearest first."""
         found: list[Page] = []
         frontier = errors
         for _ in range(_DEPTH):
@@ -129,7 +113,7 @@ class Needs:
         return found[:MOST_KEPT]
 
     def _files(self, name: str) -> list[str]:
-        """Those read so far that a reference may mean. Either may lack the other's leading folders."""
+        """Return the files read so far that a reference may mean. Either may lack the other's leading folders."""
         wanted = f"/{name}"
         return [
             path

@@ -1,29 +1,23 @@
-"""Records a conversation, has the policy decide on it, and puts the stubs in."""
+"""Records a conversation, replays its requests through the policy, and returns the last one."""
 
-import json
-import logging
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from graphmem import packs
 from graphmem.context.budget import check_budget
-from graphmem.context.paging.conversation import Result, Turn, tokens_in, turns_of, with_stub
-from graphmem.context.paging.needs import SMALLEST, Page
-from graphmem.context.paging.policy import Pager
-from graphmem.context.paging.storage import Shelf, session_of, text_in
-from graphmem.context.paging.traits import traits_of
-from graphmem.effects.rules import load_rules
-from graphmem.errors import BadInput, GraphmemError
-from graphmem.experience.routines import load_routines
+from graphmem.context.paging.conversation import Message
+from graphmem.context.paging.pages import Pages
+from graphmem.context.paging.policy import Batch
+from graphmem.context.paging.storage import Archive, is_fetch, only_logged, opening_name, session_of
+from graphmem.context.paging.thinking import SentRequests, without_thinking
+from graphmem.context.paging.window import Window
+from graphmem.errors import BadInput
 from graphmem.formats.hosts import Hosts
 from graphmem.journal import Journal
-from graphmem.journal.extend import listed, plain, steps_in
-from graphmem.record import Record, opaque_id
-
-_OF_A_CALL = ("tool", "args", "exit_code", "error")
+from graphmem.journal.extend import listed, steps_in
+from graphmem.journal.stubs import Stub, ends_of, stub_in
+from graphmem.record import Record
 
 
 class Paged(NamedTuple):
@@ -49,97 +43,106 @@ def paged(
     *,
     record: bool = True,
 ) -> Paged:
-    """`record=False` is for a caller that names a session, and records it itself."""
+    """Fit messages into a budget. `record=False` is for a caller that names a session, and records it itself."""
     check_budget(budget)
     if session == "":
         raise BadInput("a session needs a name")
-    given, hosts = listed(messages), Hosts(journal.packs)
-    plains = list(map(plain, given))
-    steps = steps_in(plains, hosts) if record else []
-    for number, message in enumerate(plains, 1):
-        if not isinstance(message, dict):
-            raise BadInput(f"message {number}: expected a JSON object")
-    turns, shelf = turns_of(plains), None
-    session = session or session_of(steps, project)
-    results = [result for turn in turns for result in turn.results]
-    tokens = sum(turn.tokens for turn in turns) + sum(map(_tokens_now, results))
-    if session and (record or tokens > budget):
-        with _only_logged():
-            shelf = Shelf(journal, session, project)
-            if record:
-                shelf.record(steps)
-    if tokens <= budget:
-        return Paged(given, tokens, sum(result.stub is not None for result in results), None)
-
-    homes = _homes(shelf, results) if shelf else {}
-    pager = Pager(budget)
-    pager.play(turns, _Pages(journal, hosts, homes).of, _first_sight(turns, homes))
-    for index, turn in enumerate(turns):
-        for result in turn.results:
-            if result in pager.stubs and not result.stub:
-                given[index] = with_stub(given[index], result, pager.stubs[result])
-    return Paged(given, pager.tokens, len(pager.stubs), _shortfall(pager, budget) if pager.tokens > budget else None)
+    given, hosts = list(map(Message, listed(messages))), Hosts(journal.packs)
+    steps = steps_in([message.data for message in given], hosts) if record else []
+    window = Window()
+    for index, message in enumerate(given):
+        if not isinstance(message.data, dict):
+            raise BadInput(f"message {index + 1}: expected a JSON object")
+        window.put(index, message)
+    is_over, shortfall = window.tokens > budget, None
+    session = session or _session_of_stubs(journal, window) or _name(steps, window, budget, project)
+    if not session:
+        return Paged([message.given for message in given], window.tokens, 0, None)
+    if record or is_over:
+        archive = Archive(journal, session, project)
+        if record:
+            archive.record(steps)
+        if is_over:
+            pages = Pages(journal, hosts, archive)
+            window = _replayed(given, _first_request(window, archive), budget, archive, pages)
+            shortfall = (
+                _shortfall(Batch(window, budget, archive, pages), window, budget) if window.tokens > budget else None
+            )
+    _drop_stale_thinking(SentRequests(journal, session), given, window)
+    stubs = sum(len(_stubs_in(message)) for message in window.messages.values())
+    return Paged([message.given for message in window.messages.values()], window.tokens, stubs, shortfall)
 
 
-class _Pages:
-    """Judges a result by its stored text, which is all there is of one that comes back as a stub."""
-
-    def __init__(self, journal: Journal, hosts: Hosts, homes: dict[Result, Record]) -> None:
-        self._journal, self._hosts, self._homes, self._rules = journal, hosts, homes, load_rules(journal.packs)
-        self._kept_tools, self._routines = _kept_tools(journal), load_routines(journal.packs)
-
-    def of(self, result: Result, turn: int) -> Page:
-        home, tool = self._homes.get(result, Record()), result.call["tool"]
-        text = text_in(home) if home else result.text
-        call = home if result.is_fetch and "tool" in home else result.call
-        facts = home | call if home.get("tool") == call["tool"] else call  # a caller may have recorded how it ended
-        known = {name: value for name, value in facts.items() if name in _OF_A_CALL}
-        traits = traits_of(json.dumps(known, default=str), text, self._rules, self._routines)
-        is_persons = tool.lower().rpartition("__")[2] in self._kept_tools or self._hosts.is_refusal(text)
-        step = result.stub.step if result.stub else home.get("id")
-        return Page(result, traits, opaque_id(tool, result.call["args"]), step, is_persons, turn)
+def _replayed(given: list[Message], first: int, budget: int, archive: Archive, pages: Pages) -> Window:
+    """Return the window after a batch at each request that was over the budget, from the message `first` on."""
+    window = Window()
+    for index, message in enumerate(given):
+        window.put(index, message)
+        ends_request = index + 1 == len(given) or (given[index + 1].by_model and not message.by_model)
+        if ends_request and index >= first and window.tokens > budget:
+            Batch(window, budget, archive, pages).run()
+    return window
 
 
-def _kept_tools(journal: Journal) -> set[str]:
-    match packs.section("paging", journal.packs):
-        case {"kept_tools": list(names), **rest} if not rest and all(isinstance(name, str) for name in names):
-            return {name.lower().rpartition("__")[2] for name in names}
-    files = ", ".join(str(file) for file in packs.user_files(journal.packs) if "paging" in packs.read(file))
-    raise BadInput(f"{files}: [paging] takes only kept_tools, a list of tools' names")
+def _first_request(window: Window, archive: Archive) -> int:
+    """Return the index from which requests are replayed.
+
+    Those before the last stub have had their batches. Those that were recorded in one write were never paged.
+    """
+    last_stub = max((index for index, message in window.messages.items() if _stubs_in(message)), default=0)
+    times = _recording_times(window, archive)
+    index, first_time = next(times, (0, None))
+    return max(last_stub, index, *(index for index, _ in takewhile(lambda pair: pair[1] == first_time, times)))
 
 
-def _tokens_now(result: Result) -> int:
-    return tokens_in(result.text.partition("\n")[0]) if result.stub else result.tokens
+def _recording_times(window: Window, archive: Archive) -> Iterator[tuple[int, str | None]]:
+    for exchange in window.exchanges():
+        for pair in window.pairs(exchange):
+            if pair.call and (step := archive.step_of_call(pair.call, pair.result)):
+                yield pair.result_at[0], step.get("time")
 
 
-def _homes(shelf: Shelf, results: list[Result]) -> dict[Result, Record]:
-    homes: dict[Result, Record] = {}
-    with _only_logged():
-        homes |= {result: home for result in results if (home := shelf.home_of(result))}
-        for result in results:
-            if result not in homes and result.tokens >= SMALLEST and (home := shelf.keep(result)):
-                homes[result] = home
-    return homes
+def _drop_stale_thinking(requests: SentRequests, given: list[Message], window: Window) -> None:
+    def current() -> list[Message | None]:
+        return [window.messages.get(index) for index in range(len(given))]
+
+    last = len(given)  # if the journal cannot say, all of it may be stale
+    with only_logged():
+        last = requests.last_stale(given, current())
+        requests.note(given, current())
+    for index in [index for index in window.messages if index <= last]:
+        window.put(index, without_thinking(window.messages[index]))
 
 
-def _first_sight(turns: list[Turn], homes: dict[Result, Record]) -> int:
-    """The last message whose results were recorded along with the first. One write gives all its steps one time."""
-    placed = ((index, homes[result]) for index, turn in enumerate(turns) for result in turn.results if result in homes)
-    times = [(index, home.get("time")) for index, home in placed if "tool" in home]
-    return max((index for index, _ in takewhile(lambda pair: pair[1] == times[0][1], times)), default=0)
+def _stubs_in(message: Message) -> list[Stub]:
+    stubs = [*(result.stub for result in message.results), *(call.stub for call in message.calls)]
+    return list(filter(None, [*stubs, *map(stub_in, message.texts)]))
 
 
-def _shortfall(pager: Pager, budget: int) -> str:
-    staying = pager.staying()
-    staying["messages, calls, stubs and short results"] = pager.tokens - staying.total()
-    parts = ", ".join(f"{reason} ({tokens:,})" for reason, tokens in staying.most_common())
-    return f"the conversation is {pager.tokens:,} tokens, over its budget of {budget:,}. What stays: {parts}."
+def _session_of_stubs(journal: Journal, window: Window) -> str | None:
+    """A paged list may have lost the messages that its session was named after."""
+    for exchange in window.exchanges():
+        if not any(pair.call and is_fetch(pair.call.record, pair.result) for pair in window.pairs(exchange)):
+            ids = [
+                end
+                for message in window.messages_of(exchange)
+                for stub in _stubs_in(message)
+                for end in ends_of(stub.step)
+            ]
+            if ids and (steps := journal.steps(ids=ids)):
+                return steps[0]["session"]
+    return None
 
 
-@contextmanager
-def _only_logged() -> Iterator[None]:
-    """A memory that cannot be written must not stop the agent. What it does not hold stays in the conversation."""
-    try:
-        yield
-    except (GraphmemError, OSError) as error:
-        logging.getLogger("graphmem").warning("The conversation was not recorded: %s", error)
+def _name(steps: list[Record], window: Window, budget: int, project: str | None) -> str | None:
+    """Name a conversation up to its first call or, if it outgrows the budget before that, up to that point."""
+    tokens, before_a_call = 0, list(takewhile(lambda message: not message.calls, window.messages.values()))
+    for count, message in enumerate(before_a_call, 1):
+        if (tokens := tokens + message.tokens) > budget:
+            return opening_name([Record(role=old.role, text=str(old.texts)) for old in before_a_call[:count]], project)
+    return session_of(steps, project)
+
+
+def _shortfall(batch: Batch, window: Window, budget: int) -> str:
+    parts = ", ".join(f"{reason} ({tokens:,})" for reason, tokens in batch.staying().most_common())
+    return f"the conversation is {window.tokens:,} tokens, over its budget of {budget:,}. What stays: {parts}."

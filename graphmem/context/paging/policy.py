@@ -1,105 +1,208 @@
-"""Decides what leaves, by playing the conversation from its start.
+"""Decides what leaves the window in one batch.
 
-So each turn, in any process, arrives at the decisions of the turns before it, and the provider's cache stays valid.
+A batch depends only on the window as it stands. So replaying a whole conversation reaches the same requests as passing
+each paged list back, in any process, and the provider's cache stays valid between batches.
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
-from graphmem.context.paging.conversation import Result, Turn
-from graphmem.context.paging.needs import Needs, Page
-from graphmem.context.paging.traits import names_in
-from graphmem.context.paging.wording import Wording, most_saving, saving
+from graphmem.context.paging.conversation import Message, tokens_in
+from graphmem.context.paging.editing import without_pictures, without_results
+from graphmem.context.paging.eviction import STUB_TOKENS, Evictor
+from graphmem.context.paging.needs import Needs
+from graphmem.context.paging.pages import Page, Pages
+from graphmem.context.paging.storage import Archive
+from graphmem.context.paging.thinking import without_thinking
+from graphmem.context.paging.window import Exchange, Window
+from graphmem.context.paging.wording import Wording
 
-# Shares of the budget. Any change costs the cache from there on, so it had better be a large one.
-_AFTER_A_BATCH = 0.5
-_LEAST_BATCH = 0.15  # where the budget is lost anyway, this much must go at once, and as much is left to work with
-_OF_THE_SPARE = 0.4  # of the room beside what must stay, which warm results may keep
+# Any change costs the cache from there on, so a batch frees much at once. These are shares of the room: the part of the
+# budget that is left beside what can never leave.
+_COLD_DOWN_TO = 0.6
+_FOLD_PAST, _FOLD_DOWN_TO = 0.7, 0.5  # not counting warm results
+_WARM_KEEP = 0.6  # of the room that is then left
+_CROWDED, _RELIEVED = 0.9, 0.8  # past the first, even what is needed leaves, down to the second
+_STUBS_MERGE_PAST = 0.25
+_LOST_BUDGET_ROOM = 0.3  # of the budget: the room that is allowed where the budget cannot be met
+_RECENT_TURNS = 3  # are folded only when the window is crowded
+_RECENT_PICTURES = 3  # likewise
+_CARRIER_TOKENS = 3 * STUB_TOKENS
 
 
-class Pager:
-    def __init__(self, budget: int) -> None:
-        self._budget, self._needs, self._wording = budget, Needs(), Wording(budget)
-        self.stubs: dict[Result, str] = {}
-        self.tokens = 0
-        self._turn = 0
-        self._resident: list[Page] = []  # those large enough to matter
-        self._evicted: list[Page] = []
+class _Candidate(NamedTuple):
+    """A result, or the large arguments of a call."""
 
-    def play(self, turns: list[Turn], page_of: Callable[[Result, int], Page], first_sight: int) -> None:
-        """`first_sight`: the message up to which the conversation had grown when it was first recorded."""
-        is_seen = False
-        for index, turn in enumerate(turns):
-            following = turns[index + 1] if index + 1 < len(turns) else None
-            self._turn += turn.by_model and not (index and turns[index - 1].by_model)
-            self._add(turn, [page_of(result, self._turn) for result in turn.results])
-            if following and (following.results or (following.by_model and turn.by_model)):
-                continue  # no request ends here
-            if not is_seen and index >= first_sight:
-                self._take_back()
-                is_seen = True
-            if not following:  # what came as a stub stays one, even if the budget has changed or messages are gone
-                self._evict([page for page in self._resident if page.result.stub], down_to=0, spare=0)
-            if self.tokens > self._budget:
-                self._make_room()
+    page: Page
+    warmth: float
+    saving: int
+    is_needed: bool
+    evict: Callable[[], None]
+
+
+class Batch:
+    def __init__(self, window: Window, budget: int, archive: Archive, pages: Pages) -> None:
+        self._window, self._budget, self._archive, self._source = window, budget, archive, pages
+        self._survey()
+
+    def run(self) -> None:
+        window = self._window
+        if window.tokens <= self._limit:
+            return
+        self._drop_thinking(but=self._newest)
+        self._survey()
+        before = dict(window.messages)
+        if window.tokens > self._level(_COLD_DOWN_TO):
+            self._make_room()
+        if window.messages != before:  # every thinking block that is left now follows a change
+            self._drop_thinking()
 
     def staying(self) -> Counter[str]:
-        """How many tokens of results are left, by the reason."""
-        kept, counts = self._needs.kept(), Counter[str]()
-        for page in self._resident:
-            counts[self._reason(page, kept) or "results left for a later batch"] += page.result.tokens
-        return counts
+        """Count the window's tokens by the reason that they stay."""
+        window, counts = self._window, Counter[str]()
+        counts["the system prompt and the person's words"] = self._outside_exchanges + self._persons
+        counts["the newest results and their calls"] = self._current
+        counts["results that are not stored whole"] = self._unstored
+        counts["other messages, calls and stubs"] = window.tokens - counts.total()
+        return +counts
 
-    def _add(self, turn: Turn, pages: list[Page]) -> None:
-        self.tokens += turn.tokens + sum(result.tokens for result in turn.results)
-        self._wording.note(names := names_in(turn.said))
-        self._needs.note_names(names, self._turn)
-        if turn.by_user:
-            self._needs.note_request(self._turn + 1)
-        for page in pages:
-            earlier = self._needs.latest_of(page.call)
-            self._needs.add(page, is_repeat=earlier is not None and earlier.result in self.stubs)
-            if page.is_large:
-                self._resident.append(page)
+    def _survey(self) -> None:
+        window, exchanges = self._window, self._window.exchanges()
+        self._pages = {old: [self._source.of(pair, old.turn) for pair in window.pairs(old)] for old in exchanges}
+        self._turn = len(exchanges)
+        is_open = bool(exchanges) and (self._pages[exchanges[-1]] or not exchanges[-1].is_answered)
+        self._newest = exchanges[-1] if is_open else None
+        self._old = [exchange for exchange in exchanges if exchange is not self._newest]
+        last_reply = exchanges[-1].indexes[0] if exchanges else -1
+        self._with_pictures = [n for n, message in window.messages.items() if n < last_reply and message.pictures]
+        pictures = sum(
+            window.messages[n].tokens - without_pictures(window.messages[n]).tokens for n in self._with_pictures
+        )
+        first_reply = exchanges[0].indexes[0] if exchanges else -1  # what a host says before that is its system prompt
+        between = [n for n, message in window.messages.items() if first_reply < n < last_reply and message.by_user]
+        self._injected = [n for n in between if self._source.is_injected(window.messages[n])]
+        injected = sum(tokens_in(window.messages[n].texts) for n in self._injected)
+        large = [page for exchange in self._old for page in self._pages[exchange] if page.is_large]
+        self._outside_exchanges = window.tokens - sum(map(window.tokens_of, exchanges)) - pictures - injected
+        self._persons = sum(page.pair.result.tokens for page in large if page.is_persons)
+        self._unstored = sum(
+            page.pair.result.tokens for page in large if not (page.step or page.is_persons or page.is_own_answer)
+        )
+        self._current = window.tokens_of(self._newest) if self._newest else 0
+        self._fixed = self._outside_exchanges + self._persons + self._unstored + self._current
+        self._limit = self._budget if self._fixed < self._budget else self._fixed + self._budget * _LOST_BUDGET_ROOM
+        self._room = self._limit - self._fixed
+
+    def _level(self, share: float) -> float:
+        """Return the size of the window when a share of the room is in use."""
+        return self._fixed + self._room * share
 
     def _make_room(self) -> None:
-        kept, batch, low = self._needs.kept(), self._budget * _LEAST_BATCH, self._budget * _AFTER_A_BATCH
-        warmth = {page: self._needs.warmth(page, self._turn) for page in self._resident if not self._reason(page, kept)}
-        floor = self.tokens - sum(map(most_saving, warmth))
-        if floor <= self._budget:
-            spare = self._budget - floor
-            with_warm = max(low, floor + spare * _OF_THE_SPARE)
-        elif self.tokens - floor >= 2 * batch:
-            spare, with_warm = self._budget, floor + batch
-        else:
+        window, needs = self._window, self._needs()
+        self._wording = Wording(window, self._budget, self._room)
+        self._evictor = Evictor(window, self._archive, self._wording, self._pages)
+        kept = needs.kept(self._turn)
+        candidates = sorted(self._candidates(needs, kept), key=lambda one: one.warmth / one.saving)
+        needed, free = [one for one in candidates if one.is_needed], [one for one in candidates if not one.is_needed]
+        warm = [one for one in free if one.warmth >= 1]
+        self._evict([one for one in free if one.warmth < 1], self._level(_COLD_DOWN_TO))
+        self._drop_pictures(self._with_pictures[:-_RECENT_PICTURES], self._level(_COLD_DOWN_TO))
+
+        in_use = {*kept, *(one.page for one in warm)}
+        cold = [
+            old for old in self._old if old.turn <= self._turn - _RECENT_TURNS and in_use.isdisjoint(self._pages[old])
+        ]
+        in_warm = sum(one.saving for one in warm)
+        if window.tokens - in_warm > self._level(_FOLD_PAST):
+            self._fold(cold, self._level(_FOLD_DOWN_TO) + in_warm)
+        floor = window.tokens - in_warm
+        self._evict(warm, max(self._level(_COLD_DOWN_TO), floor + (self._limit - floor) * _WARM_KEEP))
+        if window.tokens <= self._level(_CROWDED):
             return
-        free = sorted(warmth, key=lambda page: warmth[page] / page.result.tokens)
-        spare = self._evict([page for page in free if warmth[page] < 1], low, spare)
-        self._evict([page for page in free if warmth[page] >= 1], with_warm, spare)
 
-    def _reason(self, page: Page, kept: dict[Page, str]) -> str | None:
-        if page.is_persons:
-            return "the person's words"
-        if page.turn == self._turn:
-            return "the newest results"
-        return kept.get(page) or (None if page.step else "results that are not stored whole")
+        relieved = self._level(_RELIEVED)
+        self._evict(free, relieved)
+        self._fold([old for old in self._old[:-_RECENT_TURNS] if kept.isdisjoint(self._pages[old])], relieved)
+        if sum(map(window.tokens_of, cold)) > self._room * _STUBS_MERGE_PAST:
+            self._fold(cold, relieved, across_messages=True)
+        for index in self._injected:
+            if window.tokens > relieved:
+                self._evictor.evict_message(index)
+        self._evict(sorted(needed, key=lambda one: one.page.turn), relieved)
+        self._fold(self._old, relieved)
+        self._drop_pictures(self._with_pictures, relieved)
+        if window.tokens > self._limit:
+            self._fold(self._old, relieved, across_messages=True)
 
-    def _evict(self, pages: list[Page], down_to: float, spare: int) -> int:
-        """`spare`: the tokens that their stubs may spend on names. Returns what is left of it."""
-        for page in pages:
-            if self.tokens <= down_to:
+    def _needs(self) -> Needs:
+        needs, ends, turn = Needs(), {exchange.indexes[-1]: exchange for exchange in self._pages}, 0
+        firsts = {exchange.indexes[0] for exchange in self._pages}
+        for index, message in self._window.messages.items():
+            turn += index in firsts
+            if not message.results:
+                needs.note_names(message.names, turn)
+            if message.by_user:
+                needs.note_request(turn + 1)
+            for page in self._pages[ends[index]] if index in ends else ():
+                needs.add(page)
+        return needs
+
+    def _candidates(self, needs: Needs, kept: set[Page]) -> Iterator[_Candidate]:
+        evictor = self._evictor
+        for page in (page for exchange in self._old for page in self._pages[exchange]):
+            if saving := evictor.result_saving(page):
+                warmth = needs.warmth(page, self._turn)
+                yield _Candidate(page, warmth, saving, page in kept, partial(evictor.evict_result, page))
+            if saving := evictor.argument_saving(page):
+                warmth = needs.warmth_of_arguments(page, self._turn)
+                yield _Candidate(page, warmth, saving, False, partial(evictor.evict_arguments, page))
+
+    def _is_present(self, candidate: _Candidate) -> bool:
+        pair = candidate.page.pair
+        return pair.call_at is None or pair.call_at[0] in self._window.messages
+
+    def _evict(self, candidates: list[_Candidate], down_to: float) -> None:
+        for candidate in candidates:
+            if self._window.tokens > down_to and self._is_present(candidate):
+                candidate.evict()
+
+    def _fold(self, exchanges: list[Exchange], down_to: float, across_messages: bool = False) -> None:
+        """Fold the oldest exchanges. Those on either side of another message share a stub only if that is asked for."""
+        window, runs = self._window, list[list[Exchange]]()
+        if window.tokens <= down_to:
+            return
+        order = {index: place for place, index in enumerate(window.messages)}
+        for exchange in exchanges:
+            if not exchange.indexes or not self._evictor.can_fold(exchange):
+                continue
+            if not across_messages and any(map(_has_more_than_results, window.messages_of(exchange))):
+                continue
+            if runs and (across_messages or order[runs[-1][-1].indexes[-1]] + 1 == order[exchange.indexes[0]]):
+                runs[-1].append(exchange)
+            else:
+                runs.append([exchange])
+        for run in runs:
+            wanted, chosen = window.tokens - down_to, list[Exchange]()
+            if wanted <= 0:
                 break
-            stub = self.stubs[page.result] = self._wording.stub(page, spare)
-            spare -= most_saving(page) - saving(page, stub)
-            self.tokens -= saving(page, stub)
-            self._evicted.append(page)
-        self._resident = [page for page in self._resident if page.result not in self.stubs]
-        return spare
+            wanted += _CARRIER_TOKENS + max(self._wording.tokens_left, 0) / 2
+            while run and wanted > 0:
+                chosen.append(run.pop(0))
+                wanted -= window.tokens_of(chosen[-1])
+            self._evictor.fold(chosen)
 
-    def _take_back(self) -> None:
-        """Nobody has seen the stubs so far, so what has turned out to be needed can still stay."""
-        kept = self._needs.kept()
-        for page in self._evicted:
-            if page in kept:
-                self.tokens += saving(page, self.stubs.pop(page.result))
-                self._resident.append(page)
+    def _drop_pictures(self, indexes: list[int], down_to: float) -> None:
+        for index in indexes:
+            if self._window.tokens > down_to and index in self._window.messages:
+                self._window.put(index, without_pictures(self._window.messages[index]))
+
+    def _drop_thinking(self, but: Exchange | None = None) -> None:
+        for index, message in list(self._window.messages.items()):
+            if not (but and index in but.indexes):
+                self._window.put(index, without_thinking(message))
+
+
+def _has_more_than_results(message: Message) -> bool:
+    return bool(message.results) and without_results(message) is not None

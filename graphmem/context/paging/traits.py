@@ -13,6 +13,7 @@ from graphmem.effects.rules import Rules
 from graphmem.effects.words import shorten, split_lines
 from graphmem.errors import tolerated
 from graphmem.experience.routines import Routine, Routines
+from graphmem.journal.redaction import PLACEHOLDER
 from graphmem.model.effect import Activity, Alter, Effects, Replace, Run, Saw, Sed, Write
 from graphmem.record import Record
 
@@ -34,7 +35,7 @@ class Traits:
     runs: list[Routine] = field(default_factory=list)  # the commands that passed, or the one that failed
 
     def settles(self, failure: "Traits") -> bool:
-        """Of a success. As in an episode, a pass of all the tests ends a failure of some."""
+        """Return whether this success ends a failure. A pass of all the tests ends that of some."""
         if failure.runs:
             return any(run.covers(failure.runs[0]) for run in self.runs)
         return self.subject == failure.subject
@@ -45,12 +46,13 @@ class Traits:
 
     @cached_property
     def what(self) -> str:
-        return shorten(self.effects.gist, 100) + " (failed)" * (self.effects.outcome == "failed")
+        return shorten(self.effects.gist, 100) + (" (failed)" if self.effects.outcome == "failed" else "")
 
     @cached_property
     def names(self) -> list[str]:
-        """Commonest first, but those that may only be prose last."""
-        found = filter(_is_name, (word for word, _ in Counter(_WORD.findall(self.text)).most_common()))
+        """The names in the text, commonest first, but with those that may only be prose last."""
+        words = Counter(_WORD.findall(re.sub(PLACEHOLDER, " ", self.text)))
+        found = filter(_is_name, (word for word, _ in words.most_common()))
         return sorted(found, key=lambda name: name.replace("-", "").isalpha() and "-" in name)
 
     @cached_property
@@ -91,7 +93,7 @@ def traits_of(call_json: str, observation: str, rules: Rules, routines: Routines
 
 
 def names_in(text: str) -> set[str]:
-    """Identifiers, file names and ids: words that a model could not spell without having seen them.
+    """Return the identifiers, file names and ids: words that a model could not spell without having seen them.
 
     >>> sorted(names_in("Raised pool_size in loadConfig, see bin/deploy.sh and 9f8e7d6c"))
     ['9f8e7d6c', 'deploy.sh', 'loadConfig', 'pool_size']

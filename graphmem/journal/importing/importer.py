@@ -21,6 +21,7 @@ from graphmem.journal.importing.hook_pairing import Twins
 from graphmem.journal.importing.naming import name_for, named
 from graphmem.journal.importing.rewinds import undone_steps
 from graphmem.journal.own_output import Echoes
+from graphmem.journal.spans import with_arguments_restored
 from graphmem.record import Record, checked, opaque_id
 
 _BATCH_RECORDS = 1000
@@ -124,7 +125,9 @@ class Importer:
         twins, forks = Twins(self._journal), Forks(self._journal)
         stored = note["batches"] if "batches" in note and note["cut by"] == self._batching else 0
         with_clashes = set(note.get("with clashes", ()))
-        for number, batch in enumerate(_batches(_without_echoes(entries(reader, stream, self._hosts)), unread.add)):
+        for number, batch in enumerate(
+            _batches(self._without_echoes(entries(reader, stream, self._hosts)), unread.add)
+        ):
             if number < stored and number not in with_clashes:
                 self._to_store(batch, forks if reader.forks else None)  # later batches go on with its names and ids
                 continue
@@ -144,6 +147,14 @@ class Importer:
                 clashes.add(problem)
         results = {part: FileResult(reader.name) for part in parts}
         return results | {file: FileResult(reader.name, unread.problems() + clashes.problems())}
+
+    def _without_echoes(self, found: Iterable[Entry | Problem]) -> Iterator[Entry | Problem]:
+        echoes = Echoes()
+        for entry in found:
+            if isinstance(entry, Problem):
+                yield entry
+            elif (kept := echoes.removed(entry.record)) and (record := with_arguments_restored(self._journal, kept)):
+                yield entry._replace(record=record)
 
     @cached_property
     def _batching(self) -> str:
@@ -188,15 +199,6 @@ def _needs_name(entry: Entry) -> bool:
     """A tombstone needs no session, nor does a result that gives its step's id."""
     fields = entry.record.keys()
     return "session" not in fields and (bool(fields & {"role", "tool"}) or entry.record["id"].startswith(PROVISIONAL))
-
-
-def _without_echoes(found: Iterable[Entry | Problem]) -> Iterator[Entry | Problem]:
-    echoes = Echoes()
-    for entry in found:
-        if isinstance(entry, Problem):
-            yield entry
-        elif record := echoes.removed(entry.record):
-            yield entry._replace(record=record)
 
 
 def _batches(found: Iterable[Entry | Problem], report: Callable[[Problem], None]) -> Iterator[list[Entry]]:
