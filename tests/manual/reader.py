@@ -14,7 +14,7 @@ from manual.pages import ROOT
 
 from graphmem import Memory
 from graphmem.cli import main
-from graphmem.context.paging.paging import _kept_tools
+from graphmem.context.paging.pages import _kept_tools
 from graphmem.effects.rules import load_rules
 from graphmem.effects.watched import patterns
 from graphmem.experience.routines import load_routines
