@@ -72,7 +72,7 @@ def _record_texts(folder: ProjectFolder, symptom: Symptom, commits: list[Commit]
 
     def read(path: str) -> str | None:
         try:
-            content = None if folder.is_key(path) else folder.present(path)
+            content = None if folder.keeper.is_key(path) else folder.present(path)
         except OSError:
             return None
         return (

@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphmem import packs
+from graphmem.effects.projects import Places
 from graphmem.effects.rules import load_rules
 from graphmem.effects.steps import places_of
 from graphmem.journal import Journal
+from graphmem.journal.beginnings import Beginning
 from graphmem.journal.checkout import fields_of
-from graphmem.record import FileChange, Record
+from graphmem.record import FileChange, Record, utc
 from graphmem.workspace.checkout import Checkout
 from graphmem.workspace.commits import Commit, recent_commits, when_reflog_was_copied
 from graphmem.workspace.diffs import described
@@ -171,13 +173,9 @@ class ProjectFolder:
         is_in_memory = (self._real_path / path).is_relative_to(self._memory)
         return is_in_memory or not name or any(fnmatchcase(n, rule) for n in names for rule in self.keeper.ignore)
 
-    def is_key(self, path: str) -> bool:
-        """Report whether the file is secret as a whole."""
-        return any(fnmatchcase(path.rpartition("/")[2].lower(), pattern) for pattern in self.keeper._keys)
-
     def change(self, path: str, old: Content | None, new: Content | None) -> FileChange:
         """Describe a change for the journal. Secrets are redacted in the whole texts: a diff may show half of one."""
-        if self.is_key(path):
+        if self.keeper.is_key(path):
             how = described(path, old and old._replace(data=b""), new and new._replace(data=b""))["how"]
             return {"path": path, "how": how, "note": "holds secrets"}
         return described(path, self.without_secrets(old), self.without_secrets(new))
@@ -195,8 +193,19 @@ class ProjectFolder:
 
     def is_checkout_of(self, record: Record) -> bool:
         """Report whether a step ran in a clone of this folder, or in the folder itself before it was moved."""
-        own, other = dict(self.fields), dict(record)
-        return any(name in own and own[name] == other.get(name) for name in ("repo", "folder_id", "history_id"))
+        return (
+            self._places_with_it.of(record | {"project": ""}).project == self._places_with_it.of_session("", "").project
+        )
+
+    def root_of(self, record: Record) -> str:
+        """Return the top of the checkout in which a step ran, as the step spells it."""
+        return self._places_with_it.of(record).root
+
+    @cached_property
+    def _places_with_it(self) -> Places:
+        """The known places, and this folder as that of a session with no name: only then may a move come to light."""
+        own = Beginning.of(self.fields | {"session": "", "recorded": utc(time.time())})
+        return Places([*self.journal.beginnings(), own], load_rules(self.journal.packs).projects)
 
     @cached_property
     def _real_path(self) -> Path:

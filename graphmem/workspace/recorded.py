@@ -124,9 +124,8 @@ def whole_text(lines: list[str]) -> FileText:
 def _roots(folder: ProjectFolder, record: Record) -> list[str]:
     """Return the ways in which a step may spell the folder: also as another clone, or as it was before a move."""
     roots = [paths.resolve("", str(spelling)) for spelling in (folder.path, folder.path.resolve())]
-    place = folder.places.of(record)
-    if place.root and folder.is_checkout_of(record):
-        roots.append(paths.resolve(place.root, folder.checkout.prefix if folder.checkout else ""))
+    if folder.is_checkout_of(record) and (root := folder.root_of(record)):
+        roots.append(paths.resolve(root, folder.checkout.prefix if folder.checkout else ""))
     return roots
 
 

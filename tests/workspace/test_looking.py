@@ -186,3 +186,58 @@ def test_the_command_needs_no_transcript_and_no_memory(tmp_path):
     )
     assert json.loads(done.stdout)["causes"][0]["step"]["args"]["message"] == "Change fees.py"
     assert repo.sh("git status --porcelain").stdout == ""
+
+
+def test_after_a_move_of_the_folder_its_old_steps_still_have_their_hunks(tmp_path):
+    with Memory(tmp_path / "shop/.graphmem") as memory:
+        repo = Repo(memory, tmp_path / "shop", SHOP)
+        repo.by_hand("mail.py", "shop", "store")
+        repo.commit("Rename")
+        edit = repo.edit("fees.py", "CARD = 2", "CARD = 3")
+        old_failure = why(repo).symptom.id
+    repo.folder = repo.folder.rename(tmp_path / "store")
+    with Memory(repo.folder / ".graphmem", workspace=repo.folder) as repo.memory:
+        repo.session = repo.memory.session("later")
+        for trace in (why(repo, old_failure), why(repo)):
+            assert [step.id for step in authors_of(trace, "CARD = 3")] == [edit]
+        assert repo.memory.count(tool="commit") == 1
+        assert "edit by hand" not in repo.memory.count(by="tool")
+
+
+@pytest.mark.parametrize("formatter", ["make format", "ruff check --fix ."])
+def test_a_formatters_change_is_the_formatters_and_an_edit_by_hand_is_not(repo, formatter):
+    repo.by_hand("mail.py", "shop", "store")
+    repo.by_hand("cart.py", "from fees import fee\n", "")
+    formatted = repo.record("bash", {"command": formatter}, "", 0)
+    cause = why(repo).causes[0]
+    assert (cause.step.id, cause.diff.removed) == (formatted, ("from fees import fee",))
+    assert [step.gist for step in repo.memory.steps(tool="edit by hand")] == ["mail.py edited by hand"]
+
+
+def test_a_later_edit_of_the_file_does_not_hide_the_edit_by_hand_before_the_symptom(repo):
+    repo.by_hand("fees.py", "CARD = 2", "CARD = 3")
+    failure = repo.run(CHECK)
+    repo.edit("fees.py", "return 0", "return None")
+    assert [cause.step.gist for cause in why(repo, failure).causes] == ["fees.py edited by hand"]
+
+
+def test_a_file_that_was_restored_with_an_old_time_is_dated_by_the_restoring(memory, tmp_path):
+    repo = Repo(memory, tmp_path / "shop", SHOP)
+    passed = repo.run(CHECK)
+    repo.by_hand("fees.py", "CARD = 2", "CARD = 3")
+    os.utime(repo.folder / "fees.py", (0, 0))
+    failure = memory.session("now").record(
+        "bash", {"command": CHECK}, repo.sh(CHECK, check=False).stdout, 1, cwd=repo.folder
+    )
+    assert why(repo, failure.id).causes[0].step.time > memory.step(passed).time
+
+
+def test_what_was_found_survives_an_export_to_a_machine_without_the_folder(repo, tmp_path):
+    repo.by_hand("fees.py", "CARD = 2", "CARD = 3")
+    repo.commit("Raise")
+    trace = why(repo)
+    repo.memory.export(tmp_path / "all.jsonl")
+    with Memory(tmp_path / "other", workspace=False) as other:
+        assert not other.ingest(tmp_path / "all.jsonl").skipped
+        again = other.trace_cause("why?", step=trace.symptom.id)
+    assert (again.causes[0].step.id, again.causes[0].diff) == (trace.causes[0].step.id, trace.causes[0].diff)
