@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar, Unpack, overload
 
 from graphmem.effects.rules import load_rules
-from graphmem.effects.steps import as_steps
+from graphmem.effects.steps import as_steps, places_of
 from graphmem.errors import BadInput, GraphmemError, NotFound
 from graphmem.journal import Journal
 from graphmem.journal.calls import write_call
@@ -64,7 +64,7 @@ class Memory:
         workspace: StrPath | bool = True,
     ) -> None:
         self._journal: Journal = open_journal(path, scope, packs)
-        self._project, self._llm, self._embedder = project, llm, embedder
+        self._project_name, self._llm, self._embedder = project, llm, embedder
         self._workspace = workspace if isinstance(workspace, bool) else Path(workspace).expanduser().absolute()
         with suppress(GraphmemError, OSError):  # a bad pack or a full disk is reported by the first call that it stops
             self._apply_new_rules()
@@ -76,7 +76,7 @@ class Memory:
         self.close()
 
     def __repr__(self) -> str:
-        return f"Memory(scope={self._journal.scope!r}, project={self._project!r})"
+        return f"Memory(scope={self._journal.scope!r}, project={self._project_name!r})"
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
         return self.timeline()._repr_mimebundle_()
@@ -284,6 +284,12 @@ class Memory:
         if source is None:
             return data_frame(self.steps(), Step.model_fields)
         return data_frame(self.cypher(source, **parameters) if isinstance(source, str) else source)
+
+    @property
+    def _project(self) -> str | None:
+        """The project that the memory keeps to. It may have been asked for by a later name of its folder."""
+        name = self._project_name
+        return name and places_of(self._journal, load_rules(self._journal.packs)).current_name(name)
 
     def _visible(self, records: list[Record]) -> list[Step]:
         steps = as_steps(records, self._journal, load_rules(self._journal.packs))

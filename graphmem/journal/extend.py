@@ -13,6 +13,7 @@ from graphmem.formats.hosts import Hosts
 from graphmem.formats.source import Problem, Value
 from graphmem.journal import Journal
 from graphmem.journal.alignment import align
+from graphmem.journal.clock import following, time_of
 from graphmem.journal.own_output import Echoes
 from graphmem.journal.redaction import is_same_step, same_but_for_secrets
 from graphmem.journal.spans import with_arguments_restored
@@ -39,10 +40,11 @@ def add_steps(journal: Journal, session: str, project: str | None, steps: list[R
             for old, new in results
             if "tool" in old and "observation" in new and "observation" not in old  # so a stub replaces nothing
         ]
+        now = following(now, time_of(journal.last_written(session)), is_surely_later=True)
         fresh = (step for index, step in enumerate(given) if index not in known)
         for place, step in enumerate(fresh, len(stored)):
             step_id = opaque_id(session, place, step.pop("mark"))
-            records.append(now | step | context | {"id": step_id})
+            records.append((step if "time" in step else now | step) | context | {"id": step_id})
         if rejected := journal.append(records).rejected:
             raise BadInput(next(iter(rejected.values())))
     return [record["id"] for record in records]

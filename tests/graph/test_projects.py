@@ -76,6 +76,9 @@ def test_a_renamed_folder_stays_one_project_with_both_names(memory, make, visit,
     new = old.rename(tmp_path / "shop")
     assert visit(new, make("prototype", None, is_repository))[:2] == ["prototype", "prototype"]
     assert visit()[2] != "prototype"  # another folder has taken the old path
+    with Memory(tmp_path / "memory", project="shop") as shop:
+        shop.session("named").say("user", "hello")
+        assert [step.session for step in shop.steps()] == ["s0", "s1", "named"]
 
 
 @pytest.mark.parametrize("is_repository", [True, False])

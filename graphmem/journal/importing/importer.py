@@ -15,7 +15,8 @@ from graphmem.formats.reader import Entry
 from graphmem.formats.run import PROVISIONAL, Run, is_amendment
 from graphmem.formats.source import Problem, Value, values
 from graphmem.journal import Journal
-from graphmem.journal.checkout import locate, without_credentials
+from graphmem.journal.checkout import with_location, without_credentials
+from graphmem.journal.clock import FileOrder
 from graphmem.journal.importing.forks import Forks
 from graphmem.journal.importing.hook_pairing import Twins
 from graphmem.journal.importing.naming import name_for, named
@@ -123,16 +124,17 @@ class Importer:
         clashes = _Tally(_CLASHES_LISTED, "steps were refused for such reasons")
         stream = values(file, advance) if parts == [file] else _joined(parts)
         twins, forks = Twins(self._journal), Forks(self._journal)
+        order = FileOrder(reader.order)
         stored = note["batches"] if "batches" in note and note["cut by"] == self._batching else 0
         with_clashes = set(note.get("with clashes", ()))
         for number, batch in enumerate(
             _batches(self._without_echoes(entries(reader, stream, self._hosts)), unread.add)
         ):
             if number < stored and number not in with_clashes:
-                self._to_store(batch, forks if reader.forks else None)  # later batches go on with its names and ids
+                self._to_store(batch, order, forks if reader.forks else None)  # later batches go on from it
                 continue
             with self._journal.transaction():  # no other writer may take a name between choosing and using it
-                records = self._to_store(batch, forks if reader.forks else None)
+                records = self._to_store(batch, order, forks if reader.forks else None)
                 appended = self._journal.append(twins.paired(list(records.values())), imported=True)
                 sources = [batch[index] for index in records]
                 rejected = [(sources[index], reason) for index, reason in appended.rejected.items()]
@@ -161,7 +163,7 @@ class Importer:
         """Names all else, besides the file and its reader, that decides where one batch ends."""
         return opaque_id(_BATCH_RECORDS, _BATCH_CHARACTERS, packs.section("hosts", self._journal.packs))
 
-    def _to_store(self, batch: list[Entry], forks: Forks | None) -> dict[int, Record]:
+    def _to_store(self, batch: list[Entry], order: FileOrder, forks: Forks | None) -> dict[int, Record]:
         """Return a batch's records by index, each in its session and project, without the copies that a fork made."""
         nameless = [entry for entry in batch if _needs_name(entry)]
         if nameless and nameless[0].run is not self._unnamed[0]:
@@ -171,7 +173,7 @@ class Importer:
         self._with_rewinds.update(
             record["session"] for record in records if is_amendment(record) and "session" in record
         )
-        records = [self._placed(record) for record in records]
+        records = order.kept([self._placed(record) for record in records])
         return forks.without_copies(batch, records) if forks else dict(enumerate(records))
 
     def _placed(self, record: Record) -> Record:
@@ -181,7 +183,7 @@ class Importer:
         record = self._defaults | record
         if "repo" in record:
             record["repo"] = without_credentials(record["repo"])
-        return locate(record["cwd"]) | record if "cwd" in record and "recorded" not in record else record
+        return with_location(record) if "cwd" in record and "recorded" not in record else record
 
     def _link_agents(self, session: str) -> None:
         """A sub-agent's steps and the call that started it are in two files, and either may come first."""
