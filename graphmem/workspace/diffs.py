@@ -1,5 +1,6 @@
 """Two versions of a file, as the journal tells of them and as a patch."""
 
+import json
 import re
 from collections.abc import Iterator
 from difflib import Match, SequenceMatcher
@@ -14,13 +15,21 @@ _LONGEST_DIFF = 100_000  # characters
 _INEXACT = re.compile(f"{PLACEHOLDER}|[\udc80-\udcff\ufffd]|^Binary files ", re.MULTILINE)
 
 
+def decoded(data: bytes) -> str | None:
+    """Return a file's text, in UTF-8 unless a byte order mark says otherwise, or None if the file is binary."""
+    encoding = json.detect_encoding(data)
+    text = data.decode("utf-8" if encoding.endswith(("-le", "-be")) else encoding, "replace")  # those are guesses
+    return None if "\0" in text else text
+
+
 def lines_of(content: Content | None) -> list[str]:
-    """With their ends. As for git, only a line feed ends a line."""
+    """Return the lines with their ends. As for git, only a line feed ends a line."""
     return re.findall(r"[^\n]*\n|[^\n]+", text_of(content.data)) if content else []
 
 
 def hunks(old: Content | None, new: Content | None, context: int = 3) -> str:
-    r"""
+    r"""Return a unified diff, from its first `@@`.
+
     >>> print(hunks(Content("100644", b"a\nb\n"), Content("100644", b"a\nc")), end="")
     @@ -1,2 +1,2 @@
      a
@@ -72,7 +81,7 @@ def _span(start: int, end: int) -> str:
 
 
 def described(path: str, old: Content | None, new: Content | None) -> FileChange:
-    """A deleted file's text is not repeated, so that forgetting the step which wrote it leaves none behind."""
+    """Describe a change. A deleted file's text is left out, so that forgetting its writer leaves none behind."""
     if new is None:
         return {"path": path, "how": "deleted"}
     change: FileChange = {"path": path, "how": "edited" if old else "created"}

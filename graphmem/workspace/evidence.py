@@ -10,8 +10,8 @@ from graphmem.model.effect import Alter, Saw
 from graphmem.record import LOOK, Record, opaque_id, utc
 from graphmem.workspace import history, steps
 from graphmem.workspace.commits import Commit
+from graphmem.workspace.diffs import decoded
 from graphmem.workspace.git import LINK
-from graphmem.workspace.keeping import is_text
 from graphmem.workspace.packages import record_package_changes
 from graphmem.workspace.project import ProjectFolder
 from graphmem.workspace.recorded import MOST_RECORDS, recorded_edits
@@ -75,11 +75,7 @@ def _record_texts(folder: ProjectFolder, symptom: Symptom, commits: list[Commit]
             content = None if folder.keeper.is_key(path) else folder.present(path)
         except OSError:
             return None
-        return (
-            content.data.decode("utf-8-sig", "replace")
-            if content and content.mode != LINK and is_text(content.data)
-            else None
-        )
+        return decoded(content.data) if content and content.mode != LINK else None
 
     texts = relevant_texts(
         symptom.text, folder.files(), folder.names["builds"], changed, read, load_rules(folder.journal.packs)

@@ -4,21 +4,23 @@ import json
 import re
 from collections import defaultdict
 
+from graphmem.workspace.diffs import decoded
 from graphmem.workspace.installed import NPM, PYTHON, canonical
 
-_TOML_PACKAGE = r'^name = "([^"]+)"\r?\nversion = "([^"]+)"'
+_TOML_PACKAGE = r'^name = "([^"]+)"\nversion = "([^"]+)"'
 _PATTERNS = {
     "uv.lock": (PYTHON, _TOML_PACKAGE),
     "poetry.lock": (PYTHON, _TOML_PACKAGE),
     "pdm.lock": (PYTHON, _TOML_PACKAGE),
     "pylock.toml": (PYTHON, _TOML_PACKAGE),
-    "requirements.txt": (PYTHON, r"^([A-Za-z0-9][\w.-]*)(?:\[[^\]\n]*\])? *== *([\w.!+-]+)"),
+    "requirements.txt": (PYTHON, r"^[ \t]*([A-Za-z0-9][\w.-]*)(?:\[[^\]\n]*\])? *== *([\w.!+-]+)"),
     "Cargo.lock": ("cargo", _TOML_PACKAGE),
-    "yarn.lock": (NPM, r'^"?(@?[^@\s"]+)@.*:\r?\n +version:? "?([^"\s]+)'),
+    "yarn.lock": (NPM, r'^"?(@?[^@\s"]+)@.*:\n +version:? "?([^"\s]+)'),
     "pnpm-lock.yaml": (NPM, r"^  '?/?(@?[^@\s']+)@(\d[^\s:'(]*)"),
 }
 _JSON = {"package-lock.json": NPM, "npm-shrinkwrap.json": NPM, "Pipfile.lock": PYTHON}
 NAMES = (*_PATTERNS, *_JSON)
+MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml", "Pipfile")  # people and installers both write these
 WRITTEN = tuple(name for name in NAMES if name != "requirements.txt")  # by installers, not by people
 
 
@@ -32,7 +34,7 @@ def pinned(name: str, data: bytes) -> dict[str, set[str]]:
     >>> pinned("requirements.txt", b"PyYAML==6.0.1  # via app\nrich>=13\n")
     {'pyyaml': {'6.0.1'}}
     """
-    text, found = data.decode("utf-8-sig", "replace"), defaultdict(set)
+    text, found = "\n".join((decoded(data) or "").splitlines()), defaultdict(set)
     pairs = _from_json(text) if name in _JSON else re.findall(_PATTERNS[name][1], text, re.MULTILINE)
     for package, version in pairs:
         found[canonical(package) if manager_of(name) == PYTHON else package].add(version)

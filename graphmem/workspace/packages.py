@@ -68,7 +68,8 @@ def record_package_changes(folder: ProjectFolder, commits: list[Commit], mention
     known = {_key(change) for step in _steps_with_packages(folder) for change in step["packages"]}
     by_step = defaultdict[str | None, list[PackageVersions]](list)
     locking = [commit for commit in commits if not locks.isdisjoint(commit.files)][-_MOST_LOCK_COMMITS:]
-    for revision in history.git_revisions(folder, folder.load(locking), only=locks):
+    manifests = {path for path in folder.files() if basename(path) in lockfiles.MANIFESTS}
+    for revision in history.git_revisions(folder, folder.load(locking), only=locks | manifests):
         by_step[revision.step] += [change for change in _locked(folder, revision, watch) if _key(change) not in known]
     for step in folder.journal.steps(ids=[id for id, changes in by_step.items() if id and changes]):
         if "packages" not in step:
@@ -120,7 +121,7 @@ def _installs(folder: ProjectFolder) -> list[Record]:
 def _locked(folder: ProjectFolder, revision: Revision, watch: PackageWatch) -> Iterator[PackageVersions]:
     """Yield the versions that a revision moved in the lock files, unless another version is the one installed."""
     for path, (old, new) in revision.files.items():
-        if not (old and new):
+        if not (old and new and basename(path) in lockfiles.NAMES):
             continue
         name, manager = basename(path), lockfiles.manager_of(basename(path))
         before, after = (lockfiles.pinned(name, content.data) for content in (old, new))

@@ -1,12 +1,10 @@
 """Work out the earlier versions of a file that git does not have, by undoing its recorded edits from the last back."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from graphmem.journal.redaction import PLACEHOLDER
 from graphmem.model.effect import Alter, Copy, Delete, Found, Saw, Write
-from graphmem.workspace.diffs import changed_ranges, lines_of
+from graphmem.workspace.diffs import changed_ranges, is_exact, lines_of
 from graphmem.workspace.git import FILE, LINK, Content
 from graphmem.workspace.keeping import bytes_of, is_text
 from graphmem.workspace.project import ProjectFolder
@@ -82,7 +80,7 @@ def _undone(folder: ProjectFolder, content: Content | None, hunks: list[Hunk]) -
     texts = [line.rstrip("\r\n") for line in (shown if len(shown) == len(real) else real)]
     end, has_changed = "\r\n" if content and b"\r\n" in content.data else "\n", False
     for hunk in reversed(hunks):
-        if any(re.search(PLACEHOLDER, line) for line in hunk.removed) or not (found := _place_of(hunk, texts)):
+        if not is_exact("\n".join(hunk.removed)) or not (found := _place_of(hunk, texts)):
             continue
         span, old = found
         is_unended = bool(old) and span.stop == len(real) > span.start and not real[-1].endswith("\n")
@@ -106,7 +104,7 @@ def _place_of(hunk: Hunk, texts: list[str]) -> tuple[slice, list[str]] | None:
     if hunk.line is None and new and whole.count(new) == 1:  # the edit quoted parts of lines
         start = whole[: whole.index(new)].count("\n")
         around = "\n".join(texts[start : start + size])
-        if not re.search(PLACEHOLDER, around):
+        if is_exact(around):
             return slice(start, start + size), around.replace(new, old).split("\n")
     return None
 

@@ -20,9 +20,9 @@ from graphmem.journal.checkout import fields_of
 from graphmem.record import FileChange, Record, utc
 from graphmem.workspace.checkout import Checkout
 from graphmem.workspace.commits import Commit, recent_commits, when_reflog_was_copied
-from graphmem.workspace.diffs import described
+from graphmem.workspace.diffs import decoded, described
 from graphmem.workspace.git import EXECUTABLE, FILE, LINK, Blob, Content
-from graphmem.workspace.keeping import Keeper, bytes_of, is_text, text_of
+from graphmem.workspace.keeping import Keeper, is_text
 from graphmem.workspace.revision import FileVersions
 
 MOST_UNCOMMITTED = 2000  # files
@@ -181,11 +181,11 @@ class ProjectFolder:
         return described(path, self.without_secrets(old), self.without_secrets(new))
 
     def without_secrets(self, content: Content | None) -> Content | None:
-        if content is None or not is_text(content.data):
-            return content
-        if content.data not in self._redacted:
-            self._redacted[content.data] = bytes_of(self.keeper.redacted(text_of(content.data)))
-        return content._replace(data=self._redacted[content.data])
+        """Return a text file as the journal would hold it: redacted, and in UTF-8. Any other is returned as it is."""
+        if content and content.data not in self._redacted:
+            text = decoded(content.data)
+            self._redacted[content.data] = content.data if text is None else self.keeper.redacted(text).encode()
+        return content and content._replace(data=self._redacted[content.data])
 
     def _small_sizes(self, ids: set[str]) -> dict[str, int]:
         sizes = self.checkout.sizes(ids) if self.checkout and ids else {}

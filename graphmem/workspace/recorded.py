@@ -15,7 +15,7 @@ from graphmem.effects.words import LONGEST_LINE, split_lines
 from graphmem.errors import tolerated
 from graphmem.journal import Journal
 from graphmem.journal.folding import in_order, moments
-from graphmem.model.effect import Alter, Copy, Delete, Found, Replace, Saw, Sed, Write
+from graphmem.model.effect import Alter, Copy, Delete, Fields, Found, Operation, Replace, Saw, Sed, Write
 from graphmem.record import HAND_EDIT, LOOK, Record, utc
 from graphmem.workspace import lockfiles
 from graphmem.workspace.package_watch import INSTALLERS
@@ -49,7 +49,11 @@ def recorded_edits(
     if files is not None and not files:
         return {}
     rules, names = load_rules(folder.journal.packs), {paths.basename(path) for path in files or ()}
-    clues = [*names, *_SWEEPS, *(() if names.isdisjoint(lockfiles.NAMES) else INSTALLERS)] if names else []
+    clues = (
+        [*names, *_SWEEPS, *(() if names.isdisjoint(lockfiles.NAMES + lockfiles.MANIFESTS) else INSTALLERS)]
+        if names
+        else []
+    )
     records = in_order(folder.journal.latest_steps(MOST_RECORDS, clues if len(names) <= _MOST_NAMES else []))
     moment, found = moments(records), defaultdict(list)
     for record in records:
@@ -129,11 +133,14 @@ def _roots(folder: ProjectFolder, record: Record) -> list[str]:
     return roots
 
 
-def _unnamed_rewrites(record: Record, rules: Rules) -> Iterator[Alter]:
+def _unnamed_rewrites(record: Record, operations: list[Operation], rules: Rules) -> Iterator[Alter]:
     """Yield what a command may have rewritten without naming it: lock files, or whatever `make format` reaches."""
     call = call_of(record, rules)
     if call.does("install", "uninstall"):
         yield from (Alter(paths.resolve(call.folder, name), "", how="generated") for name in lockfiles.WRITTEN)
+        asked = [name for done in operations if isinstance(done, Fields) for name in done.fields if name in call.line]
+        for name in lockfiles.MANIFESTS if asked else ():
+            yield Alter(paths.resolve(call.folder, name), "", asked, "generated")
     elif call.runs and first_match(rules.replay["mends"], call.line[:LONGEST_LINE]):
         yield Alter(call.folder, "", how="formatted")
 
@@ -157,7 +164,7 @@ def _operations(record: Record, rules: Rules) -> Iterator[FileOperation]:
                     yield operation
             yield from exact
             if not record.keys() & {"snapshot", "reported"}:
-                yield from _unnamed_rewrites(record, rules)
+                yield from _unnamed_rewrites(record, effects.operations, rules)
 
 
 def _inside(path: str, roots: list[str]) -> str | None:

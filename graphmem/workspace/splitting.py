@@ -74,10 +74,9 @@ class Authors:
         parts, hunks, unseen = [], _hunks(*shown, ranges), _unseen_writer(due)
         for (gone, come), hunk, split in zip(ranges, hunks, split_by_author(hunks, self._claims[path]), strict=True):
             start, new_start = gone.start, come.start
-            is_unseens = unseen and (not _only_formats(unseen) or could_be_a_formatters(hunk, hunks))
+            fallback = unseen.step if unseen and _could_have_made(unseen, hunk, hunks) else None
             for author, removed, added in split:
-                owner = author or (unseen.step if unseen and is_unseens else None)
-                parts.append((owner, start, start + removed, real[1][new_start : new_start + added]))
+                parts.append((author or fallback, start, start + removed, real[1][new_start : new_start + added]))
                 start, new_start = start + removed, new_start + added
         if unseen and any(owner == unseen.step for owner, *_ in parts):
             self.rewriters.add(unseen.step)
@@ -149,8 +148,13 @@ def _unseen_writer(due: list[RecordedEdit]) -> RecordedEdit | None:
     return None
 
 
-def _only_formats(edit: RecordedEdit) -> bool:
-    return isinstance(edit.operation, Alter) and edit.operation.how == "formatted"
+def _could_have_made(edit: RecordedEdit, hunk: Hunk, hunks: list[Hunk]) -> bool:
+    match edit.operation:
+        case Alter(how="formatted"):
+            return could_be_a_formatters(hunk, hunks)
+        case Alter(how="generated", hints=[_, *_] as packages):  # an installer's lines in a manifest
+            return any(name in line for name in packages for line in hunk.removed + hunk.added)
+    return True
 
 
 def _has_lines(content: Content | None) -> bool:

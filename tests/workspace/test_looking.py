@@ -241,3 +241,14 @@ def test_what_was_found_survives_an_export_to_a_machine_without_the_folder(repo,
         assert not other.ingest(tmp_path / "all.jsonl").skipped
         again = other.trace_cause("why?", step=trace.symptom.id)
     assert (again.causes[0].step.id, again.causes[0].diff) == (trace.causes[0].step.id, trace.causes[0].diff)
+
+
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("latin-1", "\n")])
+def test_a_file_gives_the_same_hunk_however_it_was_saved(memory, tmp_path, encoding, end):
+    before, after = (f"fee={fee}{end}# café{end}".encode(encoding) for fee in (2, 3))
+    repo = Repo(memory, tmp_path / "shop", {"shop fees.ini": before})
+    repo.put("shop fees.ini", after)
+    repo.commit("Raise")
+    failure = repo.record("bash", {"command": "./check 'shop fees.ini'"}, "error: bad fee", 1)
+    diff = why(repo, failure).causes[0].diff
+    assert (diff.resource, diff.removed, diff.added) == ("shop fees.ini", ("fee=2",), ("fee=3",))

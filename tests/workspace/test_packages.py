@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from graphmem import Memory
+from graphmem.workspace.history import revisions
 from graphmem.workspace.lockfiles import pinned
 from graphmem.workspace.packages import package_changes
 from tests.repositories import Repo
@@ -144,3 +145,14 @@ def test_a_locked_version_that_is_not_the_installed_one_is_no_change(repo):
 def test_lock_files(name, text):
     assert pinned(name, text.encode()) == {"qs": {"6.5.0"}}
     assert pinned(name, b"<<<<<<< HEAD\n[1") == {}
+
+
+def test_an_installer_has_only_its_own_lines_of_the_manifest(repo):
+    repo.put("package.json", '{\n"main": "a.js",\n"dependencies": {\n"qs": "^5"\n}}\n')
+    repo.commit("Manifest")
+    repo.by_hand("package.json", "a.js", "b.js")
+    repo.by_hand("package.json", "^5", "^6")
+    install = bash(repo, "npm install qs@6")
+    first, second = revisions(repo.memory._journal, repo.folder, commits=0)
+    assert (first.step, repo.memory.step(second.step).gist) == (install, "package.json edited by hand")
+    assert b"a.js" in first.files["package.json"][1].data
