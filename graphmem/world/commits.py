@@ -36,6 +36,7 @@ class Commits:
             self._world.hashes[hash[:_SHORT_HASH]] = number
 
     def new_gap(self) -> int:
+        self._git.has_other_authors = True
         return ~self._next_number()
 
     def name_first_branch(self, name: str) -> None:
@@ -69,13 +70,19 @@ class Commits:
         expected = self._world.subjects.get(str(commits[-1])) if commits else None
         if not subject or subject == expected:
             return commits
-        for number in range(self._git.commits)[::-1][:_MOST_COMMITS]:
-            if self._world.subjects.get(str(number)) == subject:
-                return self._up_to_number(number)
+        if (number := self._number_of(subject)) is not None:
+            return self._up_to_number(number)
         return [*self.current, self.new_gap()] if expected else commits
+
+    def is_recorded(self, subject: str) -> bool:
+        return self._number_of(subject) is not None
 
     def edits_of(self, commits: Sequence[int]) -> list[Edit]:
         return [edit for commit in commits[-_MOST_COMMITS:] if commit >= 0 for edit in self._world.commits[str(commit)]]
+
+    def _number_of(self, subject: str) -> int | None:
+        latest = range(self._git.commits)[::-1][:_MOST_COMMITS]
+        return next((number for number in latest if self._world.subjects.get(str(number)) == subject), None)
 
     def _up_to_number(self, number: int) -> list[int]:
         return [*(commit for commit in self.current if max(commit, ~commit) < number), number]

@@ -20,6 +20,7 @@ _NEW_COMMIT = re.compile(r"^\[(?P<branch>\S+)[^\]\n]* (?P<hash>[0-9a-f]{7,})\] (
 _LOG_LINE = re.compile(r"^(?P<hash>[0-9a-f]{7,40}) (?:\(.*?\) )?(?P<subject>.*)", re.M)
 _REVERTED = re.compile(r'^\[.*\] Revert "(.*)"$', re.M)
 _NOW_AT = re.compile(r"^HEAD is now at [0-9a-f]+ (.*)", re.M)
+_STASHED_ON = re.compile(r"^Saved working directory and index state WIP on \S+: [0-9a-f]+ (.*)", re.M)
 _MERGED = re.compile(r"^(?:Fast-forward|Merge made by .*)\n((?: .*\n?)*)", re.M)
 _DIFFSTAT = re.compile(r"^ (\S+) +\|", re.M)
 _CONFLICT = re.compile(r"^CONFLICT \(.*\): Merge conflict in (\S+)", re.M)
@@ -34,6 +35,8 @@ class GitStep:
         self.flags, self.operands, self.printed = command.flags, command.operands, command.printed
         self.meanings = tracker.rules.commands.get(f"git {command.action}", UNNAMED).flags
         self.commits, self.tree = Commits(tracker.world), WorkingTree(tracker, command.action)
+        if head := _STASHED_ON.search(self.printed) or _NOW_AT.search(self.printed):
+            self.tree.is_on_unseen_commit = not self.commits.is_recorded(head[1])
 
     def apply(self) -> None:
         action = self.command.action
@@ -152,7 +155,7 @@ class GitStep:
             [edit for edit in self.commits.edits_of(commits) if self.tree.is_under(edit, pathspecs)]
             for commits in (left, entered)
         )
-        made = self.tree.move(since + self.tree.take(pathspecs, staged=None if source else False), brought)
+        made = self.tree.move(since + self.tree.take_to_discard(pathspecs, staged=None if source else False), brought)
         if since or brought:
             self.git.working += made
         if has_gap(left + entered):
@@ -162,7 +165,7 @@ class GitStep:
         verb, stashes = "push" if "--" in self.flags else self.first("push"), self.git.stashes
         if verb in ("push", "save"):
             named = self.command.paths[self.first("") == "push" :] if verb == "push" else []
-            stashes.append(self.tree.take(named or [""], untracked=self.says("untracked")))
+            stashes.append(self.tree.take_to_discard(named or [""], untracked=self.says("untracked")))
             self.tree.move(undo=stashes[-1])
         elif verb == "clear":
             stashes.clear()
@@ -189,7 +192,7 @@ class GitStep:
         there = self.commits.checked_by_subject(self.commits.up_to(self.first("HEAD")), now_at[1] if now_at else "")
         self.commits.branches[self.git.branch] = there
         if self.says("hard"):
-            self.move_between(here, there, f"reset to {self.first('HEAD')}", self.tree.take([""]))
+            self.move_between(here, there, f"reset to {self.first('HEAD')}", self.tree.take_to_discard([""]))
         else:
             dropped = self.commits.edits_of(without(here, there))
             self.git.working = [edit._replace(staged=True) for edit in dropped] + self.git.working

@@ -53,6 +53,7 @@ class Linker:
         effects, tracker = step.effects, self.tracker
         thread = self.world.threads.setdefault(f"{step.session} {step.parent}", Thread())
         self.root = tracker.root = root
+        tracker.session = step.session
         self.store.begin_step()
         self._follow_cd(thread, step)
         if effects.found:  # what changed outside is dated to the key before the step's, which must be no other step's

@@ -40,6 +40,7 @@ class Edit(NamedTuple):
     state: int
     how: How
     staged: bool = False
+    session: str = ""
 
 
 @dataclass
@@ -47,10 +48,12 @@ class GitState:
     branch: str = ""  # until a step names it
     commits: int = 0  # how many were recorded; each is known by its number
     working: list[Edit] = field(default_factory=list)
+    has_other_authors: bool = False  # it has commits that no step made
     has_staged: bool = False  # `git add` ran since the last commit
     stashes: list[list[Edit]] = field(default_factory=list)
     previous: str = ""  # for `git checkout -`
-    unseen_move: PendingChange | None = None  # the latest command that changed files without showing which
+    # The latest command that changed files without showing which, and its session.
+    unseen_move: tuple[PendingChange, str] | None = None
 
 
 @dataclass

@@ -20,6 +20,7 @@ class Tracker:
         self.project, self.world, self.store, self.rules = store.project, store.world, store, rules
         self.dependencies = Dependencies(self.world, rules, self.resource, store.depend)
         self.root = ""  # the project's folder, if the step being linked says what it is
+        self.session = ""  # that of the step being linked
         self.step = 0  # the key of the step being linked
         self.changed: list[tuple[Resource, list[Hunk]]] = []  # by that step
 
@@ -79,12 +80,14 @@ class Tracker:
         if resource.kind == "file" and how != "restored":
             working = self.world.git.working
             del working[:-_MOST_UNCOMMITTED]
-            working.append(Edit(resource.name, state, how))
+            working.append(Edit(resource.name, state, how, session=self.session))
 
     def discover(self, resource: Resource, state: int, file_text: FileText, hunks: list[Hunk]) -> None:
         """Record a change that a read revealed, as made by the step that changed the file unseen, or else by none."""
-        move = self.world.git.unseen_move
-        is_moved = move and move.step > resource.known_at and not self.is_outside_project(resource.name)
+        # Between sessions a person may have edited the file, so only a git command of this session explains it.
+        move, session = self.world.git.unseen_move or (None, "")
+        is_recent = move and session == self.session and move.step > resource.known_at
+        is_moved = is_recent and not self.is_outside_project(resource.name)
         if earlier := resource.pending or (move if is_moved else None):
             replaced = [earlier.state] if earlier.state else []
             shown = NewState(state, earlier.step, self.step, earlier.how, earlier.note, hunks, replaced)

@@ -15,6 +15,7 @@ _MOST_LINES, _HUNK = 3000, 30  # replayed for one file, and what a hunk counts f
 class WorkingTree:
     def __init__(self, tracker: Tracker, action: str) -> None:
         self._tracker, self._git, self._action = tracker, tracker.world.git, action
+        self.is_on_unseen_commit = False  # git printed that HEAD is a commit which no step made
 
     def is_under(self, edit: Edit, pathspecs: list[str]) -> bool:
         """Return whether an edit's file is among these files, folders and globs. "" is the whole project."""
@@ -42,6 +43,19 @@ class WorkingTree:
         working[:] = [edit for edit in working if edit.state not in states]
         return taken
 
+    def take_to_discard(self, pathspecs: list[str], untracked: bool = False, staged: bool | None = None) -> list[Edit]:
+        """Return what `take` does, apart from earlier sessions' edits that a person may have committed since.
+
+        Such edits are in doubt only where a commit is known that no step made, and the command does not name the file.
+        """
+        taken = self.take(pathspecs, untracked=untracked, staged=staged)
+        if not (self._git.has_other_authors or self.is_on_unseen_commit):
+            return taken
+        certain = [edit for edit in taken if edit.path in pathspecs or edit.session in ("", self._tracker.session)]
+        if len(certain) < len(taken):
+            self.change_unseen([], "may have lost edits that earlier sessions left uncommitted")
+        return certain
+
     def move(self, undo: Sequence[Edit] = (), redo: Sequence[Edit] = ()) -> list[Edit]:
         """Take some edits out of the files and put others in, as one new state for each file."""
         by_path: dict[str, tuple[list[Edit], list[Edit]]] = defaultdict(lambda: ([], []))
@@ -65,7 +79,7 @@ class WorkingTree:
         if not names or len(files) < len(names):
             self.change_unnamed(note)
             later_note = f"differs since git {self._action} brought changes from elsewhere"
-            self._git.unseen_move = PendingChange(tracker.step, None, "edited", later_note)
+            self._git.unseen_move = PendingChange(tracker.step, None, "edited", later_note), tracker.session
 
     def change_unnamed(self, note: str) -> None:
         """Record a change to the working tree as a whole, which names no file."""

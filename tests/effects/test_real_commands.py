@@ -125,6 +125,18 @@ def test_a_change_to_unknown_files(results, case):
     assert any(row["step"] == step and row["kind"] in ("files", "ref") for row in rows)
 
 
+@pytest.mark.parametrize(("head", "text"), [("base", "x = 1"), ("Committed by a person", "x = 2")])
+def test_a_stash_leaves_an_earlier_sessions_edit_alone_if_a_person_has_committed_since(tmp_path, head, text):
+    with Memory(tmp_path) as memory:
+        for session, line, printed in [
+            ("monday", "echo 'x = 1' > a.py; git add -A; git commit -m base", "[main 1a2b3c4] base"),
+            ("monday", "sed -i s/1/2/ a.py", ""),
+            ("friday", "git stash", f"Saved working directory and index state WIP on main: 1a2b3c5 {head}"),
+        ]:
+            memory.session(session).record("bash", {"command": line}, printed)
+        assert memory.state("a.py").text == text
+
+
 def test_a_later_read_shows_which_file_an_unknown_change_reached(tmp_path):
     with Memory(tmp_path) as memory:
         run = memory.session("s").record
