@@ -1,11 +1,13 @@
 """What stands in the journal for something forgotten: hashes, enough to know it again and no more."""
 
+from functools import lru_cache
+
 from graphmem.journal.folding import likeness
 from graphmem.record import Record, action_id, mark_of, opaque_id
 
 
 def of_step(step: Record) -> Record:
-    """It takes the step's place in its session, so that a message list which still holds the step lines up."""
+    """Return a step's tombstone. It takes the step's place, so that a message list with the step lines up."""
     session = session_key(step["session"])
     return {"kind": "tombstone", "id": step_key(step["id"]), "session": session, "mark": mark_of(step)}
 
@@ -21,7 +23,7 @@ def may_have_twin(step: Record) -> bool:
 
 
 def of_twin(step: Record) -> Record:
-    """Stops the step by its content."""
+    """Return a tombstone that stops the transcript's copy of a hook's step, by its content."""
     return {"kind": "tombstone", "id": step_key(twin_id(step))}
 
 
@@ -44,5 +46,6 @@ def step_key(step_id: str) -> str:
     return opaque_id("forgotten step", step_id)
 
 
+@lru_cache(maxsize=64)  # asked at every write
 def session_key(name: str) -> str:
     return opaque_id("forgotten session", name)

@@ -39,7 +39,9 @@ class Redactor:
         def redact(text: str, key: str) -> str:
             # Until nothing changes: what is stored must survive being redacted again, as when an export is imported.
             text = self.key.rekeyed(text)
-            while (hidden := self._hidden(text, self.rules.spans(text, key, keywords), values)) != text:
+            while spans := self.rules.spans(text, key, keywords):
+                if (hidden := self._hidden(text, spans, values)) == text:
+                    break
                 text = hidden
             return text
 

@@ -1,7 +1,6 @@
 """Loads and checks the rules that find secrets, and applies them to a text."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -34,35 +33,23 @@ class Rule(NamedTuple):
     within: str = ""
     column: str = ""
 
-    def spans(self, text: str, key: str) -> Iterator[Span]:
-        """Yield what the rule finds in a text that is stored under `key`, before `unless` and `check`."""
+    def spans(self, text: str, key: str, keywords: Sequence[str] = ()) -> Iterator[Span]:
+        """Yield what the rule finds in a text that is stored under `key`, before `unless` and `check`.
+
+        Args:
+            keywords: Those of the rule's keywords that the text contains, if that is known.
+        """
+        starts = (keywords or self.keywords) if self.starts is True else self.starts or ()
         if self.field and key and re.search(self.field, key):
             yield 0, len(text)
         if self.column:
-            if not any(self._matches(_HEADING_END, text)):
-                return
-            yield from (
-                span
-                for span in column_spans(text, self.column, self.keywords)
-                if re.fullmatch(self.pattern, text[slice(*span)])
-            )
-            return
-        matches = self._matches(self.within or self.pattern, text)
-        if self.within:
-            matches = (match for area in matches for match in re.compile(self.pattern).finditer(text, *_span(area)))
-        yield from map(_span, matches)
-
-    def _matches(self, pattern: str, text: str) -> Iterator[re.Match[str]]:
-        """Try a pattern only where it can start, because one that ignores case is slow to try at every character."""
-        starts = self.keywords if self.starts is True else self.starts or ()
-        if not starts or len(lowered := _lowered(text)) != len(text):
-            yield from re.finditer(pattern, text)
-            return
-        compiled, end = re.compile(pattern), 0
-        for start in sorted({place for word in starts for place in _places(word.lower(), lowered)}):
-            if start >= end and (match := compiled.match(text, start)):
-                end = match.end()
-                yield match
+            cells = column_spans(text, self.column, self.keywords) if any(_matches(_HEADING_END, text, starts)) else ()
+            yield from ((start, end) for start, end in cells if re.fullmatch(self.pattern, text[start:end]))
+        elif self.within:
+            for area in _matches(self.within, text, starts):
+                yield from map(_span, re.compile(self.pattern).finditer(text, *_span(area)))
+        else:
+            yield from map(_span, _matches(self.pattern, text, starts))
 
 
 class RuleSet:
@@ -84,21 +71,24 @@ class RuleSet:
                 self._by_keyword.setdefault(folded(word), []).append((name, word))
         self.keywords = Keywords(self._by_keyword)
 
-    def spans(self, text: str, key: str, keywords: Iterable[bytes]) -> Iterator[Span]:
-        """Yield the secrets in a text, by the rules of those keywords that it or its key contains."""
+    def spans(self, text: str, key: str, keywords: Iterable[bytes]) -> list[Span]:
+        """Return the secrets in a text, by the rules of those keywords that it or its key contains."""
         searched = folded(f"{key}\n{text}")
-        present = defaultdict[str, list[str]](list)
-        for word in (word for word in keywords if word in searched):
+        present: dict[str, list[str]] = {}
+        for word in [word for word in keywords if word in searched]:
             for name, spelling in self._by_keyword[word]:
-                present[name].append(spelling)
-        for name, words in present.items():
-            rule = self.rules[name]._replace(keywords=words)  # so that it looks for no keyword that is absent
-            for start, end in rule.spans(text, key):
-                found = text[start:end]
-                if not found.strip() or (rule.check and not CHECKS[rule.check](found)):
-                    continue
-                if not any(re.fullmatch(shape, found, re.DOTALL) for shape in (rule.unless, *self._allowed)):
-                    yield start, end
+                present.setdefault(name, []).append(spelling)
+        return [
+            (start, end)
+            for name, words in present.items()
+            for start, end in self.rules[name].spans(text, key, words)
+            if self._is_secret(text[start:end], self.rules[name])
+        ]
+
+    def _is_secret(self, found: str, rule: Rule) -> bool:
+        if not found.strip() or (rule.check and not CHECKS[rule.check](found)):
+            return False
+        return not any(re.fullmatch(shape, found, re.DOTALL) for shape in (rule.unless, *self._allowed))
 
 
 def _rule(table: dict[str, Any], parts: dict[str, str]) -> Rule:
@@ -109,6 +99,18 @@ def _rule(table: dict[str, Any], parts: dict[str, str]) -> Rule:
 
     fields: dict[str, Any] = table | {key: expanded(table[key]) for key in _PATTERNS if key in table}
     return Rule(**fields)
+
+
+def _matches(pattern: str, text: str, starts: Sequence[str]) -> Iterator[re.Match[str]]:
+    """Try a pattern only where it can start, because one that ignores case is slow to try at every character."""
+    if not starts or len(lowered := _lowered(text)) != len(text):
+        yield from re.finditer(pattern, text)
+    elif places := {place for word in map(str.lower, starts) if word in lowered for place in _places(word, lowered)}:
+        compiled, end = re.compile(pattern), 0
+        for start in sorted(places):
+            if start >= end and (match := compiled.match(text, start)):
+                end = match.end()
+                yield match
 
 
 def _span(match: re.Match[str]) -> Span:
@@ -143,8 +145,9 @@ def _checked(file: Path) -> dict[str, Any]:
                 patterns += [(f"{place}.{key}", value) for key, value in rule.items() if key in _PATTERNS]
             case _:
                 raise BadInput(f"{file}: {place} needs a pattern, and keywords as a list of texts")
-        if not isinstance(starts := rule.get("starts", []), list) or not all(isinstance(word, str) for word in starts):
-            raise BadInput(f"{file}: {place}.starts must be a list of texts")
+        starts = rule.get("starts", [])
+        if starts is not True and not (isinstance(starts, list) and all(isinstance(word, str) for word in starts)):
+            raise BadInput(f"{file}: {place}.starts must be true, or a list of texts")
         if "check" in rule and rule["check"] not in list(CHECKS):
             raise BadInput(f"{file}: {place}.check must be one of {', '.join(CHECKS)}")
         if unknown := rule.keys() - Rule._fields:
