@@ -1,8 +1,10 @@
 """One scope's redaction: its key, its current rules, and the fingerprints of the secrets that its sessions showed."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 
 from graphmem import packs
@@ -14,6 +16,7 @@ from graphmem.journal.redaction.rules import RuleSet
 from graphmem.journal.rows import Rows
 from graphmem.record import Record
 
+_MOST_MISSED = 2  # secrets in one record that earlier rules are taken to have missed, short of all
 _RECENT = 50  # fingerprints that apply to text of no session, such as a watched file
 
 
@@ -41,9 +44,29 @@ class Secrets:
         return self.redactor(record, self._recent() if session is None else self._known([session])[session])
 
     def earlier_forms(self, record: Record) -> list[Record]:
-        """Return the ways in which a record may once have been stored, since a tombstone has only a hash of that."""
-        unkeyed = Redactor(self.redactor.rules, self.key, unkeyed_placeholder)
-        return [record, self.redactor.by_rules(record)[0], unkeyed.by_rules(record)[0]]
+        """Return the ways in which a record may once have been stored, since a tombstone has only a hash of that.
+
+        Earlier rules may have found any of its secrets, and the placeholders may have had no key.
+        """
+        secrets: dict[str, str] = {}
+
+        def noted(secret: str) -> str:
+            secrets[self.key.placeholder(secret)] = secret
+            return self.key.placeholder(secret)
+
+        redacted = json.dumps(Redactor(self.redactor.rules, self.key, noted).by_rules(record)[0])
+        forms = [record]
+        for missed in (
+            set(some) for count in range(_MOST_MISSED + 1) for some in combinations(list(secrets)[:8], count)
+        ):
+            for hide in (self.key.placeholder, unkeyed_placeholder):
+                text = redacted
+                for placeholder, secret in secrets.items():
+                    text = text.replace(
+                        placeholder, json.dumps(secret)[1:-1] if placeholder in missed else hide(secret)
+                    )
+                forms.append(json.loads(text))
+        return forms
 
     def learn(self, found: Iterable[tuple[str | None, set[Fingerprint]]]) -> dict[str | None, set[Fingerprint]]:
         """Store the fingerprints that each session showed, and return all that each has. Call it in a transaction."""

@@ -9,7 +9,9 @@ from formats.builders import chat, exchange
 from journal.test_forget import on_disk
 
 from graphmem import Memory
-from graphmem.journal import cleaning
+from graphmem.formats.hosts import Hosts
+from graphmem.journal import cleaning, tombstones
+from graphmem.journal.extend import steps_in
 from graphmem.journal.folder import open_journal
 from graphmem.journal.redaction import PLACEHOLDER, same_but_for_secrets
 from graphmem.journal.redaction.placeholders import unkeyed_placeholder
@@ -128,6 +130,14 @@ def test_a_forgotten_step_stays_forgotten_under_a_new_rule(memory):
     memory._journal.packs.mkdir(exist_ok=True)
     (memory._journal.packs / "acme.toml").write_text(RULE)
     assert memory.session("s").extend(RUN) == []
+
+
+def test_a_step_that_was_forgotten_before_placeholders_had_a_key_stays_forgotten(memory):
+    text = f"PASSWORD={{}} MONGO_PASS={SECRET}"  # the rules of that day missed the second
+    [old] = steps_in([chat("user", text.format(unkeyed_placeholder("hunter2")))], Hosts())
+    memory._journal.append([tombstones.of_step(old | {"session": "s"})])
+    assert memory.session("s").extend([chat("user", text.format("hunter2"))]) == []
+    assert len(memory.session("s").extend([chat("user", text.format("hunter3"))])) == 1
 
 
 def test_what_a_writer_with_fewer_rules_stores_is_cleaned_too(place, packs):
