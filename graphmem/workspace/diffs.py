@@ -57,7 +57,7 @@ def changed_ranges(old: list[str], new: list[str]) -> list[tuple[range, range]]:
 
 
 class _Matcher(SequenceMatcher[str]):
-    """Sets the shared ends aside first: most changes are small, and difflib is quadratic."""
+    """A matcher that sets the shared ends aside first: most changes are small, and difflib is quadratic."""
 
     def __init__(self, old: list[str], new: list[str]) -> None:
         super().__init__()
@@ -103,7 +103,7 @@ def described(path: str, old: Content | None, new: Content | None) -> FileChange
 
 
 def patch(path: str, old: Content | None, new: Content | None) -> Iterator[str]:
-    """In git's form. Of a binary file it says only that it differs."""
+    """Yield a file's patch in git's form. Of a binary file it says only that it differs."""
     if old and new and (old.mode == LINK) != (new.mode == LINK):
         yield from (*patch(path, old, None), *patch(path, None, new))
         return
@@ -121,12 +121,12 @@ def patch(path: str, old: Content | None, new: Content | None) -> Iterator[str]:
 
 
 def is_exact(patch: str) -> bool:
-    """Whether it can be applied: it has no placeholder for a secret, no byte that is not UTF-8, and no binary file."""
+    """Report whether a patch can be applied: it has no placeholder, no byte that is not UTF-8, and no binary file."""
     return not _INEXACT.search(patch)
 
 
 def _exact_hunks(old: Content | None, new: Content | None) -> str:
-    """With as many of the neighbouring lines as can be shown as they are."""
+    """Return the hunks with as many of the neighbouring lines as can be shown as they are."""
     for context in (3, 2, 1, 0):
         if is_exact(body := hunks(old, new, context)):
             break

@@ -18,6 +18,7 @@ from graphmem.workspace.recorded import MOST_RECORDS, recorded_edits
 from graphmem.workspace.sources import relevant_texts
 
 _MOST_BYTES = 20_000_000  # of file versions in the commits that one look turns into steps
+_MOST_STEPS = 500  # a hunk of an older one is recorded as an edit by hand, and linking then gives it back
 _TICK = 1e-5  # seconds
 
 
@@ -34,6 +35,7 @@ class Symptom:
 
 def gather(folder: ProjectFolder, symptom: Symptom) -> None:
     """Record the recent commits, the edits by hand, and the texts of the files on the way from the symptom."""
+    folder.most_steps = _MOST_STEPS
     if symptom.step:
         folder.date_by_symptom(symptom.time, seconds_of(symptom.step["recorded"]))
     commits = folder.commits(history.USUAL_COMMITS, symptom.last_pass or symptom.time)
@@ -44,12 +46,12 @@ def gather(folder: ProjectFolder, symptom: Symptom) -> None:
 
     _record_what_snapshots_found(folder, symptom.witnesses)
     history.git_revisions(folder, [])
-    history.unversioned_revisions(folder)
     record_package_changes(folder, window, symptom.text)
 
     committed = [path for commit in reversed(commits) if commit.arrived <= symptom.time for path in commit.files]
-    uncommitted = [path for path in folder.files() if folder.is_changed(path)]
-    _record_texts(folder, symptom, commits, [*uncommitted, *committed])
+    texts = _texts_on_the_way(folder, symptom, [*filter(folder.is_changed, folder.files()), *committed])
+    history.unversioned_revisions(folder, texts.keys())
+    _record_texts(folder, symptom, commits, texts)
 
 
 def seconds_of(moment: str) -> float:
@@ -66,10 +68,7 @@ def _record_what_snapshots_found(folder: ProjectFolder, witnesses: Mapping[str, 
                 steps.record_outside_changes(folder, witness, changes, seconds_of(witnesses[witness["id"]]) - 2 * _TICK)
 
 
-def _record_texts(folder: ProjectFolder, symptom: Symptom, commits: list[Commit], changed: list[str]) -> None:
-    """Record the files that are still as they were at the symptom, unless an earlier look has them."""
-    when, settings = symptom.time - _TICK, history.settings_files(folder)
-
+def _texts_on_the_way(folder: ProjectFolder, symptom: Symptom, changed: list[str]) -> dict[str, str]:
     def read(path: str) -> str | None:
         try:
             content = None if folder.keeper.is_key(path) else folder.present(path)
@@ -80,11 +79,16 @@ def _record_texts(folder: ProjectFolder, symptom: Symptom, commits: list[Commit]
     texts = relevant_texts(
         symptom.text, folder.files(), folder.names["builds"], changed, read, load_rules(folder.journal.packs)
     )
-    texts |= {path: text for path in settings if (text := read(path)) is not None}
+    return texts | {path: text for path in history.settings_files(folder) if (text := read(path)) is not None}
+
+
+def _record_texts(folder: ProjectFolder, symptom: Symptom, commits: list[Commit], texts: dict[str, str]) -> None:
+    """Record the files that are still as they were at the symptom, unless an earlier look has them."""
+    when, committed = symptom.time - _TICK, folder.checkout.committed_files if folder.checkout else {}
     later = {path for commit in commits if commit.arrived > when for path in commit.files}
     later.update(_edited_from(folder, list(texts), when))
     saved_since = [path for path in texts if folder.modified(path) > when]
-    later.update(path for path in saved_since if folder.is_changed(path) or path in settings)
+    later.update(path for path in saved_since if folder.is_changed(path) or path not in committed)
     # One that is as it was committed may have been restored since, which took an earlier edit away.
     later.update(_edited_from(folder, saved_since, commits[-1].arrived if commits else 0))
     shown = _last_shown(folder, when)

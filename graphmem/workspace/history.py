@@ -189,13 +189,15 @@ def _uncommitted(folder: ProjectFolder, working: dict[str, FileVersions], author
             )
 
 
-def unversioned_revisions(folder: ProjectFolder) -> list[Revision]:
-    """Return the known changes to ignored settings or, in a folder without git, to any file."""
-    recorded = recorded_edits(folder, settings_files(folder) if folder.checkout else None)
+def unversioned_revisions(folder: ProjectFolder, files: Collection[str] | None = None) -> list[Revision]:
+    """Return the known changes to ignored settings or, in a folder without git, to some `files` or to all."""
+    recorded = recorded_edits(folder, settings_files(folder) if folder.checkout else files)
     found: list[tuple[str, Revision]] = []
     for path, edits in recorded.items():
-        moment = ""
-        for edit, before, after in layers_of(folder, path, edits):
+        moment, layers = "", layers_of(folder, path, edits)
+        if layers and not (layers[-1].edit or layers[-1].after):
+            continue  # gone by no step's doing: the folder may only have the name of the one in which the steps ran
+        for edit, before, after in layers:
             versions = {path: (before, after)}
             revision = (
                 Revision(versions, edit.step, edit.time)

@@ -3,10 +3,11 @@
 import os
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +49,7 @@ class ProjectFolder:
         self.fields = fields_of(self.path)  # which project it is
         self.places = places_of(journal, load_rules(journal.packs))
         self.names: dict[str, list[str]] = packs.section("looking", journal.packs)
+        self.most_steps = 5000  # the latest that touch some files, which are parsed for their edits
         self.symptom_time: float | None = None
         self._copy: _Copy | None = None
         self._last_committed: dict[str, float] = {}  # a changed file was saved after this time, or else after the next
@@ -78,9 +80,9 @@ class ProjectFolder:
         return commits
 
     def files(self) -> list[str]:
-        """Return the paths of the files that git has or could have."""
+        """Return the paths of the files that git has or could have. Without git, return those nearest the top."""
         if not self.checkout:
-            return []
+            return list(islice(self._walk(), MOST_UNCOMMITTED))
         new = (path for path, letters in self.checkout.status.items() if letters != "!!" and not self.is_clutter(path))
         return list(dict.fromkeys([*self.checkout.committed_files, *new]))
 
@@ -186,6 +188,17 @@ class ProjectFolder:
             text = decoded(content.data)
             self._redacted[content.data] = content.data if text is None else self.keeper.redacted(text).encode()
         return content and content._replace(data=self._redacted[content.data])
+
+    def _walk(self) -> Iterator[str]:
+        folders = [self.path]
+        for folder in islice(folders, MOST_UNCOMMITTED):  # the list grows as it is read
+            with suppress(OSError):
+                for entry in sorted(islice(folder.iterdir(), MOST_UNCOMMITTED)):
+                    path = entry.relative_to(self.path).as_posix()
+                    if entry.is_file() and not self.is_clutter(path):
+                        yield path
+                    elif not (entry.is_symlink() or entry.name.startswith(".") or self.is_clutter(f"{path}/file")):
+                        folders.append(entry)
 
     def _small_sizes(self, ids: set[str]) -> dict[str, int]:
         sizes = self.checkout.sizes(ids) if self.checkout and ids else {}

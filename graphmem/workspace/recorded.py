@@ -1,7 +1,7 @@
 """Find what the journal's steps are recorded as doing to the files of a folder."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -25,7 +25,7 @@ from graphmem.world.file_text import FileText, Hunk, Line, after_read
 from graphmem.world.observed import hunks_of
 
 MOST_RECORDS = 20_000  # the latest, among which edits are looked for
-_MOST_NAMES = 100  # of files, by which the journal can sift its records
+_MOST_CLUES = 120  # texts by which the journal can sift its records
 _COMMIT_DELAY = timedelta(minutes=1)
 _LONGEST_COMMAND = 1800  # seconds
 # Commands with these may change a file without naming it.
@@ -48,21 +48,13 @@ def recorded_edits(
     """Return the reads and edits of some files, or of all, by path and in order of time. Commits are left out."""
     if files is not None and not files:
         return {}
-    rules, names = load_rules(folder.journal.packs), {paths.basename(path) for path in files or ()}
-    clues = (
-        [*names, *_SWEEPS, *(() if names.isdisjoint(lockfiles.NAMES + lockfiles.MANIFESTS) else INSTALLERS)]
-        if names
-        else []
-    )
-    records = in_order(folder.journal.latest_steps(MOST_RECORDS, clues if len(names) <= _MOST_NAMES else []))
+    rules, clues = load_rules(folder.journal.packs), _clues(files or ())
+    records = in_order(folder.journal.latest_steps(MOST_RECORDS, clues if len(clues) <= _MOST_CLUES else []))
     moment, found = moments(records), defaultdict(list)
-    for record in records:
+    relevant = [record for record in records if moment[record["id"]] >= since and _may_touch(record, clues)]
+    for record in [record for record in relevant if ran_in(folder, record, or_above=True)][-folder.most_steps :]:
         time = began = moment[record["id"]]
-        said = str(record.get("args", ""))
-        may_touch = not clues or record.keys() & {"changed", "reported", "files"} or any(clue in said for clue in clues)
-        if time < since or not may_touch or not ran_in(folder, record, or_above=True):
-            continue
-        if "git commit" in said:  # a command that edits and commits may be recorded when it ends
+        if "git commit" in str(record.get("args")):  # a command that edits and commits may be recorded when it ends
             began = utc(datetime.fromisoformat(time) - _COMMIT_DELAY)
         roots = _roots(folder, record)
         for operation in _operations(record, rules):
@@ -123,6 +115,20 @@ def carried_out(text: FileText, operation: FileOperation) -> tuple[FileText, lis
 
 def whole_text(lines: list[str]) -> FileText:
     return FileText([Line(line.rstrip("\r\n")) for line in lines], whole=True)
+
+
+def _clues(files: Iterable[str]) -> list[str]:
+    """Return texts of which any step that touches one of the files has at least one."""
+    names = set(map(paths.basename, files))
+    installers = () if names.isdisjoint(lockfiles.NAMES + lockfiles.MANIFESTS) else INSTALLERS
+    return [*names, *_SWEEPS, *installers] if names else []
+
+
+def _may_touch(record: Record, clues: list[str]) -> bool:
+    """Report whether a step is worth parsing. Most have a file's name only in their output."""
+    said = str(record.get("args", ""))
+    has_clue = not clues or any(clue in said for clue in clues)
+    return "tool" in record and (has_clue or bool(record.keys() & {"changed", "reported", "files"}))
 
 
 def _roots(folder: ProjectFolder, record: Record) -> list[str]:

@@ -5,18 +5,11 @@ import random
 
 import pytest
 
-from graphmem import Memory
 from graphmem.workspace.history import project_folder, revisions, step_that_wrote
 from tests.repositories import Repo
 from tests.watched import fingerprint
 
 FEES = "CARD = 2\nCASH = 0\nWIRE = 15\n\n\ndef fee(kind):\n    return globals()[kind]\n"
-
-
-@pytest.fixture
-def memory(tmp_path):
-    with Memory(tmp_path / "memory") as memory:
-        yield memory
 
 
 @pytest.fixture

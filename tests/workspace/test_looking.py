@@ -22,12 +22,6 @@ SHOP = {
 
 
 @pytest.fixture
-def memory(tmp_path):
-    with Memory(tmp_path / "memory") as memory:
-        yield memory
-
-
-@pytest.fixture
 def repo(memory, tmp_path):
     repo = Repo(memory, tmp_path / "shop", SHOP)
     repo.run(CHECK)
@@ -252,3 +246,12 @@ def test_a_file_gives_the_same_hunk_however_it_was_saved(memory, tmp_path, encod
     failure = repo.record("bash", {"command": "./check 'shop fees.ini'"}, "error: bad fee", 1)
     diff = why(repo, failure).causes[0].diff
     assert (diff.resource, diff.removed, diff.added) == ("shop fees.ini", ("fee=2",), ("fee=3",))
+
+
+def test_without_git_a_second_look_sees_what_was_edited_by_hand_since_the_first(memory, tmp_path):
+    repo = Repo(memory, tmp_path / "plain", SHOP, init=False)
+    repo.record("write_file", {"path": "never here.py", "content": "x = 1\n"})
+    why(repo)
+    repo.by_hand("fees.py", "CARD = 2", "CARD = 3")
+    assert why(repo).causes[0].step.gist == "fees.py edited by hand"
+    assert memory.count(tool="edit by hand") == 1

@@ -20,7 +20,7 @@ _USAGE = f"usage: graphmem hook {{{','.join(HOSTS)}}} [--db DIR] [--scope NAME],
 
 
 def main(argv: list[str]) -> int:
-    """Always 0: any other status may block the user's work."""
+    """Run the hook and return 0: any other status may block the user's work."""
     if not argv or {"-h", "--help"} & set(argv):
         print(_USAGE, file=sys.stderr)
         return 0

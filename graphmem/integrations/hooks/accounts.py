@@ -1,4 +1,4 @@
-"""An event as records. It is put in the shape of its host's transcript and given to that reader, so the two agree."""
+"""Turn an event into records, through the reader of its host's transcripts, so that the two agree."""
 
 import re
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _OTHER_ID = re.compile(r"exec-|.*:")
 
 
 def records_of(event: Event, hosts: Hosts) -> list[Record]:
-    """Whole steps. Only those whose id the transcript shares have a `call_id`."""
+    """Return the event's steps. Only one whose id the transcript shares has a `call_id`."""
     data, steps, echoes = event.data, dict[str, Record](), Echoes()
     time = data.get("timestamp") or datetime.now(UTC)
     shared = checked({"via": "hook", "time": time, "cwd": event.cwd, "agent": data.get("agent_id")})
@@ -81,7 +81,7 @@ def _claude_code(event: Event, call_id: str, hosts: Hosts) -> tuple[Reader, list
 
 
 def _as_claude_sees(response: Any) -> Any:
-    """Claude Code gives a hook a tool's data, and the model a text made from it."""
+    """Return the text that Claude Code shows the model, made from the data that it gives a hook."""
     match response:
         case {"stdout": out}:
             return "\n".join(filter(None, [out, response.get("stderr")])).strip("\n")

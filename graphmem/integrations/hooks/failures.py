@@ -30,7 +30,7 @@ def may_have_failed(step: Record, user_packs: Path | None) -> bool:
 
 
 def rollout_ends_in_failure(rollouts: list[Path]) -> bool:
-    """Codex tells a hook no exit code. Its rollout has one, though often not until the next call's hook."""
+    """Report whether Codex's log ends in a failure. Codex tells a hook no exit code, and often logs one late."""
     from graphmem.formats.codex import unwrapped
 
     for rollout in rollouts[:1]:

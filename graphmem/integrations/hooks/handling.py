@@ -16,7 +16,7 @@ _TO_BRIEF = 6.0  # the same for a working set, which may have a whole session to
 
 
 def handle(journal: Journal, event: Event) -> str | None:
-    """Returns a note for the agent, if there is one."""
+    """Handle one event, and return a note for the agent, if there is one."""
     steps, marks = _record(journal, event), Marks(journal)
     try:
         watching.snapshot(journal, event, steps)
@@ -83,7 +83,7 @@ def _record(journal: Journal, event: Event) -> list[Record]:
 
 
 def _read_transcripts(journal: Journal, event: Event) -> None:
-    """They have what hooks miss: refused calls, the agent's words between calls, late results and exit codes."""
+    """Import what hooks miss: refused calls, the agent's words between calls, late results and exit codes."""
     from graphmem.journal.importing.importer import Importer
 
     Importer(journal, cwd=event.cwd).read(event.transcripts)

@@ -1,4 +1,4 @@
-"""A hook must not disturb the user, so what went wrong waits for `graphmem doctor`."""
+"""Keep a hook's last error for `graphmem doctor`, since a hook must not disturb the user."""
 
 import json
 import sys

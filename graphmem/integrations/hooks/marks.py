@@ -16,7 +16,7 @@ class Marks:
         return any(self._journal.imports([opaque_id("hook", *mark)]).values())
 
     def set(self, *mark: object, to: bool = True) -> bool:
-        """Returns whether that changed it. Of hooks that run together, only one is told so."""
+        """Set or clear a mark, and return whether it changed. Of hooks that run together, only one gets True."""
         with self._journal.transaction():
             was = self.has(*mark)
             self._journal.note_imports({opaque_id("hook", *mark): "set" if to else ""})
