@@ -7,13 +7,13 @@ import typer
 from graphmem.cli._options import open_memory
 from graphmem.cli._output import progress_bar
 from graphmem.errors import NotFound
-from graphmem.formats.discovery import Found
+from graphmem.formats.discovery import FoundTranscript
 from graphmem.journal import Journal
 from graphmem.journal.importing.ingest import ingest
 from graphmem.model import Report, Skipped
 
 
-def read_sources(journal: Journal, sources: list[Found], project: str | None = None) -> Report:
+def read_sources(journal: Journal, sources: list[FoundTranscript], project: str | None = None) -> Report:
     """One bar and one report for all the sources."""
     whole, formats = Report(), Counter[str]()
     with progress_bar("Reading") as advance:

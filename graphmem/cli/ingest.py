@@ -11,7 +11,7 @@ from graphmem.cli._options import START, Db, Json, Scope, folder_of
 from graphmem.errors import BadInput, GraphmemError, NotFound
 
 if TYPE_CHECKING:
-    from graphmem.formats.discovery import Found
+    from graphmem.formats.discovery import FoundTranscript
 
 app = typer.Typer()
 
@@ -57,16 +57,16 @@ def ingest(
         show(f"{report_summary(report)}\nThe memory is in {shown(folder_of(db))}")
 
 
-def _named(paths: list[Path]) -> "list[Found]":
-    from graphmem.formats.discovery import Found
+def _named(paths: list[Path]) -> "list[FoundTranscript]":
+    from graphmem.formats.discovery import FoundTranscript
 
-    sources = [Found("", path.expanduser()) for path in dict.fromkeys(paths)]
+    sources = [FoundTranscript("", path.expanduser()) for path in dict.fromkeys(paths)]
     if not any(source.path.exists() for source in sources):  # said before a memory is made for nothing
         raise NotFound(f"{', '.join(map(str, paths))}: no such file or folder")
     return sources
 
 
-def _discovered(every_project: bool) -> "list[Found]":
+def _discovered(every_project: bool) -> "list[FoundTranscript]":
     from graphmem.cli._output import warn
     from graphmem.formats.discovery import discover
     from graphmem.journal.default_folder import project_root

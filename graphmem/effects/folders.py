@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from graphmem.effects.identity import Checkout, name_projects
+from graphmem.effects.identity import SeenCheckout, name_projects
 from graphmem.effects.paths import basename, parent, resolve
 from graphmem.effects.rules import Projects, first_match, matches_whole
 from graphmem.journal.beginnings import Beginning
@@ -97,14 +97,14 @@ class Folders:
                         containers.add(above)
         return containers - self._git_roots
 
-    def _checkout(self, folder: Folder) -> Checkout:
+    def _checkout(self, folder: Folder) -> SeenCheckout:
         root, main = folder.path, ""
         if worktree := first_match(self._rules.worktrees, root):
             root, main = worktree["root"], worktree["main"]
         elif not folder.is_root:
             root = self._outermost(folder)
         ids = (folder.folder_id, folder.history_id) if root == folder.path else ("", "")
-        return Checkout(root, folder.repo, *ids, main)
+        return SeenCheckout(root, folder.repo, *ids, main)
 
     def _outermost(self, folder: Folder) -> str:
         """Return the nearest checkout above a folder, or else the highest folder in which a session began."""

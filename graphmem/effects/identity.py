@@ -14,7 +14,7 @@ from graphmem.journal.checkout import address_of
 DEFAULT = "default"
 
 
-class Checkout(NamedTuple):
+class SeenCheckout(NamedTuple):
     """A project's top folder as a step found it, whether or not git is there. What is not known is ""."""
 
     root: str
@@ -34,11 +34,11 @@ class Checkout(NamedTuple):
 
 
 class Names(NamedTuple):
-    of_checkout: dict[Checkout, str]
+    of_checkout: dict[SeenCheckout, str]
     aliases: dict[str, str]  # the name of a renamed folder or remote → its project's
 
 
-def name_projects(checkouts: list[Checkout], rules: Projects) -> Names:
+def name_projects(checkouts: list[SeenCheckout], rules: Projects) -> Names:
     """Name the project of each checkout. They come in the order recorded, so a project keeps its first name."""
     groups = _Grouping(checkouts, rules).groups()
     names, taken = Names({}, {}), set[str]()
@@ -58,7 +58,7 @@ def short_name(location: str, rules: Projects) -> str:
     return next(_names(location, rules))
 
 
-def _location(checkout: Checkout) -> str:
+def _location(checkout: SeenCheckout) -> str:
     return checkout.repo or checkout.source
 
 
@@ -76,15 +76,15 @@ def _names(location: str, rules: Projects) -> Iterator[str]:
 class _Group:
     remote: str
     has_history: bool
-    members: list[Checkout] = field(default_factory=list)
+    members: list[SeenCheckout] = field(default_factory=list)
 
 
 class _Grouping:
     """Joins checkouts, by the strongest evidence first. Two that have different remotes are never joined."""
 
-    def __init__(self, checkouts: list[Checkout], rules: Projects) -> None:
+    def __init__(self, checkouts: list[SeenCheckout], rules: Projects) -> None:
         self._checkouts, self._rules = checkouts, rules
-        self._group_of: dict[Checkout, _Group] = {}
+        self._group_of: dict[SeenCheckout, _Group] = {}
         for same in self._sharing(lambda checkout: checkout.folder_id or checkout).values():
             # A folder goes with its latest remote, so that the copies of one template do not join each other.
             remote = next((checkout.remote for checkout in reversed(same) if checkout.remote), "")
@@ -97,7 +97,7 @@ class _Grouping:
         self._join_by_path()
         self._join_by_name()
 
-    def groups(self) -> list[list[Checkout]]:
+    def groups(self) -> list[list[SeenCheckout]]:
         return list(self._sharing(self._group_of.get).values())
 
     def _join_by_path(self) -> None:
@@ -124,7 +124,7 @@ class _Grouping:
                 for checkout in loose:
                     self._join([*homes, *loose][0], checkout)
 
-    def _join(self, one: Checkout, other: Checkout) -> None:
+    def _join(self, one: SeenCheckout, other: SeenCheckout) -> None:
         small, large = sorted((self._group_of[one], self._group_of[other]), key=lambda group: len(group.members))
         if small is large or (small.remote and large.remote and small.remote != large.remote):
             return
@@ -133,7 +133,7 @@ class _Grouping:
         large.members += small.members
         self._group_of.update(dict.fromkeys(small.members, large))
 
-    def _sharing(self, key: Callable[[Checkout], Hashable]) -> dict[Hashable, list[Checkout]]:
+    def _sharing(self, key: Callable[[SeenCheckout], Hashable]) -> dict[Hashable, list[SeenCheckout]]:
         """Return the checkouts by a key, in order. Those whose key is empty are left out."""
         found = defaultdict(list)
         for checkout in self._checkouts:

@@ -5,7 +5,7 @@ import re
 from graphmem.formats import claude_code, codex
 from graphmem.formats.content import Json, dig, text_of
 from graphmem.formats.reader import Reader
-from graphmem.formats.run import Call
+from graphmem.formats.run import LoggedCall
 from graphmem.formats.sandbox import place
 from graphmem.formats.wrappers import is_screen, share_screen, unwrapped
 
@@ -60,12 +60,12 @@ class Atif(Reader):
             call_id = result.get("source_call_id")
             self._result(result, self.run.take(call_id) if call_id else unnamed, extra)
 
-    def _call(self, request: Json, key: object) -> Call:
+    def _call(self, request: Json, key: object) -> LoggedCall:
         # Some agents count their calls, and start again in each sub-agent.
         own_key = None if self.run.context["agent"] else key
         return self.run.call(request["function_name"], request.get("arguments"), request.get("tool_call_id"), own_key)
 
-    def _result(self, result: Json, call: Call | None, step_extra: Json) -> None:
+    def _result(self, result: Json, call: LoggedCall | None, step_extra: Json) -> None:
         text, fields = self._outcome(result.get("content"), step_extra | (result.get("extra") or {}))
         agents = [_name(reference) for reference in result.get("subagent_trajectory_ref") or []]
         if call:

@@ -10,7 +10,7 @@ from graphmem.formats.content import Json, dig, element, text_of
 from graphmem.formats.host_diffs import bash_edit_diff
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Reader
-from graphmem.formats.run import Call, Recent, Run
+from graphmem.formats.run import LoggedCall, LoggedRun, Recent
 from graphmem.record import Origin, action_id, opaque_id
 
 _BOOKKEEPING = {"summary": "leafUuid", "file-history-snapshot": "snapshot"}
@@ -28,12 +28,12 @@ class ClaudeCode(Reader):
 
     def __init__(self, hosts: Hosts) -> None:
         super().__init__(hosts)
-        self._threads: Recent[Run] = Recent()  # sub-agents' entries interleave with their parent's
+        self._threads: Recent[LoggedRun] = Recent()  # sub-agents' entries interleave with their parent's
         self._cwd: str | None = None
-        self._background: Recent[Call] = Recent()
-        self._typed: Call | None = None  # the person's own shell command, until its output comes
+        self._background: Recent[LoggedCall] = Recent()
+        self._typed: LoggedCall | None = None  # the person's own shell command, until its output comes
         self._parents: Recent[str] = Recent()  # a sub-agent's prompt or latest entry → the step that started it
-        self._branches: dict[Run, Branches] = {}
+        self._branches: dict[LoggedRun, Branches] = {}
         self._timer_fired = False
 
     @staticmethod

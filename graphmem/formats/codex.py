@@ -10,7 +10,7 @@ from graphmem.formats.code_mode import calls_in
 from graphmem.formats.content import Json, arguments, dig, element, object_in, text_of
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Reader
-from graphmem.formats.run import Call, Recent
+from graphmem.formats.run import LoggedCall, Recent
 
 _HEADER = re.compile(
     r"(?:(?:Chunk ID:|Wall time|Exit code:|Process (?:exited|running)|Original token count:|Total output lines:"
@@ -31,8 +31,8 @@ class Codex(Reader):
         super().__init__(hosts)
         self._meta: Json = {}
         self._copying = False
-        self._scripts: Recent[list[Call]] = Recent()  # the calls in a script, by the id of the first
-        self._running: Recent[Call] = Recent()
+        self._scripts: Recent[list[LoggedCall]] = Recent()  # the calls in a script, by the id of the first
+        self._running: Recent[LoggedCall] = Recent()
         self._prompts: list[int] = []  # the turns that have not been rolled back, by number
         self._undoable: list[int] = []
         self._prompts_read = 0
@@ -134,7 +134,7 @@ class Codex(Reader):
                 self.run.context["cwd"] = element(text, "cwd")
             self.run.say(role, text, sender="host" if _TIMED.match(text) else None)
 
-    def _call(self, tool: str, given: Any, call_id: str | None) -> Call:
+    def _call(self, tool: str, given: Any, call_id: str | None) -> LoggedCall:
         args, cwd = arguments(given), self.run.context.get("cwd")
         if workdir := args.get("workdir") or args.get("working_directory"):
             is_whole = not cwd or PureWindowsPath(workdir).root
@@ -157,7 +157,7 @@ class Codex(Reader):
                 self.run.complete(call, "[joined to the last call of its script]")
             self._result(calls[-1], output)
 
-    def _result(self, call: Call, output: Any) -> None:
+    def _result(self, call: LoggedCall, output: Any) -> None:
         text, fields, running = unwrapped(output)
         if fields.get("exit_code") is None and text == text_of(output) and self.hosts.is_refusal(text):
             fields["refused"] = True

@@ -5,7 +5,7 @@ from typing import Any
 from graphmem.formats.content import Json, dig, literal_in, text_of
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Reader
-from graphmem.formats.run import Recent, Run
+from graphmem.formats.run import LoggedRun, Recent
 from graphmem.record import opaque_id
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool", "chat": "user"}
@@ -61,7 +61,7 @@ class LangSmith(Reader):
 
     def __init__(self, hosts: Hosts) -> None:
         super().__init__(hosts)
-        self._traces: Recent[Run] = Recent()
+        self._traces: Recent[LoggedRun] = Recent()
         self._halves: Recent[Json] = Recent()  # a run is posted when it starts, and patched when it ends
         self._tools: Recent[str] = Recent()  # a run → the tool's step that it is, or is inside
 

@@ -4,7 +4,7 @@ from graphmem.errors import BadInput
 from graphmem.formats.content import Json, arguments
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Entry, Reader
-from graphmem.formats.run import Recent, Run
+from graphmem.formats.run import LoggedRun, Recent
 from graphmem.record import CALLS, checked, checked_call, usual_role
 
 _NEVER_BLANK = {"id", "session", "time", "timestamp", "role", "tool", "exit_code", "caused_by", "origin"}
@@ -19,7 +19,7 @@ class Native(Reader):
 
     def __init__(self, hosts: Hosts) -> None:
         super().__init__(hosts)
-        self._runs: Recent[Run] = Recent()
+        self._runs: Recent[LoggedRun] = Recent()
 
     @staticmethod
     def recognises(sample: list[Json]) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 from graphmem.formats.chat import OpenAIChat
 from graphmem.formats.content import Json, dig, text_of
 from graphmem.formats.hosts import Hosts
-from graphmem.formats.run import Call
+from graphmem.formats.run import LoggedCall
 from graphmem.formats.sandbox import place
 from graphmem.formats.wrappers import is_screen, share_screen, unwrapped
 
@@ -19,7 +19,7 @@ class OpenAIResponses(OpenAIChat):
 
     def __init__(self, hosts: Hosts) -> None:
         super().__init__(hosts)
-        self._typed: list[Call] = []  # keystrokes that wait for a screen
+        self._typed: list[LoggedCall] = []  # keystrokes that wait for a screen
 
     @staticmethod
     def recognises(sample: list[Json]) -> bool:

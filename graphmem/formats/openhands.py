@@ -7,7 +7,7 @@ from typing import Any
 from graphmem.formats.content import Json, arguments, dig, text_of
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Reader
-from graphmem.formats.run import Call, Recent
+from graphmem.formats.run import LoggedCall, Recent
 from graphmem.formats.sandbox import place
 from graphmem.record import checked
 
@@ -51,8 +51,8 @@ class OpenHands(Reader):
         self.each("event", events, self._event)
 
     def _reset(self) -> None:
-        self._calls: Recent[Call] = Recent()  # by the id of the event, and of the model's call
-        self._running: Call | None = None
+        self._calls: Recent[LoggedCall] = Recent()  # by the id of the event, and of the model's call
+        self._running: LoggedCall | None = None
         self._first_time: str | None = None
 
     def _event(self, event: Json) -> None:
@@ -126,7 +126,7 @@ class OpenHands(Reader):
                 )
                 self._result(call, text, result, error=bool(result.get("is_error") or result.get("error")) or None)
 
-    def _result(self, call: Call, text: str, details: Json, **fields: Any) -> None:
+    def _result(self, call: LoggedCall, text: str, details: Json, **fields: Any) -> None:
         shell = details.get("metadata") or {}
         code = shell.get("exit_code") if details.get("exit_code") is None else details["exit_code"]
         code = None if code is None else int(code)
@@ -146,7 +146,7 @@ class OpenHands(Reader):
         if code is not None and not fields["error"]:
             self._running = call if code == _STILL_RUNNING else None
 
-    def _move(self, folder: str, call: Call) -> Json:
+    def _move(self, folder: str, call: LoggedCall) -> Json:
         """The shell tells where a command ended. For the first, that is also where it began, unless it moved."""
         is_first = not self.run.context.get("cwd")
         here = place(folder, self.run.context.get("repo"), self._first_time)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from graphmem.errors import BadInput
 from graphmem.formats.content import Json
 from graphmem.formats.hosts import Hosts
-from graphmem.formats.run import Run, Stray
+from graphmem.formats.run import LoggedRun, Stray
 from graphmem.formats.source import Problem
 from graphmem.record import Record
 
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
     """A record, and where it came from."""
 
     place: str
-    run: Run
+    run: LoggedRun
     record: Record
 
 
@@ -66,9 +66,9 @@ class Reader(ABC):
     def finish(self) -> None:  # noqa: B027
         """Called after the last object, for a format that must see them all first."""
 
-    def begin(self, session: str | None = None, **context: Any) -> Run:
+    def begin(self, session: str | None = None, **context: Any) -> LoggedRun:
         """Start a run. Name it only by an id that no other run can have; otherwise its content names it."""
-        self.run = Run(session, self.hosts, self._add, self._strays)
+        self.run = LoggedRun(session, self.hosts, self._add, self._strays)
         self.run.context = context
         return self.run
 
@@ -90,7 +90,7 @@ class Reader(ABC):
         self.run, found, self.found = current, self.found, []
         return found
 
-    def _add(self, run: Run, record: Record) -> None:
+    def _add(self, run: LoggedRun, record: Record) -> None:
         self.found.append(Entry(self.place, run, record))
 
     def each(self, noun: str, items: Any, read: Callable[[Any], object]) -> None:

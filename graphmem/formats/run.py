@@ -29,7 +29,7 @@ class Recent(OrderedDict[Any, _Value]):
 
 
 @dataclass
-class Call:
+class LoggedCall:
     """An action that may yet get a result, or more of one."""
 
     id: str
@@ -42,7 +42,7 @@ class Call:
 class Stray(NamedTuple):
     """A result that answered no call when it was read. Its call may be written a moment later."""
 
-    run: "Run"
+    run: "LoggedRun"
     call_id: str
     message_id: str  # of the tool's message that holds it meanwhile
     retry: Callable[[], object]
@@ -53,11 +53,11 @@ def is_amendment(record: Record) -> bool:
     return bool(record.keys() & _AMENDED) and record.keys() <= {"id", "session", *_AMENDED}
 
 
-class Run:
+class LoggedRun:
     """One session's steps, in the order of the file. Methods take any field of `Record` as a keyword."""
 
     def __init__(
-        self, session: str | None, hosts: Hosts, emit: Callable[["Run", Record], None], strays: list[Stray]
+        self, session: str | None, hosts: Hosts, emit: Callable[["LoggedRun", Record], None], strays: list[Stray]
     ) -> None:
         self.session, self._hosts, self._emit, self._strays = session, hosts, emit, strays
         self.forked_from: list[str] = []  # the sessions whose steps this one opens with, under new times
@@ -66,7 +66,7 @@ class Run:
         self._turns: Recent[list[str]] = Recent()  # the ids of each turn's steps
         self.context: Json = {}  # fields for every step from here on, such as cwd and time
         self._thoughts: list[str] = []
-        self._open: Recent[list[Call]] = Recent()
+        self._open: Recent[list[LoggedCall]] = Recent()
         self._first_uses: Recent[str] = Recent()
         self._repeats: Counter[str] = Counter()
         self._count = self._turn = 0
@@ -95,7 +95,9 @@ class Run:
         if (text := text_of(content)).strip():
             self._thoughts.append(text)
 
-    def call(self, tool: str, args: Any = None, call_id: str | None = None, key: object = None, **fields: Any) -> Call:
+    def call(
+        self, tool: str, args: Any = None, call_id: str | None = None, key: object = None, **fields: Any
+    ) -> LoggedCall:
         """Add an action. Give it a result by `answer` with the same `call_id`, or by `complete`.
 
         `key` is the host's id for the entry that holds the call. With one, the step's id is `action_id`.
@@ -109,13 +111,13 @@ class Run:
             use = opaque_id(self.session, call_id, key)
             is_first = self._first_uses.setdefault(call_id, use) == use
             step.setdefault("id", action_id(self.session, call_id) if is_first else use)
-        call = Call(self.add(step), tool, args, self._turn)
+        call = LoggedCall(self.add(step), tool, args, self._turn)
         # Ids are reused. Calls made together are answered in order; a later turn's call replaces them.
         together = [other for other in self._open.pop(call_id, []) if other.turn == call.turn and other.id != call.id]
         self._open[call_id] = [*together, call]
         return call
 
-    def take(self, call_id: str | None) -> Call | None:
+    def take(self, call_id: str | None) -> LoggedCall | None:
         """Return the open call that a result with this id answers. With no id, that is the latest turn's first."""
         self._turn += 1
         if not call_id and call_id not in self._open and self._open:
@@ -126,7 +128,7 @@ class Run:
             del self._open[call_id]
         return calls.pop(0)
 
-    def answer(self, call_id: str | None, content: Any, **fields: Any) -> Call | None:
+    def answer(self, call_id: str | None, content: Any, **fields: Any) -> LoggedCall | None:
         """Add a call's result. One that answers no call is kept as a message from the tool."""
         if call := self.take(call_id):
             self.complete(call, content, **fields)
@@ -150,7 +152,7 @@ class Run:
             for step_id in self._turns.get(turn, []):
                 self._emit(self, checked({"id": step_id, "session": self.session} | fields))
 
-    def complete(self, call: Call, content: Any, **fields: Any) -> None:
+    def complete(self, call: LoggedCall, content: Any, **fields: Any) -> None:
         """Give an action its result. Doing so again adds output that came later."""
         text = text_of(content)
         gap = "\n" if text and call.output and not call.output.endswith("\n") else ""
@@ -159,7 +161,7 @@ class Run:
             return
         self._emit(self, checked({"id": call.id, "session": self.session, "observation": call.output} | fields))
 
-    def join(self, poll: Call, command: Call, content: Any, **fields: Any) -> None:
+    def join(self, poll: LoggedCall, command: LoggedCall, content: Any, **fields: Any) -> None:
         """Give a command the output that a later call fetched. That call only points to it, so it counts once."""
         self.complete(command, content, **fields)
         self.complete(poll, f"[joined to the earlier {command.tool} call]")

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from graphmem.formats.content import Json, element, object_in, text_of
-from graphmem.formats.run import Call, Run
+from graphmem.formats.run import LoggedCall, LoggedRun
 
 _RETURN_CODE = re.compile(r"(?:<exception>(.*?)</exception>\s*)?<returncode>(-?\d+)</returncode>\s*", re.DOTALL)
 _SCREEN = re.compile(r"^(?:New Terminal Output|Current Terminal Screen):\n+", re.MULTILINE)
@@ -47,7 +47,7 @@ def is_screen(text: str) -> bool:
     return bool(_SCREEN.search(text))
 
 
-def share_screen(run: Run, calls: list[Call], screen: str) -> None:
+def share_screen(run: LoggedRun, calls: list[LoggedCall], screen: str) -> None:
     """Terminus types several commands and gets one screen back. Each gets the part from its echo to the next one."""
     screen, starts = _SCREEN.split(screen, maxsplit=1)[-1], [0]
     for call in calls[1:]:

@@ -14,16 +14,16 @@ _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
 @dataclass
-class Found:
+class LookResult:
     """Files by path. None is one that is gone."""
 
     changed: dict[str, Content | None] = field(default_factory=dict)
     rescoped: dict[str, Content | None] = field(default_factory=dict)  # only the ignore rules changed for these
 
 
-def look(store: Store) -> Found:
+def look(store: Store) -> LookResult:
     """Return the changed files, and update the index. What is then not committed, the next look finds again."""
-    notes, repository, found = store.notes, store.repository, Found()
+    notes, repository, found = store.notes, store.repository, LookResult()
     listed = _status(repository)
     present = {path for letters, path in listed if "D" not in letters}
     gone = {path for _, path in listed} - present

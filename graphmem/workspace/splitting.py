@@ -10,7 +10,7 @@ from graphmem.workspace.git import LINK, Content
 from graphmem.workspace.keeping import bytes_of, is_text
 from graphmem.workspace.recorded import RecordedEdit, carried_out, whole_text
 from graphmem.workspace.revision import FileVersions
-from graphmem.world.authorship import Claim, could_be_a_formatters, split_by_author
+from graphmem.world.authorship import ClaimedHunk, could_be_a_formatters, split_by_author
 from graphmem.world.file_text import Hunk
 
 Stage = tuple[str | None, Content | None]  # an author, and the file once that author's part is in
@@ -22,7 +22,7 @@ class Authors:
 
     def __init__(self, recorded: Mapping[str, Sequence[RecordedEdit]], redact: Redact) -> None:
         self._waiting = {path: list(edits) for path, edits in recorded.items()}
-        self._claims: dict[str, list[Claim]] = defaultdict(list)
+        self._claims: dict[str, list[ClaimedHunk]] = defaultdict(list)
         self._redact = redact
         self.rewriters: set[str] = set()  # the steps that were given hunks which their records do not show
         self.times = {edit.step: edit.time for edits in recorded.values() for edit in edits}
@@ -31,7 +31,7 @@ class Authors:
         """Let a step claim the hunks between two versions, as a merged commit does, unless a recorded edit has them."""
         self.times[step] = time
         old, new = (lines_of(self._redact(content)) if _has_lines(content) else [] for content in versions)
-        self._claims[path][:0] = [Claim(step, hunk) for hunk in _hunks(old, new, changed_ranges(old, new))]
+        self._claims[path][:0] = [ClaimedHunk(step, hunk) for hunk in _hunks(old, new, changed_ranges(old, new))]
 
     def mover(self, source: str, path: str, until: str) -> str | None:
         """Return the step that renamed a file, if one did. Edits that were made under the old name follow it."""
@@ -67,7 +67,7 @@ class Authors:
         text = whole_text(shown[0])
         for edit in due:
             text, made = carried_out(text, edit.operation)
-            self._claims[path] += [Claim(edit.step, hunk) for hunk in made]
+            self._claims[path] += [ClaimedHunk(edit.step, hunk) for hunk in made]
         if list(map(len, shown)) != list(map(len, real)):  # a secret of several lines
             shown = real
         ranges = changed_ranges(*real)

@@ -121,7 +121,7 @@ class Watch:
                 self._read_rules()
             found = looking.look(store)
             if not notes.number:
-                found = looking.Found(rescoped=found.rescoped | found.changed)
+                found = looking.LookResult(rescoped=found.rescoped | found.changed)
             if found.rescoped or not notes.number:
                 store.commit("scope", found.rescoped)
             if was_interrupted:

@@ -15,7 +15,7 @@ _WORD = re.compile(r"\w+")
 _REMOVED, _ADDED = 0, 1
 
 
-class Claim(NamedTuple):
+class ClaimedHunk(NamedTuple):
     """A hunk that a step is recorded as making. Where its line is unknown, it may begin and end inside a line."""
 
     author: str
@@ -35,11 +35,11 @@ _Authors = tuple[list[str | None], list[str | None]]
 _Overwritten = tuple[dict[str, str], dict[str, str]]  # the lines that later claims put back, and took out, with whose
 
 
-def split_by_author(hunks: Sequence[Hunk], claims: Sequence[Claim]) -> list[list[HunkPart]]:
+def split_by_author(hunks: Sequence[Hunk], claims: Sequence[ClaimedHunk]) -> list[list[HunkPart]]:
     """Return the parts of each of a file's hunks. The claims come oldest first, and the latest to fit a line has it.
 
     >>> hunk = Hunk(1, ["rate = 2", "cap = 5"], ["rate = 3", "cap = 9"])
-    >>> split_by_author([hunk], [Claim("a", Hunk(None, ["cap = 5"], ["cap = 9"]))])
+    >>> split_by_author([hunk], [ClaimedHunk("a", Hunk(None, ["cap = 5"], ["cap = 9"]))])
     [[HunkPart(author=None, removed=1, added=1), HunkPart(author='a', removed=1, added=1)]]
     """
     sides = [_sides(hunk) for hunk in hunks]

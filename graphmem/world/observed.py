@@ -10,7 +10,7 @@ from graphmem.effects.diffs import diff_blocks
 from graphmem.effects.words import split_lines
 from graphmem.model.effect import Copy, Delete, ObservedChange, ObservedText, Saw
 from graphmem.world import edits, files
-from graphmem.world.authorship import Claim, could_be_a_formatters, split_by_author
+from graphmem.world.authorship import ClaimedHunk, could_be_a_formatters, split_by_author
 from graphmem.world.file_text import FileText, Hunk, Line, after_read, rewritten
 from graphmem.world.state import How, Resource
 from graphmem.world.storage import PastChange
@@ -58,7 +58,7 @@ def hunks_of(diff: str) -> list[Hunk]:
 
 def unexplained(hunks: Sequence[Hunk], past: Sequence[PastChange]) -> list[Hunk]:
     """Return the parts of the hunks that none of the earlier changes made."""
-    claims = [Claim(str(change.state), hunk) for change in past for hunk in change.hunks]
+    claims = [ClaimedHunk(str(change.state), hunk) for change in past for hunk in change.hunks]
     found = []
     for hunk, parts in zip(hunks, split_by_author(hunks, claims), strict=True):
         old = new = 0

@@ -4,7 +4,7 @@ import re
 import pytest
 from formats.builders import claude, codex, user
 
-from graphmem.formats.discovery import Found, discover
+from graphmem.formats.discovery import FoundTranscript, discover
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_the_hosts_variables_move_their_folders(app, session, save, monkeypatch,
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "one"))
     monkeypatch.setenv("CODEX_HOME", "~/two")
     first, second = session(app, home="one"), save(codex(cwd=str(app)), "two/sessions/rollout-a.jsonl")
-    assert discover(app) == [Found("claude-code", first), Found("codex", second)]
+    assert discover(app) == [FoundTranscript("claude-code", first), FoundTranscript("codex", second)]
 
 
 def test_gemini_sessions_come_with_what_keeps_their_projects_apart(app, save):
@@ -52,5 +52,5 @@ def test_gemini_sessions_come_with_what_keeps_their_projects_apart(app, save):
         save("", f".gemini/tmp/{digest}/chats/session-1.json"),
         save("", ".gemini/tmp/my-app/chats/session-2.jsonl"),
     )
-    assert set(discover(app)) == {Found("gemini-cli", path, str(app)) for path in (old, new)}
-    assert Found("gemini-cli", old, None, f"gemini-{digest[:12]}") in discover()
+    assert set(discover(app)) == {FoundTranscript("gemini-cli", path, str(app)) for path in (old, new)}
+    assert FoundTranscript("gemini-cli", old, None, f"gemini-{digest[:12]}") in discover()

@@ -12,7 +12,7 @@ from graphmem.errors import BadInput
 from graphmem.formats.detection import detect, entries
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Entry
-from graphmem.formats.run import PROVISIONAL, Run, is_amendment
+from graphmem.formats.run import PROVISIONAL, LoggedRun, is_amendment
 from graphmem.formats.source import Problem, Value, values
 from graphmem.journal import Journal
 from graphmem.journal.checkout import with_location, without_credentials
@@ -65,7 +65,7 @@ class Importer:
     def __init__(self, journal: Journal, project: str | None = None, cwd: str | None = None) -> None:
         self._journal, self._hosts = journal, Hosts(journal.packs)
         self._defaults = checked({"project": project, "cwd": cwd})
-        self._unnamed: tuple[Run | None, str] = None, ""  # the latest run with no name, and the one it was given
+        self._unnamed: tuple[LoggedRun | None, str] = None, ""  # the latest run with no name, and the one it was given
         self._with_agents: set[str] = set()
         self._with_rewinds: set[str] = set()
         self.added = self.completed = 0
