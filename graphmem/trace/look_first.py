@@ -15,7 +15,7 @@ from graphmem.graph.timing import last_pass_of, moment_of, noticed_outside_chang
 from graphmem.record import Record
 from graphmem.trace.why import Question, locate
 from graphmem.workspace import steps
-from graphmem.workspace.evidence import Symptom, gather, seconds_of
+from graphmem.workspace.evidence import LookRequest, gather, seconds_of
 from graphmem.workspace.history import project_folder
 from graphmem.workspace.project import ProjectFolder
 from graphmem.workspace.sources import files_named
@@ -57,14 +57,14 @@ def graph_after_looking(
 
 def _plan(
     graph: Graph, question: Question, embedder: str | None, workspace: Path | bool
-) -> tuple[Question, tuple[ProjectFolder, Symptom] | None]:
+) -> tuple[Question, tuple[ProjectFolder, LookRequest] | None]:
     """Return the question with its symptom found, and where to look, if anywhere."""
     journal, found = graph.journal, locate(graph, question, embedder)
     here = project_folder(journal, None, workspace) if isinstance(workspace, Path) else None
     if question.error and here and not (found and found[2]) and not (question.session or question.project):
         folder = ProjectFolder(journal, here)
         if not found or files_named(question.error, folder.files()):
-            return question, (folder, Symptom(question.error, time.time())) if folder.checkout else None
+            return question, (folder, LookRequest(question.error, time.time())) if folder.checkout else None
     if not found:
         return question, None
     at, project, is_step = found
@@ -80,9 +80,9 @@ def _plan(
     folder = ProjectFolder(journal, path, project if is_placeless else record.get("project"))
     witnesses = noticed_outside_changes(graph.index, project)
     if not is_step:
-        return question, (folder, Symptom(question.error or "", time.time(), witnesses=witnesses))
+        return question, (folder, LookRequest(question.error or "", time.time(), witnesses=witnesses))
     call = call_of(record, graph.rules) if "tool" in record else None
     text = "\n".join([question.error or "", f"{call.line}\n{call.output.text}" if call else record.get("text", "")])
     passed = last_pass_of(graph.index, at.id)
     when = seconds_of(moment_of(graph.index, at.id))
-    return question, (folder, Symptom(text, when, record, seconds_of(passed) if passed else None, witnesses))
+    return question, (folder, LookRequest(text, when, record, seconds_of(passed) if passed else None, witnesses))

@@ -17,19 +17,19 @@ _TICK, _LONGEST_WRITE, _LONGEST_COMMIT = 1e-3, 1.5, 3600  # seconds
 
 
 @dataclass
-class Commit:
+class ProjectCommit:
     header: CommitHeader
     files: dict[str, Difference]
     arrived: float  # seconds since 1970
     follows: float = 0  # when its first parent arrived
-    merged: "list[Commit]" = field(default_factory=list)  # the commits that it brought in, oldest first
+    merged: "list[ProjectCommit]" = field(default_factory=list)  # the commits that it brought in, oldest first
 
     @property
     def was_made_here(self) -> bool:
         return self.arrived - self.header.committed < _LONGEST_WRITE and not self.merged
 
 
-def recent_commits(checkout: Checkout, count: int, since: float | None = None) -> list[Commit]:
+def recent_commits(checkout: Checkout, count: int, since: float | None = None) -> list[ProjectCommit]:
     """Return the last first-parent commits that changed the folder, oldest first.
 
     With `since`, they also reach back to one commit before that time. A commit with no parent, such as the first or
@@ -60,9 +60,9 @@ def recent_commits(checkout: Checkout, count: int, since: float | None = None) -
     commits = []
     for header in reversed(line):
         arrived, side = arrivals[header.id], reversed(sides.get(header.id, ()))
-        merged = [Commit(other, files[other.id], arrived) for other in side if other.id in files]
+        merged = [ProjectCommit(other, files[other.id], arrived) for other in side if other.id in files]
         if header.id in files:
-            commits.append(Commit(header, files[header.id], arrived, arrivals.get(header.parents[0], 0), merged))
+            commits.append(ProjectCommit(header, files[header.id], arrived, arrivals.get(header.parents[0], 0), merged))
     return commits
 
 

@@ -9,7 +9,7 @@ from graphmem.effects.rules import load_rules
 from graphmem.model.effect import Alter, Saw
 from graphmem.record import LOOK, Record, opaque_id, utc
 from graphmem.workspace import history, steps
-from graphmem.workspace.commits import Commit
+from graphmem.workspace.commits import ProjectCommit
 from graphmem.workspace.diffs import decoded
 from graphmem.workspace.git import LINK
 from graphmem.workspace.packages import record_package_changes
@@ -23,7 +23,7 @@ _TICK = 1e-5  # seconds
 
 
 @dataclass(frozen=True)
-class Symptom:
+class LookRequest:
     """What a look needs to know of the thing that is asked about."""
 
     text: str  # its command and output
@@ -33,7 +33,7 @@ class Symptom:
     witnesses: Mapping[str, str] = field(default_factory=dict)  # the steps that met changes from outside, and when
 
 
-def gather(folder: ProjectFolder, symptom: Symptom) -> None:
+def gather(folder: ProjectFolder, symptom: LookRequest) -> None:
     """Record the recent commits, the edits by hand, and the texts of the files on the way from the symptom."""
     folder.most_steps = _MOST_STEPS
     if symptom.step:
@@ -68,7 +68,7 @@ def _record_what_snapshots_found(folder: ProjectFolder, witnesses: Mapping[str, 
                 steps.record_outside_changes(folder, witness, changes, seconds_of(witnesses[witness["id"]]) - 2 * _TICK)
 
 
-def _texts_on_the_way(folder: ProjectFolder, symptom: Symptom, changed: list[str]) -> dict[str, str]:
+def _texts_on_the_way(folder: ProjectFolder, symptom: LookRequest, changed: list[str]) -> dict[str, str]:
     def read(path: str) -> str | None:
         try:
             content = None if folder.keeper.is_key(path) else folder.present(path)
@@ -82,7 +82,9 @@ def _texts_on_the_way(folder: ProjectFolder, symptom: Symptom, changed: list[str
     return texts | {path: text for path in history.settings_files(folder) if (text := read(path)) is not None}
 
 
-def _record_texts(folder: ProjectFolder, symptom: Symptom, commits: list[Commit], texts: dict[str, str]) -> None:
+def _record_texts(
+    folder: ProjectFolder, symptom: LookRequest, commits: list[ProjectCommit], texts: dict[str, str]
+) -> None:
     """Record the files that are still as they were at the symptom, unless an earlier look has them."""
     when, committed = symptom.time - _TICK, folder.checkout.committed_files if folder.checkout else {}
     later = {path for commit in commits if commit.arrived > when for path in commit.files}

@@ -15,7 +15,7 @@ from graphmem.journal import Journal
 from graphmem.journal.checkout import locate
 from graphmem.record import Record, utc
 from graphmem.workspace import steps
-from graphmem.workspace.commits import Commit
+from graphmem.workspace.commits import ProjectCommit
 from graphmem.workspace.diffs import lines_of
 from graphmem.workspace.peeling import layers_of
 from graphmem.workspace.project import ProjectFolder, checked_out
@@ -114,7 +114,9 @@ def writer_among(history: Sequence[Revision], path: str, removed: Sequence[str],
     return writer
 
 
-def git_revisions(folder: ProjectFolder, commits: list[Commit], only: Collection[str] | None = None) -> list[Revision]:
+def git_revisions(
+    folder: ProjectFolder, commits: list[ProjectCommit], only: Collection[str] | None = None
+) -> list[Revision]:
     """Return the revisions of the loaded commits and of the uncommitted work, in all files or `only` in some."""
     steps.record_commits(folder, commits)
     unread = {path for commit in commits for path, file in commit.files.items() if not folder.has(*file[:2])}
@@ -134,7 +136,7 @@ def git_revisions(folder: ProjectFolder, commits: list[Commit], only: Collection
 
 
 def _split_commit(
-    folder: ProjectFolder, commit: Commit, authors: Authors, usable: set[str], as_crlf: set[str]
+    folder: ProjectFolder, commit: ProjectCommit, authors: Authors, usable: set[str], as_crlf: set[str]
 ) -> Iterator[tuple[str | None, dict[str, FileVersions]]]:
     until = utc(commit.arrived)
 

@@ -13,7 +13,7 @@ from graphmem.journal import Journal
 from graphmem.journal.folding import in_order, moments
 from graphmem.record import PACKAGE_CHANGE, PackageVersions, Record, opaque_id
 from graphmem.workspace import history, installed, lockfiles, steps
-from graphmem.workspace.commits import Commit
+from graphmem.workspace.commits import ProjectCommit
 from graphmem.workspace.package_watch import INSTALLERS, Noticed, PackageWatch
 from graphmem.workspace.project import ProjectFolder
 from graphmem.workspace.recorded import MOST_RECORDS, ran_in, span_of
@@ -56,7 +56,7 @@ def package_changes(
     ]  # fmt: skip
 
 
-def record_package_changes(folder: ProjectFolder, commits: list[Commit], mentioned_in: str = "") -> None:
+def record_package_changes(folder: ProjectFolder, commits: list[ProjectCommit], mentioned_in: str = "") -> None:
     """Record what differs from the last look at the installed packages, and what the lock files say besides."""
     watch = PackageWatch(Store.of(folder.journal, folder.path))
     if noticed := watch.changes(mentioned_in):

@@ -20,7 +20,7 @@ from graphmem.journal.beginnings import Beginning
 from graphmem.journal.checkout import fields_of
 from graphmem.record import FileChange, Record, utc
 from graphmem.workspace.checkout import Checkout
-from graphmem.workspace.commits import Commit, recent_commits, when_reflog_was_copied
+from graphmem.workspace.commits import ProjectCommit, recent_commits, when_reflog_was_copied
 from graphmem.workspace.diffs import decoded, described
 from graphmem.workspace.git import EXECUTABLE, FILE, LINK, Blob, Content
 from graphmem.workspace.keeping import Keeper, is_text
@@ -57,14 +57,14 @@ class ProjectFolder:
         self._blobs: dict[str, bytes] = {}
         self._redacted: dict[bytes, bytes] = {}
 
-    def commits(self, count: int, since: float | None = None) -> list[Commit]:
+    def commits(self, count: int, since: float | None = None) -> list[ProjectCommit]:
         """Return the last so many commits, and all that arrived after `since`, oldest first."""
         commits = recent_commits(self.checkout, count, since) if self.checkout else []
         self._began = commits[0].follows if commits else self.checkout.head_time if self.checkout else 0
         self._last_committed = {path: commit.follows for commit in commits for path in commit.files}
         return commits
 
-    def within(self, commits: list[Commit], most_bytes: int) -> list[Commit]:
+    def within(self, commits: list[ProjectCommit], most_bytes: int) -> list[ProjectCommit]:
         """Return as many of the latest commits as have about so many bytes in the versions of their files."""
         ids = list(map(_blob_ids, commits))
         sizes, first = self._small_sizes(set().union(*ids)), len(commits)
@@ -73,7 +73,7 @@ class ProjectFolder:
             most_bytes -= sum(sizes.pop(id, 0) for id in ids[first])
         return commits[first:]
 
-    def load(self, commits: list[Commit]) -> list[Commit]:
+    def load(self, commits: list[ProjectCommit]) -> list[ProjectCommit]:
         """Read the versions of the files that the commits changed, and return the commits."""
         if self.checkout and commits:
             self._blobs |= self.checkout.read(self._small_sizes(set().union(*map(_blob_ids, commits))))
@@ -238,6 +238,6 @@ def checked_out(content: Content | None, as_crlf: bool) -> Content | None:
     return content._replace(data=content.data.replace(b"\n", b"\r\n"))
 
 
-def _blob_ids(commit: Commit) -> set[str]:
+def _blob_ids(commit: ProjectCommit) -> set[str]:
     versions = (version for part in (commit, *commit.merged) for file in part.files.values() for version in file[:2])
     return {version.id for version in versions if version}

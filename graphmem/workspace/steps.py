@@ -8,7 +8,7 @@ from graphmem.effects.observed import SESSION_PREFIX
 from graphmem.journal import tombstones
 from graphmem.journal.moving import anchored
 from graphmem.record import COMMIT, HAND_EDIT, FileChange, Record, opaque_id, utc
-from graphmem.workspace.commits import Commit
+from graphmem.workspace.commits import ProjectCommit
 from graphmem.workspace.git import Content
 from graphmem.workspace.project import ProjectFolder
 from graphmem.workspace.revision import FileVersions
@@ -32,7 +32,7 @@ def commit_id(folder: ProjectFolder, commit: str) -> str:
     return opaque_id(session_of(folder), COMMIT, commit)
 
 
-def record_commits(folder: ProjectFolder, commits: list[Commit]) -> None:
+def record_commits(folder: ProjectFolder, commits: list[ProjectCommit]) -> None:
     """Add a step for each loaded commit that has none, and for each commit that it merged.
 
     A step holds its commit's whole diff. Linking leaves to an agent the hunks that it wrote, so it makes no difference
@@ -77,7 +77,7 @@ def record_outside_changes(folder: ProjectFolder, witness: Record, changes: list
     folder.journal.append([step | {"changed": changes}], imported=True)
 
 
-def _commit_step(folder: ProjectFolder, id: str, commit: Commit) -> Record:
+def _commit_step(folder: ProjectFolder, id: str, commit: ProjectCommit) -> Record:
     header, changes = commit.header, list[FileChange]()
     for path, (old, new, renamed_from) in list(commit.files.items())[:_MOST_FILES]:
         if folder.has(old, new):
