@@ -28,9 +28,9 @@ def page(
     db: Db = None,
     scope: Scope = "default",
 ) -> None:
-    """Fit a conversation into a budget, by storing its cold results.
+    """Fit a conversation into a budget, by storing what is old.
 
-    Prints it with stubs in their place. Exits 3 if it is still over budget.
+    Prints it with stubs in its place. Exits 3 if it is still over budget.
     """
     from contextlib import closing
 

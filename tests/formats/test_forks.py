@@ -3,7 +3,7 @@
 from itertools import permutations
 
 import pytest
-from formats.builders import assistant, claude, clock, codex, function, lines, output, result, said, use, user
+from formats.builders import assistant, claude, clock, codex, function, lines, output, result, said, text, use, user
 
 from graphmem import Memory
 
@@ -38,6 +38,15 @@ def test_a_fork_that_opens_at_a_compaction(memory, tmp_path, order):
     parent = PARENT + claude(user("Summary", isCompactSummary=True), user("after"), start=30, sessionId="parent")
     steps = load(memory, tmp_path, *[parent, fork_of(parent[4:], "one")][::order])
     assert steps == ["Summary", "after", "built", "in one", "parent goes on", "raise the limit"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_agent_sdk_gives_its_copies_new_ids_and_the_last_a_new_time(memory, tmp_path, order):
+    parent = claude(*SHARED, assistant(text("Done.")), sessionId="parent")
+    copies = [row | {"uuid": f"new-{row['uuid']}"} for row in parent]
+    copies[-1]["timestamp"] = clock(40)
+    steps = load(memory, tmp_path, *[parent, fork_of(copies, "one")][::order])
+    assert steps == ["Done.", "built", "in one", "raise the limit"]
 
 
 def test_a_result_that_only_the_fork_has_completes_the_parents_call(memory, tmp_path):

@@ -25,6 +25,7 @@ _COLD_DOWN_TO = 0.6
 _FOLD_PAST, _FOLD_DOWN_TO = 0.7, 0.5  # not counting warm results
 _WARM_KEEP = 0.6  # of the room that is then left
 _CROWDED, _RELIEVED = 0.9, 0.8  # past the first, even what is needed leaves, down to the second
+_TURNS_AHEAD, _MOST_AHEAD = 6, 0.6  # a batch makes room for so many turns like the last few, up to this share
 _STUBS_MERGE_PAST = 0.25
 _LOST_BUDGET_ROOM = 0.3  # of the budget: the room that is allowed where the budget cannot be met
 _RECENT_TURNS = 3  # are folded only when the window is crowded
@@ -94,6 +95,9 @@ class Batch:
         self._fixed = self._outside_exchanges + self._persons + self._unstored + self._current
         self._limit = self._budget if self._fixed < self._budget else self._fixed + self._budget * _LOST_BUDGET_ROOM
         self._room = self._limit - self._fixed
+        recent = sorted(map(window.tokens_of, exchanges[-_RECENT_TURNS:]))
+        typical = recent[len(recent) // 2] if recent else 0
+        self._ceiling = self._limit - min(_TURNS_AHEAD * typical, self._room * _MOST_AHEAD)
 
     def _level(self, share: float) -> float:
         """Return the size of the window when a share of the room is in use."""
@@ -107,8 +111,9 @@ class Batch:
         candidates = sorted(self._candidates(needs, kept), key=lambda one: one.warmth / one.saving)
         needed, free = [one for one in candidates if one.is_needed], [one for one in candidates if not one.is_needed]
         warm = [one for one in free if one.warmth >= 1]
-        self._evict([one for one in free if one.warmth < 1], self._level(_COLD_DOWN_TO))
-        self._drop_pictures(self._with_pictures[:-_RECENT_PICTURES], self._level(_COLD_DOWN_TO))
+        low = min(self._level(_COLD_DOWN_TO), self._ceiling)
+        self._evict([one for one in free if one.warmth < 1], low)
+        self._drop_pictures(self._with_pictures[:-_RECENT_PICTURES], low)
 
         in_use = {*kept, *(one.page for one in warm)}
         cold = [
@@ -118,7 +123,7 @@ class Batch:
         if window.tokens - in_warm > self._level(_FOLD_PAST):
             self._fold(cold, self._level(_FOLD_DOWN_TO) + in_warm)
         floor = window.tokens - in_warm
-        self._evict(warm, max(self._level(_COLD_DOWN_TO), floor + (self._limit - floor) * _WARM_KEEP))
+        self._evict(warm, min(max(low, floor + (self._limit - floor) * _WARM_KEEP), self._ceiling))
         if window.tokens <= self._level(_CROWDED):
             return
 
@@ -126,7 +131,7 @@ class Batch:
         self._evict(free, relieved)
         self._fold([old for old in self._old[:-_RECENT_TURNS] if kept.isdisjoint(self._pages[old])], relieved)
         if sum(map(window.tokens_of, cold)) > self._room * _STUBS_MERGE_PAST:
-            self._fold(cold, relieved, across_messages=True)
+            self._fold(cold, min(relieved, self._ceiling), across_messages=True)
         for index in self._injected:
             if window.tokens > relieved:
                 self._evictor.evict_message(index)
@@ -134,7 +139,7 @@ class Batch:
         self._fold(self._old, relieved)
         self._drop_pictures(self._with_pictures, relieved)
         if window.tokens > self._limit:
-            self._fold(self._old, relieved, across_messages=True)
+            self._fold(self._old, min(relieved, self._ceiling), across_messages=True)
 
     def _needs(self) -> Needs:
         needs, ends, turn = Needs(), {exchange.indexes[-1]: exchange for exchange in self._pages}, 0

@@ -6,6 +6,7 @@ its original is forgotten later.
 
 from collections import defaultdict, deque
 from contextlib import suppress
+from itertools import pairwise
 
 from graphmem.errors import BadInput
 from graphmem.formats.reader import Entry
@@ -22,9 +23,13 @@ class _Lineage:
         self.relatives: set[str] = set()
         self.has_diverged = False
         self._steps = defaultdict[tuple[str, str | None], deque[Record]](deque)
+        self._successors: dict[str, Record] = {}
+        self._expected: Record | None = None  # the step after the latest original
 
-    def add(self, step: Record) -> None:
-        self._steps[self._key(step)].append(step)
+    def add(self, steps: list[Record]) -> None:
+        for step in steps:
+            self._steps[self._key(step)].append(step)
+        self._successors |= {step["id"]: successor for step, successor in pairwise(steps)}
 
     def take_original(self, step: Record) -> Record | None:
         """Return the stored step that this one copies. Each is returned once."""
@@ -32,7 +37,11 @@ class _Lineage:
             return None
         forgotten = mark_of(step), None  # a tombstone has only a mark
         if candidates := self._steps.get(self._key(step)) or self._steps.get(forgotten):
+            self._expected = self._successors.get(candidates[0]["id"])
             return candidates.popleft()
+        expected, self._expected = self._expected, None
+        if expected and expected["mark"] == mark_of(step) and step.get("role") != "user":
+            return expected  # the Agent SDK gives the last entry that it copies a new time
         self.has_diverged = self.is_restamped and step.get("origin") != "host"
         return None
 
@@ -89,8 +98,7 @@ class Forks:
             found |= search(self._journal, step["time"])
         for relative in sorted(found - lineage.relatives - {session}):
             lineage.relatives.add(relative)
-            for known in self._journal.outline(relative):
-                lineage.add(known)
+            lineage.add(self._journal.outline(relative))
 
     def _find_copies(self, steps: list[Record]) -> None:
         stored = {step["id"] for step in self._journal.steps(ids=[step["id"] for step in steps])}
