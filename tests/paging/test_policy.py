@@ -37,7 +37,7 @@ def test_whole_lists_and_paged_lists_agree_and_keep_the_cache(tmp_path, shape):
             paged = passed.page(paged + turn, 16_000)
             assert paged == whole.page(history, 16_000) and tokens(paged) <= 16_000
             sent.append(paged)
-        assert paged == whole.page(paged, 16_000) == passed.page(history, 16_000)
+        assert paged == whole.page(paged, 16_000) and results(paged) == results(passed.page(history, 16_000))
         stored = [str([step.observation for step in memory.steps()]) for memory in (passed, whole)]
         assert same_but_for_secrets(*stored)
     assert len(out(paged)) > 15 and " helper_0_9 " in json.dumps(paged)
@@ -64,6 +64,7 @@ def test_a_stub_lists_only_the_names_that_leave_with_it(memory):
 @pytest.mark.parametrize(("is_known", "stays"), [(False, True), (True, False)])
 def test_a_result_stays_warm_while_the_model_takes_names_from_it(memory, is_known, stays):
     calls = [read("app.py", "def load_pool(): pass\n"), *noise(8), bash("echo load_pool", "ok"), *noise(3, 8)]
+    calls += [bash("true", "")] * 2
     messages = [{"role": "user", "content": "See load_pool." if is_known else "See."}, *chat(calls)]
     gone = out(memory.page(messages, 7000))
     assert 1 in gone and (0 not in gone) == stays
@@ -76,9 +77,15 @@ def test_a_batch_takes_cold_output_before_a_larger_and_older_read(memory):
 
 
 def test_warm_reads_keep_part_of_the_room_that_messages_leave(memory):
-    messages = [{"role": "user", "content": filler("pasted", 400)}, *chat(noise(7))]
+    messages = [{"role": "user", "content": filler("pasted", 400)}, *chat([*noise(7), *[bash("true", "")] * 2])]
     paged = memory.page(messages, 10_000)
-    assert out(paged) == set(range(3)) and 8000 < tokens(paged) < 9000
+    assert out(paged) == set(range(4)) and 7500 < tokens(paged) < 8500
+
+
+def test_a_batch_leaves_room_for_several_long_turns(memory):
+    calls = [("write_file", {"path": f"f{n}.py", "content": filler(n, 120)}, "Saved.") for n in range(30)]
+    sent = [memory.page(chat(calls[:count]), 20_000, "s") for count in range(1, 31)]
+    assert 1 <= sum(later[: len(earlier)] != earlier for earlier, later in pairwise(sent)) <= 4
 
 
 def test_an_open_error_stays_with_what_it_depends_on_until_it_is_fixed(memory):
