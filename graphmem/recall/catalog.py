@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from graphmem.effects.steps import origin_of, read_steps
+from graphmem.effects.words import with_name_parts
 from graphmem.errors import NotFound
 from graphmem.graph.derived import Graph
 from graphmem.graph.pace import Pace
@@ -30,7 +31,8 @@ CREATE TABLE catalog (
 CREATE VIRTUAL TABLE said USING {_TEXT_INDEX};
 CREATE VIRTUAL TABLE shown USING {_TEXT_INDEX};
 CREATE VIEW listed AS
-    SELECT catalog.*, key, session, project, moment, arrival, kind, outcome, gist FROM catalog JOIN steps USING (id);
+    SELECT catalog.*, key, session, project, moment, arrival, kind, outcome, gist, request
+    FROM catalog JOIN steps USING (id);
 """
 IN_ORDER = "ORDER BY moment, session, arrival"
 _PAGE = 500
@@ -93,7 +95,7 @@ class Catalog:
         result = zlib.crc32(shown.encode()) if shown else None
         row = db.execute("REPLACE INTO catalog VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*fields, result)).lastrowid
         for table, text in (("said", said), ("shown", shown)):
-            db.execute(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", (row, terms.spaced(text)))
+            db.execute(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", (row, terms.spaced(with_name_parts(text))))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pydantic_core import from_json
@@ -51,6 +51,13 @@ def word_hits(
                 said, shown = (_newest(index, match, project, session) for match in within)
         hits.append(WordHits(word, math.log(1 + total / (1 + having)), set(said), set(shown)))
     return hits
+
+
+def keyword_hits(forms: Sequence[str], index: Index, project: str | None, session: str | None = None) -> WordHits:
+    """Return the steps that have a keyword in any of its forms. It weighs as much as the commonest form."""
+    hits = word_hits((re.sub(r'["\0]', " ", form) for form in forms), index, project, session)
+    said, shown = set().union(*(hit.said for hit in hits)), set().union(*(hit.shown for hit in hits))
+    return WordHits(forms[0], min(hit.weight for hit in hits), said, shown)
 
 
 def _newest(index: Index, match: str, project: str | None = None, session: str | None = None) -> dict[int, int]:

@@ -1,7 +1,8 @@
 """How well steps match a question's words. Steps are given by their keys."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from graphmem.recall.catalog import Catalog
@@ -14,18 +15,29 @@ _SHOWN = 0.5  # a step is more about what it said than about what came back
 
 
 @dataclass
-class Matches:
-    words: Scores  # BM25, as a share of what a step with all the terms would get
-    first_to_show: Scores  # the share of the terms, by rarity, that each step brought in
+class WordMatches:
+    """Each score is a share, from 0 to 1, of the question's terms, in which rare terms count for more."""
+
+    words: Scores = field(default_factory=dict)
+    """BM25, against what a step with all the terms would get."""
+    said: Scores = field(default_factory=dict)
+    """The terms in a step's own words or arguments, however long those are."""
+    first_to_show: Scores = field(default_factory=dict)
+    """The terms that no earlier step has."""
 
 
-def matches(catalog: Catalog, question: str, session: str | None) -> Matches:
-    query = """SELECT key, -rank FROM {0}(:term) CROSS JOIN visible ON row = {0}.rowid
-               WHERE :session IS NULL OR session = :session ORDER BY {0}.rowid DESC LIMIT :most"""
-    words, firsts, ceiling = defaultdict[int, float](float), defaultdict[int, float](float), 0.0
-    for term in _search_terms(question, catalog.graph.rules.english.question_words):
+def word_matches(
+    catalog: Catalog, question: str, synonyms: Mapping[str, Sequence[str]], within: str, **values: object
+) -> WordMatches:
+    """Score the steps that meet the SQL condition `within`, which takes its parameters from `values`."""
+    query = f"""SELECT key, -rank FROM {{0}}(:term) CROSS JOIN visible ON row = {{0}}.rowid
+                WHERE {within} ORDER BY {{0}}.rowid DESC LIMIT :most"""
+    words, in_said, firsts = (defaultdict[int, float](float) for _ in range(3))
+    ceiling = 0.0
+    for term in dict.fromkeys([*_telling(question, catalog.graph.rules.english.question_words), *synonyms]):
+        match = " OR ".join(map(phrase, synonyms.get(term, [term])))
         said, shown = (
-            dict(catalog.rows(query.format(table), term=phrase(term), session=session, most=_MOST_HITS))
+            dict(catalog.rows(query.format(table), term=match, most=_MOST_HITS, **values))
             for table in ("said", "shown")
         )
         if not (having := said.keys() | shown.keys()):
@@ -34,15 +46,17 @@ def matches(catalog: Catalog, question: str, session: str | None) -> Matches:
         ceiling += best
         for key in having:
             words[key] += max(said.get(key, 0), _SHOWN * shown.get(key, 0))
+        for key in said:
+            in_said[key] += best
         if len(having) < _MOST_HITS:
             firsts[min(having)] += best
-    return Matches(*({key: score / ceiling for key, score in part.items()} for part in (words, firsts)))
+    return WordMatches(*({key: score / ceiling for key, score in part.items()} for part in (words, in_said, firsts)))
 
 
-def _search_terms(question: str, ignored: frozenset[str]) -> list[str]:
+def _telling(question: str, ignored: frozenset[str]) -> list[str]:
     """Return a question's words, then its pairs of words: "shelf 2" is not any shelf.
 
-    >>> _search_terms("What is on shelf 2?", frozenset({"what", "is", "on"}))
+    >>> _telling("What is on shelf 2?", frozenset({"what", "is", "on"}))
     ['shelf', '2', 'shelf 2']
     """
     found = list(terms(question))

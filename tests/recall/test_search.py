@@ -1,10 +1,13 @@
-from datetime import date
+import subprocess
+import sys
+from datetime import date, datetime
 
 import pytest
+from stories import Story
 
 from graphmem import Memory
 from graphmem.errors import BadInput, NotFound
-from graphmem.recall import search, select
+from graphmem.recall import dates, embedders, search, select
 from graphmem.recall.embedders import load_embedder
 
 
@@ -20,7 +23,7 @@ def idle(session, count, start=0):
 @pytest.fixture
 def by_words(monkeypatch):
     """As when the model cannot be downloaded. Then only words and the graph can explain a result."""
-    monkeypatch.setattr(search, "load_embedder", lambda name: None)
+    monkeypatch.setattr(embedders, "load_embedder", lambda name: None)
 
 
 def test_meaning_finds_what_shares_no_word(memory):
@@ -192,3 +195,81 @@ def test_a_bad_filter_is_explained(week, monkeypatch, filters, message):
     monkeypatch.setattr(select, "_SECONDS", 0.2)
     with pytest.raises((BadInput, NotFound), match=message):
         week.count(**filters)
+
+
+def test_a_named_range_comes_in_order_and_can_be_listed(memory, by_words):
+    idle(memory.session("s"), 12)
+    assert ids(memory.search("what slept 7 between step 4 and step 7?", k=4)) == ["nap4x", "nap5x", "nap6x", "nap7x"]
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["who added validateCoupon, and why?", "where did validateCoupon come from", "since when do we validate coupons"],
+)
+def test_the_step_that_introduced_a_name_comes_before_those_that_mention_it(memory, by_words, question):
+    story = Story(memory, "shop")
+    story.show({"cart.js": "function total() {}\n"})
+    story.user("Should we add validateCoupon? Who knows why coupons fail")
+    added = story.edit("cart.js", "function total() {}", "function total() {}\nfunction validateCoupon(code) {}")
+    story.agent("I added validateCoupon. validateCoupon checks a coupon.")
+    story.edit("cart.js", "function validateCoupon(code) {}", "function validateCoupon(code, day) {}")
+    story.write("cart.test.js", "validateCoupon('A')\n")
+    story.run("grep -r validateCoupon .", "cart.js:function validateCoupon\ncart.test.js:validateCoupon('A')")
+    assert memory.search(question)[0] == added
+
+
+def test_near_copies_leave_room_for_other_results_unless_they_are_counted(memory, by_words):
+    session = memory.session("s")
+    session.say("user", "The invoice test needs the new tax table, see the wiki for the details", id="other")
+    for n in range(8):
+        session.record("bash", {"command": "pytest -k invoice"}, f"FAILED invoice test\n1 failed in 0.{n}s", 1)
+    found = memory.search("invoice test", k=8)
+    assert len(found) == 3 and "other" in ids(found)[:2]
+    assert len(memory.search("how often did the invoice test run?", k=9)) == 9
+
+
+@pytest.fixture
+def months(memory, monkeypatch, by_words):
+    monkeypatch.setattr(dates, "_now", lambda: datetime(2026, 3, 12, 15))  # a Thursday
+    for id, day in {"old": "2025-06-05", "jan": "2026-01-25", "feb": "2026-02-14", "tue": "2026-03-10"}.items():
+        memory.session(id).say("user", f"fix the invoice due on 9 May, {id * 3}", time=f"{day}T12:00:00Z", id=id)
+    return memory
+
+
+@pytest.mark.parametrize(
+    ("question", "wanted"),
+    [
+        ("invoice in February", "feb"),
+        ("invoice last Tuesday", "tue"),
+        ("what did we do on 25 jan", "jan"),
+        ("what happened on January 25th, 2026?", "jan"),
+        ("invoice two days ago", "tue"),
+        ("invoice last month", "feb"),
+        ("invoice this week", "tue"),
+        ("invoice in the last 30 days", "feb tue"),
+        ("invoice since February", "feb tue"),
+        ("invoice before 2026-02-01", "jan old"),
+        ("invoice between January and February", "feb jan"),
+        ("invoice in June", "old"),
+        ("invoice yesterday", ""),
+        ("what did we do in April?", ""),
+        ("the invoice due on 9 May", "feb jan old tue"),
+        ("may we fix the invoice on 2026-02-30?", "feb jan old tue"),
+    ],
+)
+def test_a_date_in_a_question_is_a_filter(months, monkeypatch, question, wanted):
+    monkeypatch.setattr(search, "_without_copies", lambda catalog, found: found)
+    assert sorted(ids(months.search(question))) == wanted.split()
+
+
+def test_a_question_with_no_date_loads_no_date_library(tmp_path):
+    program = f"""
+import sys
+from graphmem import Memory
+from graphmem.recall import embedders
+embedders.load_embedder = lambda name: None
+memory = Memory({str(tmp_path)!r})
+memory.session("s").record("bash", "make", "error: no rule", 1)
+assert memory.search("who may add a rule?") and "dateparser" not in sys.modules and "spacy" not in sys.modules
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -1,0 +1,118 @@
+"""Adds to steps what the rest of the history says about them: their numbers, requests, reasons and diffs."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from graphmem.effects.steps import origin_of, read_steps
+from graphmem.effects.words import shorten
+from graphmem.graph.derived import Graph
+from graphmem.model import Diff, Step
+from graphmem.model.experience import Cited
+from graphmem.model.provenance import StepDetails
+from graphmem.recall.catalog import Catalog
+from graphmem.recall.numbering import numbers_of
+from graphmem.record import COMMIT
+from graphmem.world.file_text import Hunk
+
+_REASON = 400  # characters
+_BEFORE, _AFTER = 12, 40  # steps within which the agent's words may be about a step
+_SHORTEST_REASON = 60  # "Now the tests:" says what comes next, not why
+
+
+class StoredChange(NamedTuple):
+    """A row of the index's `changes`."""
+
+    key: int
+    step: int
+    resource: int
+    name: str
+    how: str
+    note: str
+    undoes: list[int]
+    hunks: list[Hunk]
+
+
+def details_of(catalog: Catalog, steps: Sequence[Step]) -> list[StepDetails]:
+    graph = catalog.graph
+    query = "SELECT id, key, error FROM steps WHERE id IN (SELECT value FROM json_each(:ids))"
+    rows = catalog.rows(query, ids=json.dumps([step.id for step in steps]))
+    keys, errors = {id: key for id, key, _ in rows}, {id: error for id, _, error in rows}
+    numbers = numbers_of(catalog, steps)
+    requests, changes = requests_of(graph, steps), changes_by_step(graph, keys.values())
+    return [
+        StepDetails(
+            step=step,
+            number=numbers.get(step.id),
+            request=requests.get(step.id),
+            reason=reason_for(graph, step) if keys.get(step.id) in changes else None,
+            diffs=tuple(diff for change in changes.get(keys.get(step.id, 0), ()) for diff in _diffs(change)),
+            errors=tuple(errors.get(step.id, "").splitlines()),
+        )
+        for step in steps
+    ]
+
+
+def requests_of(graph: Graph, steps: Iterable[Step]) -> dict[str, Step]:
+    """Return the person's message behind each action that has one, by the action's id."""
+    ids = graph.index.requests(step.id for step in steps if step.tool)
+    messages = read_steps(graph.journal, graph.rules, ids.values())
+    return {id: messages[request] for id, request in ids.items()}
+
+
+def reason_for(graph: Graph, step: Step) -> Cited | None:
+    """Return what the agent said just before an action or, if that says little, also how it summed up afterwards."""
+    if step.origin == "workspace" or not step.tool:
+        message = str(step.args.get("message", "")) if step.tool == COMMIT else ""
+        return Cited(text=shorten(message, _REASON), steps=(step.id,)) if message else None
+    before = [(step.id, step.thought)] if step.thought else _remarks(graph, step, "<", "DESC", _BEFORE)[:1]
+    is_enough = before and len(before[0][1]) >= _SHORTEST_REASON
+    said = before if is_enough else [*before, *_remarks(graph, step, ">", "ASC", _AFTER)[-1:]]
+    text = " … ".join(shorten(text, _REASON) for _, text in said)
+    return Cited(text=shorten(text, _REASON), steps=tuple(id for id, _ in said)) if said else None
+
+
+def changes_by_step(graph: Graph, steps: Iterable[int]) -> dict[int, list[StoredChange]]:
+    """Return what the steps with these keys changed. A guess gives way to what a later read showed."""
+    among = """(changes.project, since) IN (
+        SELECT number, key FROM steps CROSS JOIN projects ON projects.name = project
+        WHERE key IN (SELECT value FROM json_each(?))) AND step = since"""
+    found = defaultdict[int, list[StoredChange]](list)
+    for change in stored_changes(graph, among, json.dumps(list(steps))):
+        found[change.step] = [*(other for other in found[change.step] if other.key not in change.undoes), change]
+    return dict(found)
+
+
+def stored_changes(graph: Graph, condition: str, *values: object) -> list[StoredChange]:
+    """Return the changes that steps made and that meet an SQL condition, oldest first."""
+    query = f"""SELECT changes.key, step, resource, name, how, note, undoes, hunks FROM changes CROSS JOIN resources
+                ON resources.key = resource WHERE {condition} AND step AND how <> 'seen' ORDER BY +changes.key"""
+    return [
+        StoredChange(key, step, resource, name, how, note or "", json.loads(undoes), _hunks(hunks))
+        for key, step, resource, name, how, note, undoes, hunks in graph.index.db.execute(query, values)
+    ]
+
+
+def _hunks(stored: str) -> list[Hunk]:
+    return [Hunk(*fields) for fields in json.loads(stored)]
+
+
+def _diffs(change: StoredChange) -> list[Diff]:
+    about = {"resource": change.name, "note": change.note or ("" if change.how == "edited" else change.how)}
+    shown = [hunk for hunk in change.hunks if not hunk.guessed]
+    diffs = [Diff(**about, line=hunk.line, removed=tuple(hunk.removed), added=tuple(hunk.added)) for hunk in shown]
+    return diffs or [Diff.model_validate(about)]
+
+
+def _remarks(graph: Graph, step: Step, side: str, order: str, reach: int) -> list[tuple[str, str]]:
+    """Return the ids and texts of the agent's messages to one side of a step, nearest first, within its request."""
+    query = f"""SELECT id FROM (
+                    SELECT other.id, other.key, other.kind, other.request IS own.request AND other.parent IS own.parent
+                    AS is_same_turn FROM steps own CROSS JOIN steps other
+                    WHERE own.id = ? AND other.session = own.session AND other.key {side} own.key
+                    ORDER BY other.key {order} LIMIT {reach})
+                WHERE kind = 'message' AND is_same_turn ORDER BY key {order}"""
+    ids = [id for (id,) in graph.index.db.execute(query, [step.id])]
+    records = {record["id"]: record for record in graph.journal.steps(ids=ids)}
+    return [(id, records[id]["text"]) for id in ids if origin_of(records[id]) == "agent" and records[id].get("text")]
