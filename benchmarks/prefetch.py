@@ -12,6 +12,7 @@ Commands that only look, and git and gh, are left out: no agent needs telling of
 The baselines list earlier steps, one short line each with no repeats, by BM25 on their whole text or newest first.
 The "names" baselines spend every byte on what is scored, with no word of why: they rank the same way, and list only
 the paths and commands. "All earlier" has no budget: it lists every path and command that earlier sessions used.
+"Its third" is the working set's commands and files alone, cut to a third of the budget.
 """
 
 import json
@@ -32,6 +33,7 @@ from graphmem import Memory
 from graphmem.effects.calls import call_of
 from graphmem.effects.rules import load_rules
 from graphmem.model import Step
+from graphmem.model.experience import WorkingSet
 
 BUDGET = 1000
 FILES = """MATCH (step:Step)-[:USED|PRODUCED]->(:State)-[:OF]->(file:Resource {kind: 'file'})
@@ -112,6 +114,13 @@ def baselines(case: Case) -> dict[str, str]:
     )
 
 
+def third_of(found: WorkingSet) -> str:
+    """Return the text of the commands and files alone, cut to a third of the budget."""
+    items = tuple(item for item in found.items if item.section in ("procedures", "files"))
+    text = str(found.model_copy(update={"items": items})).partition("\n")[2]
+    return text.encode()[: BUDGET * 4 // 3].decode(errors="ignore")
+
+
 def share(names: set[str], text: str) -> float:
     return mean(bool(re.search(rf"(?<![\w/.-]){re.escape(name)}(?![\w/:-]*\w|\.\w)", text)) for name in names)
 
@@ -159,9 +168,11 @@ def main(transcripts: Path, wanted: list[str]) -> None:
         for number, (project, uses) in enumerate(projects_in(everything, wanted).items()):
             for case, memory in replayed(uses, records, Path(scratch, str(number))):
                 began = process_time()
-                text = str(memory.prefetch(case.prompt, BUDGET))
+                found = memory.prefetch(case.prompt, BUDGET)
                 seconds.append(process_time() - began)
-                results[project].append((case, {"graphmem": text} | baselines(case)))
+                results[project].append(
+                    (case, {"graphmem": str(found), "its third": third_of(found)} | baselines(case))
+                )
     for project, own in results.items():
         report(project, own)
     report("All", [result for own in results.values() for result in own])

@@ -28,7 +28,7 @@ from graphmem.workspace.forgetting import clean_snapshots, prune
 if TYPE_CHECKING:
     import pandas as pd
 
-    from graphmem.facts.book import Book
+    from graphmem.facts.queries import FactQueries
     from graphmem.graph.derived import Derived, Graph
     from graphmem.recall.catalog import Catalog
     from graphmem.tools import Tools
@@ -45,7 +45,7 @@ class Memory:
         path: A folder, which is made if need be, or a `postgresql://` URL.
         scope: Isolates tenants. Nothing in one scope can be read from another.
         project: Files new steps under this project, and limits reads to it.
-        llm: A function from prompt to reply, which picks among the suspects of a trace and judges facts.
+        llm: A function from prompt to reply, which picks among the suspects of a trace and extracts facts.
         packs: A folder of your own packs and queries. By default `GRAPHMEM_PACKS`, then `packs` in the memory's folder.
         embedder: A sentence-transformers model to use in place of the default.
         workspace: `trace_cause` looks at the folder that the symptom showed in; False stops that. A folder given here
@@ -124,7 +124,7 @@ class Memory:
         if fact is not None:
             if session is not None or step is not None:
                 raise BadInput("name only one of a session, a step and a fact to forget")
-            return self._book().forget(_id_of(fact))
+            return self._facts().forget(_id_of(fact))
         with self._derived.erased():
             try:
                 return forget(self._journal, session=session, step=step)
@@ -241,7 +241,10 @@ class Memory:
         from graphmem.recall.search import search
 
         with self._catalog() as catalog:
-            return search(catalog, question, _at_least_one(k), session, self._embedder)
+            found = search(catalog, question, _at_least_one(k), session, self._embedder)
+        if any(step.origin == "person" for step in found):
+            found = self._facts().with_updates(found, question, session)[:k]
+        return found
 
     def sessions(self) -> list[SessionSummary]:
         """A summary of each session, oldest first."""
@@ -312,7 +315,7 @@ class Memory:
             replaces: A fact that this one makes untrue. An id in its place is looked up first, which is a read.
             time: Since when it has held, if not since now.
         """
-        old = self._book().fact(replaces) if isinstance(replaces, str) else replaces
+        old = self._facts().fact(replaces) if isinstance(replaces, str) else replaces
         if old and time and utc(time) < utc(old.valid_from):
             raise BadInput(f"a fact cannot replace one that came later, at {utc(old.valid_from)}")
         filing = {"project": self._project, "room": room, "topic": topic}
@@ -336,15 +339,19 @@ class Memory:
             known_at: Going only by what had been recorded at this time.
         """
         held, known = (None if time is None else utc(time) for time in (as_of, known_at))
-        return self._book().facts(question, _at_least_one(k), held, known, room, topic)
+        return self._facts().facts(question, _at_least_one(k), held, known, room, topic)
 
     def fact_history(self, fact: Fact | str) -> FactHistory:
         """A fact with those before and after it, and the reason and source of each change."""
-        return self._book().history(_id_of(fact))
+        return self._facts().history(_id_of(fact))
 
     def restore(self, fact: Fact | str) -> Fact:
         """Undo a fact's retirement. Whatever had replaced it also stays."""
-        return self._book().restore(_id_of(fact))
+        return self._facts().restore(_id_of(fact))
+
+    def pin(self, fact: Fact | str, pinned: bool = True) -> Fact:
+        """Put a fact, and whatever later replaces it, in every working set. `pinned=False` undoes that."""
+        return self._facts().pin(_id_of(fact), pinned)
 
     # What goes into an agent's context
 
@@ -352,6 +359,7 @@ class Memory:
         """What an agent should know before it starts on a task, within `budget` tokens. `str()` gives the text."""
         from graphmem.context.prefetch import prefetch
 
+        self._facts().extract_new()
         with self._graph() as graph:
             return prefetch(graph, task, budget, self._project, self._embedder)
 
@@ -374,7 +382,7 @@ class Memory:
         from graphmem.experience.procedures import procedures
 
         with self._graph() as graph:
-            return procedures(graph, self._project, self._embedder)
+            return procedures(graph, self._project)
 
     def page(self, messages: Iterable[Any], budget: int = 20_000, session: str | None = None) -> list[Any]:
         """Return the conversation with old results, arguments and exchanges stored and replaced by stubs.
@@ -417,10 +425,10 @@ class Memory:
         with self._graph() as graph:
             yield Catalog(graph, self._project)
 
-    def _book(self) -> "Book":
-        from graphmem.facts.book import Book
+    def _facts(self) -> "FactQueries":
+        from graphmem.facts.queries import FactQueries
 
-        return Book(self._journal, self._project, self._embedder, self._llm)
+        return FactQueries(self._journal, self._derived, self._project, self._embedder, self._llm)
 
 
 def _id_of(fact: Fact | str) -> str:

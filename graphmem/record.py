@@ -12,7 +12,8 @@ from graphmem.errors import BadInput
 Origin = Literal["person", "host", "agent", "tool", "workspace"]
 # The tools of the steps whose origin is the workspace. graphmem makes these steps by looking at a project's folder.
 COMMIT, HAND_EDIT, LOOK, PACKAGE_CHANGE = "commit", "edit by hand", "look at the files", "package change"
-CALLS = ("fact", "restore", "verdict", "proof")  # the kinds of record that bear on facts, and replay's results
+# The kinds of record that bear on facts, and replay results.
+CALLS = ("fact", "restore", "pin", "unpin", "verdict", "extraction", "proof")
 ROOMS = ("user", "project", "domain")
 
 
@@ -160,7 +161,8 @@ def checked_call(fields: dict[str, Any]) -> Record:
     names = ("kind", "id", "time", "recorded", "text", "project", "target", "room", "topic")
     of_a_proof = ("caused_by", "patch") if fields.get("kind") == "proof" else ()
     call = checked({name: fields.get(name) for name in names + of_a_proof})
-    for name in ("id", "recorded", "target" if call["kind"] in ("restore", "proof") else "text"):
+    needed = {"fact": ["text"], "verdict": ["text"], "extraction": ["text", "target"]}.get(call["kind"], ["target"])
+    for name in ("id", "recorded", *needed):
         if not str(call.get(name, "")).strip():
             raise BadInput(f"a {call['kind']} needs its {name}")
     if call.get("room", "user") not in ROOMS:

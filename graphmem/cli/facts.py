@@ -22,7 +22,7 @@ def facts(
     topic: Annotated[str | None, typer.Option(metavar="NAME", help="Keep to this topic.")] = None,
     history: Annotated[str | None, typer.Option(metavar="ID", help="Show how and why this fact changed.")] = None,
     llm: Annotated[
-        str | None, typer.Option(metavar="COMMAND", help="Pipe conflicts to this shell command, to settle them.")
+        str | None, typer.Option(metavar="COMMAND", help="Pipe new messages and conflicts to this model command.")
     ] = None,
     as_json: Json = False,
     db: Db = None,
@@ -36,8 +36,8 @@ def facts(
     judge = partial(ask_command, llm, _LLM_SECONDS) if llm else None
     with open_memory(db, scope, project, llm=judge) as memory, progress_bar("Reading"):
         if history:
-            told = memory.fact_history(history)
-            found, lines = list(told.facts), list(history_lines(told))
+            changes = memory.fact_history(history)
+            found, lines = list(changes.facts), list(history_lines(changes))
         else:
             most = 5 if question and k is None else k
             found = memory.facts(question, most, as_of, known_at=known_at, room=room, topic=topic)

@@ -1,4 +1,4 @@
-"""`graphmem remember` and `graphmem restore`."""
+"""`graphmem remember`, `graphmem restore` and `graphmem pin`."""
 
 from typing import Annotated, Literal
 
@@ -37,3 +37,18 @@ def restore(
 
     with open_memory(db, scope) as memory:
         show(fact_line(memory.restore(fact)))
+
+
+@app.command(rich_help_panel=KEEP)
+def pin(
+    fact: Annotated[str, typer.Argument(metavar="ID", help="From `graphmem facts`.")],
+    undo: Annotated[bool, typer.Option("--undo", help="Unpin it.")] = False,
+    db: Db = None,
+    scope: Scope = "default",
+) -> None:
+    """Put a fact in every working set."""
+    from graphmem.cli._output import show
+    from graphmem.views.facts import fact_line
+
+    with open_memory(db, scope) as memory:
+        show(fact_line(memory.pin(fact, not undo)))

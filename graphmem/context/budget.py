@@ -1,4 +1,4 @@
-"""A budget is a number of tokens."""
+"""Checks a budget, which is a number of tokens."""
 
 from graphmem.errors import BadInput
 

@@ -1,4 +1,4 @@
-"""A session in short: its goal, what changed, what failed, how it ended and what is still open."""
+"""Summarises a session: its goal, what changed, what failed, how it ended and what is still open."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -37,7 +37,7 @@ def episodes(graph: Graph, session: str | None, k: int, project: str | None) -> 
 
 
 def episode_of(history: History, session: str, request: int | None = None) -> Episode:
-    """Of a whole session, or of what was done for one request in it."""
+    """Summarise a whole session, or what was done for one request in it."""
     graph, steps = history.graph, [step for step in history.sessions[session] if request in (None, step.request)]
     query = "session = ? AND +project = ? AND kind IN ('message', 'report') ORDER BY arrival LIMIT ?"
     # Looked up, since the session may have begun before the history does.
@@ -68,7 +68,7 @@ def episode_of(history: History, session: str, request: int | None = None) -> Ep
 
 
 def _goal(opening: list[Record]) -> Cited | None:
-    """The first thing asked, by a person or in a plan that was handed over."""
+    """Return the first thing asked, by a person or in a plan that was handed over."""
     for record in opening:
         if origin_of(record) == "person" or (record["role"] == "user" and origin_of(record) == "agent"):
             return _quoted(record)
@@ -92,9 +92,8 @@ def _changed(history: History, steps: set[Past]) -> tuple[Cited, ...]:
     names = sorted(counts, key=lambda name: (paths.is_absolute(name), last[name].kind == "package", -counts[name]))[
         :_MOST_CHANGED
     ]
-    return tuple(
-        Cited(text=name + " (deleted)" * (last[name].how == "deleted"), steps=(last[name].step.id,)) for name in names
-    )
+    texts = {name: f"{name} (deleted)" if last[name].how == "deleted" else name for name in names}
+    return tuple(Cited(text=text, steps=(last[name].step.id,)) for name, text in texts.items())
 
 
 def _failure(bout: Bout, session: str) -> Cited:
@@ -105,7 +104,7 @@ def _failure(bout: Bout, session: str) -> Cited:
 
 
 def _left_to_do(plans: list[Record], history: History) -> Iterator[Cited]:
-    """The unfinished items of the last to-do list that the agent wrote."""
+    """Yield the unfinished items of the last to-do list that the agent wrote."""
     routines = history.routines
     for record in reversed(plans):
         lists = [value for value in record.get("args", {}).values() if isinstance(value, list)]

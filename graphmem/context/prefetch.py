@@ -7,56 +7,64 @@ from itertools import filterfalse
 from typing import get_args
 
 from graphmem.context.budget import BYTES_PER_TOKEN, check_budget
-from graphmem.context.sections import Sections
+from graphmem.context.sections import SectionItems
 from graphmem.errors import BadInput
 from graphmem.experience.history import History, projects_in
 from graphmem.experience.task import Task, stems
-from graphmem.facts.keeping import ledger_of
-from graphmem.facts.ledger import SHARED
-from graphmem.facts.standing import Standing
+from graphmem.facts.derive import load_facts
+from graphmem.facts.table import DEFAULT_PROJECT
+from graphmem.facts.task_facts import TaskFacts
 from graphmem.graph.derived import Graph
 from graphmem.model.experience import Item, Section, WorkingSet
 
-_MISSES = 3  # lines that do not fit, after which a section is closed
+_MISSES = 3  # items that do not fit, after which a section is closed
 _CLEARLY = 1.5  # times better, for a task to belong to another project than the latest
+_FOR_ESSENTIALS = 0.6  # of the budget, before any section has its turn
+_MOST_FOR_BARE = 2000  # bytes; a longer list of names is noise, however large the budget
 
 
 def prefetch(
     graph: Graph, task: str, budget: int, project: str | None, embedder: str | None, deadline: float | None = None,
     is_known: Callable[[Item], bool] = lambda item: False, home: str | None = None,
 ) -> WorkingSet:  # fmt: skip
-    """`project` limits what is read. `home` only says where the task is, so facts of no project count as well.
+    """Return the working set for a task.
 
-    Past the deadline, by `time.monotonic`, it goes without walks and without facts that are not yet read.
+    Args:
+        project: Limits what is read.
+        deadline: By `time.monotonic`. Past it, the set goes without suspects and without facts that are not yet read.
+        is_known: Says which items the agent already has.
+        home: The project that the task is in. Unlike `project`, it lets facts of no project count as well.
     """
     if not isinstance(task, str):
         raise BadInput(f"give the task as text, not as a {type(task).__name__}")
     check_budget(budget)
-    about = Task(graph, task)
-    home = project or home or _project_for(graph, about)
-    history = History.of(graph, home or SHARED, list(about.matches)[:300])
-    weights = _weights(history)
-    standing = None
+    parsed = Task(graph, task)
+    home = project or home or _project_for(graph, parsed)
+    history = History.of(graph, home or DEFAULT_PROJECT, list(parsed.matches)[:300])
+    weights, facts = _section_weights(history), None
     with suppress(TimeoutError):
-        standing = Standing(ledger_of(graph, embedder, deadline=deadline), home, project or SHARED)
-    sections = Sections(history, about, standing, deadline)
-    offers: dict[Section, Iterator[Item]] = {name: filterfalse(is_known, sections.lines(name)) for name in weights}
-    return _packed(WorkingSet(task=about.text, project=home), offers, weights, budget * BYTES_PER_TOKEN)
+        facts = TaskFacts(load_facts(graph, deadline=deadline), home, project or DEFAULT_PROJECT, embedder=embedder)
+    sections = SectionItems(history, parsed, facts, deadline)
+    packer = _Packer(WorkingSet(task=parsed.text, project=home), budget * BYTES_PER_TOKEN)
+    for item in filterfalse(is_known, sections.essential_facts() if "facts" in weights else ()):
+        if packer.size <= _FOR_ESSENTIALS * packer.room:
+            packer.add(item)
+    return packer.share_out({name: filterfalse(is_known, sections.items(name)) for name in weights}, weights)
 
 
 def _project_for(graph: Graph, task: Task) -> str | None:
-    """The one last worked on, unless another's work clearly has more to do with the task, or the task names another."""
+    """Return the project last worked on, unless the task names another or clearly matches another's work better."""
     latest, fits = next(iter(projects_in(graph, None)), None), dict[str | None, list[float]]()
     for step in task.best:
         if step.is_action or step.gist[:80] not in " ".join(task.text[:1000].split()):  # else it is the task itself
             fits.setdefault(step.project, []).append(task.match(step))
     scores = {name: sum(matches[:3]) * (_CLEARLY if name == latest else 1) for name, matches in fits.items()}
-    for name in scores:  # only an edge, since a project may be called "api" or "docs"
+    for name in scores:  # a name is only an advantage, since a project may be called "api" or "docs"
         scores[name] *= _CLEARLY**2 if set() < stems(name or "") <= task.stems else 1
     return max(scores, key=scores.__getitem__, default=latest)
 
 
-def _weights(history: History) -> dict[Section, float]:
+def _section_weights(history: History) -> dict[Section, float]:
     routines = history.routines
     if (domain := routines.projects.get(history.project, routines.domain)) == "auto":
         kinds = Counter(touch.kind for touch in history.touches)
@@ -65,22 +73,31 @@ def _weights(history: History) -> dict[Section, float]:
     return {name: weight for name in get_args(Section) if (weight := routines.domains[domain].get(name))}
 
 
-def _packed(
-    empty: WorkingSet, offers: dict[Section, Iterator[Item]], weights: dict[Section, float], room: int
-) -> WorkingSet:
-    """The section that has had least, for its weight, adds its next line. A line is never cut."""
-    packed, size, used, misses = empty, 0, Counter[Section](), Counter[Section]()
-    order = list(offers)
-    while offers:
-        name = min(offers, key=lambda name: (used[name] / weights[name], -weights[name]))
-        if misses[name] >= _MISSES or not (item := next(offers[name], None)):
-            del offers[name]
-            continue
-        items = sorted([*packed.items, item], key=lambda item: order.index(item.section))
-        grown = packed.model_copy(update={"items": tuple(items)})
-        if (new_size := len(str(grown).encode())) <= room:
-            used[name] += new_size - size if packed else len(item.text)
-            packed, size = grown, new_size
-        else:
-            misses[name] += 1
-    return packed.model_copy(update={"is_whole": not misses})
+class _Packer:
+    """Fills a working set up to `room` bytes of text. An item is never cut."""
+
+    def __init__(self, empty: WorkingSet, room: int) -> None:
+        self.room, self.size, self._packed = room, 0, empty
+        self._used, self._misses = Counter[Section](), Counter[Section]()
+
+    def add(self, item: Item) -> None:
+        if item in self._packed.items:
+            return
+        items = sorted([*self._packed.items, item], key=lambda item: get_args(Section).index(item.section))
+        grown = self._packed.model_copy(update={"items": tuple(items)})
+        is_too_bare = sum(len(item.text) for item in items if item.is_bare) > _MOST_FOR_BARE
+        if (size := len(str(grown).encode())) > self.room or is_too_bare:
+            self._misses[item.section] += 1
+            return
+        self._used[item.section] += size - self.size if self._packed else len(item.text)
+        self._packed, self.size = grown, size
+
+    def share_out(self, offers: dict[Section, Iterator[Item]], weights: dict[Section, float]) -> WorkingSet:
+        """Let the section that has had least, for its weight, add its next item, until none has one that fits."""
+        while offers:
+            name = min(offers, key=lambda name: (self._used[name] / weights[name], -weights[name]))
+            if self._misses[name] < _MISSES and (item := next(offers[name], None)):
+                self.add(item)
+            else:
+                del offers[name]
+        return self._packed.model_copy(update={"is_whole": not self._misses})

@@ -1,4 +1,4 @@
-"""The commands that are failing, as far as a task should hear of them, and what may have broken them."""
+"""Finds the failing commands that are relevant to a task, and what may have broken them."""
 
 import re
 
@@ -11,25 +11,25 @@ from graphmem.graph.derived import Graph
 from graphmem.model.experience import Cited
 from graphmem.trace.why import Question, trace_cause
 
-_BEARS, _BEARS_ON_A_ONE_OFF = 0.3, 0.5  # the share of a task's words that a failure has
-_STILL_NEWS, _STILL_MISSED = 3, 10  # sessions
+_RELEVANT, _RELEVANT_IF_ONE_OFF = 0.3, 0.5  # the share of a task's words that a failure has
+_RECENT, _RECENT_IF_USUAL = 3, 10  # sessions
 _MOVED_ON = 12  # actions
 _FLAG = re.compile(r"(?<!\S)--?[\w-]+")
 _REJECTED = re.compile(r"""(?:['"`]|: )(--?[\w-]+)""")  # quoted or singled out, unlike in an echo of the command
 _LABELS = {"proven": "Proven cause", "explained": "Likely cause"}
 
 
-def open_problems(history: History, task: Task, is_at_home: bool) -> list[Past]:
-    """The last failure of each: those that match the task, then the recent ones if the task belongs here."""
+def open_problems(history: History, task: Task, is_in_project: bool) -> list[Past]:
+    """Return each failing command's last failure: those that match the task, then the recent ones."""
     found = []
     for bout in history.bouts:
         if not bout.passed and not bout.routine.is_chore and not _is_superseded(history, bout):
             last = bout.failures[-1]
             match = max(task.match(last), len(task.stems & stems(last.gist)) / max(len(task.stems), 1))
             is_one_off = not bout.routine.purpose and bout.routine not in history.last_passes
-            bears = match >= (_BEARS_ON_A_ONE_OFF if is_one_off else _BEARS)
-            if bears or ((is_at_home or task.says_failure) and _is_news(history, bout)):
-                found.append((match * bears, last))
+            is_relevant = match >= (_RELEVANT_IF_ONE_OFF if is_one_off else _RELEVANT)
+            if is_relevant or ((is_in_project or task.says_failure) and _is_recent(history, bout)):
+                found.append((match if is_relevant else 0, last))
     distinct: list[Past] = []
     for _, last in sorted(found, reverse=True):
         if not last.error or all(last.problems.keys().isdisjoint(other.problems) for other in distinct):
@@ -51,29 +51,29 @@ def suspects_of(graph: Graph, failure: Past) -> Cited | None:
     return Cited(text=f"{_LABELS.get(trace.verdict, 'Suspects')}: {listed}", steps=tuple(d.step.id for d in deeds))
 
 
-def _is_news(history: History, bout: Bout) -> bool:
-    """A failure that nobody came back to is forgotten in time, and a one-off as soon as the agent has moved on."""
+def _is_recent(history: History, bout: Bout) -> bool:
+    """Say whether a failure is still worth reporting. A one-off is not, once the agent has moved on."""
     last = bout.failures[-1]
-    routine, age = bout.routine, history.age.get(last.session, _STILL_MISSED)
+    routine, age = bout.routine, history.age.get(last.session, _RECENT_IF_USUAL)
     if routine not in history.last_passes and _blames_its_own_flag(last):
         return False
     is_usual = routine.purpose not in (None, "setup") and not routine.operands
     if is_usual and not _was_done_otherwise(history, bout):  # and so it is missing from the procedures
-        return age < _STILL_MISSED
+        return age < _RECENT_IF_USUAL
     if is_usual or routine in history.last_passes:
-        return age < _STILL_NEWS
+        return age < _RECENT
     since = sum(step.is_action and step > last for step in history.sessions.get(last.session, []))
-    return since <= _MOVED_ON and age < (_STILL_NEWS if routine.purpose else 1)
+    return since <= _MOVED_ON and age < (_RECENT if routine.purpose else 1)
 
 
 def _blames_its_own_flag(failure: Past) -> bool:
-    """Then the command was mistyped, and nothing in the project is broken."""
+    """Say whether the error rejects one of the command's flags: then it was mistyped, and nothing is broken."""
     blamed = set(_REJECTED.findall(failure.headline))
     return not blamed.isdisjoint(_FLAG.findall(failure.gist))
 
 
 def _is_superseded(history: History, bout: Bout) -> bool:
-    """The command is no more, and another has done its job since."""
+    """Say whether the command no longer exists, and another has done its job since."""
     return bool(first_match(history.routines.gone, bout.failures[-1].error)) and _was_done_otherwise(history, bout)
 
 

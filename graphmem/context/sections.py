@@ -1,12 +1,13 @@
-"""Each section's lines for a task, best first. They are made only as they are asked for: some cost a walk."""
+"""Each section's items for a task, best first. They are made only as they are asked for, since some cost a walk."""
 
 import time
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
+from graphmem.context.commands import other_commands
 from graphmem.context.episodes import TO_DO, episode_of
-from graphmem.context.files import APT, Likely, likely_files, shape_of
+from graphmem.context.files import QUOTABLE, FileCandidate, busiest_folders, likely_files
 from graphmem.context.problems import open_problems, suspects_of
 from graphmem.effects import paths
 from graphmem.effects.words import shorten
@@ -15,60 +16,85 @@ from graphmem.experience.lessons import Repeats, bearing, lesson_of, solved_in
 from graphmem.experience.past import with_keys
 from graphmem.experience.procedures import Habit, habits_in, procedure_of
 from graphmem.experience.task import Task, stems
-from graphmem.facts.standing import Standing
+from graphmem.facts.table import StoredFact
+from graphmem.facts.task_facts import TaskFacts
 from graphmem.model.experience import Cited, Item, Section
 
 _FAMILIAR = 0.5  # the share of a task's words that the project's work has, if the task belongs to it
-_BEARS = 0.3  # and that one step has, if it bears on the task
-_MOST_PROBLEMS, _MOST_LESSONS, _MOST_PROCEDURES, _MOST_EPISODES, _MOST_FILES = 4, 5, 10, 3, 30
+_RELEVANT = 0.3  # the share that one step has, if it bears on the task
+_MOST_PROBLEMS, _MOST_LESSONS, _MOST_PROCEDURES, _MOST_EPISODES, _MOST_FILES = 4, 5, 5, 3, 60
 _MOST_WALKS = 3
 _A_WALK = 3.0  # seconds that must be left to begin one, since it cannot be interrupted
 _FEW = 4
 _NO_CLUE = "one of "  # so many steps, as a lesson says of a fix that it cannot tell
 
 
-class Sections:
-    def __init__(self, history: History, task: Task, standing: Standing | None, deadline: float | None) -> None:
-        self._history, self._task, self._standing, self._deadline = history, task, standing, deadline
+class SectionItems:
+    def __init__(self, history: History, task: Task, facts: TaskFacts | None, deadline: float | None) -> None:
+        self._history, self._task, self._facts, self._deadline = history, task, facts, deadline
+        self._asked = None if task.is_vague else task.text
+        self._walks = 0
         actions = [step for step in history.steps if step.is_action]
         work = {step.key for step in actions} | {step.request for step in actions if step.request}
-        self._walks = 0
-        self._is_at_home = task.is_vague or task.share_in(work) >= _FAMILIAR or any(f.is_named for f in self._likely)
+        self._is_in_project = (
+            task.is_vague or task.share_in(work) >= _FAMILIAR or any(file.is_named for file in self._likely)
+        )
+        self._relevant = facts.relevant(self._asked, self._is_in_project) if facts else []
         # Where something was said that no longer holds, or may not, nobody is quoted.
-        self._stale = standing.stale_sessions() if standing else set(history.sessions)
+        self._stale = facts.stale_sessions() if facts else set(history.sessions)
 
-    def lines(self, section: Section) -> Iterator[Item]:
-        lines: Iterator[Cited] = getattr(self, f"_{section}")()
-        return (Item(section=section, text=line.text, sources=tuple(dict.fromkeys(line.steps))) for line in lines)
+    def items(self, section: Section) -> Iterator[Item]:
+        makers: dict[Section, Callable[[], Iterator[Item]]] = {
+            "facts": self._all_facts,
+            "problems": self._problems,
+            "lessons": self._lessons,
+            "procedures": self._procedures,
+            "episodes": self._episodes,
+            "files": self._files,
+        }
+        return makers[section]()
 
-    def _facts(self) -> Iterator[Cited]:
-        if standing := self._standing:
-            doubted = standing.doubted()
-            for entry in standing.bearing_on(None if self._task.is_vague else self._task.text, self._is_at_home):
-                doubt = " (a later fact may have replaced this)" * (entry.id in doubted)
-                yield Cited(text=f"{shorten(entry.claim.text, 300)}{doubt}", steps=(entry.id,))
+    def essential_facts(self) -> Iterator[Item]:
+        """Yield the facts that have first claim on the budget."""
+        is_coding = self._is_in_project and any(touch.kind == "file" for touch in self._history.touches)
+        return map(
+            self._fact_item, self._facts.essential(self._asked, is_coding, self._relevant) if self._facts else []
+        )
 
-    def _problems(self) -> Iterator[Cited]:
-        for failure in open_problems(self._history, self._task, self._is_at_home)[:_MOST_PROBLEMS]:
-            suspects = suspects_of(self._history.graph, failure) if self._may_walk() else None
-            error = shorten(failure.headline, 160)
+    def _all_facts(self) -> Iterator[Item]:
+        yield from self.essential_facts()
+        yield from map(self._fact_item, self._relevant)
+
+    def _fact_item(self, fact: StoredFact) -> Item:
+        text = shorten(fact.claim.text, 300)
+        if self._facts and (later := self._facts.doubts.get(fact.id)):
+            text += f" (said {fact.last_said[:10]}; possibly outdated by a fact of {later.last_said[:10]})"
+        return _item("facts", text, [fact.id])
+
+    def _problems(self) -> Iterator[Item]:
+        for failure in open_problems(self._history, self._task, self._is_in_project)[:_MOST_PROBLEMS]:
             text = f"`{failure.gist}` failed on {failure.time:%Y-%m-%d} and has not passed since"
-            text = _joined([text + f": {error}" * bool(error), *([suspects.text] if suspects else [])])
-            yield Cited(text=text, steps=(failure.id, *(suspects.steps if suspects else ())))
+            if error := shorten(failure.headline, 160):
+                text += f": {error}"
+            if self._may_walk() and (suspects := suspects_of(self._history.graph, failure)):
+                yield _item("problems", _joined([text, suspects.text]), [failure.id, *suspects.steps])
+            else:
+                yield _item("problems", text, [failure.id])
 
-    def _lessons(self) -> Iterator[Cited]:
-        scored = [(score, repeats) for repeats in solved_in(self._history) if (score := self._worth(repeats))]
-        told = set[str]()
+    def _lessons(self) -> Iterator[Item]:
+        scored = [(score, repeats) for repeats in solved_in(self._history) if (score := self._lesson_score(repeats))]
+        shown = set[str]()
         for _, repeats in sorted(scored, key=lambda pair: (-pair[0], -pair[1][0].passed.key))[:_MOST_LESSONS]:
-            if repeats[0].passed.id in told:
+            if repeats[0].passed.id in shown:
                 continue
             lesson = lesson_of(self._history, repeats, self._may_walk)
             is_unexplained = not lesson.caused_by and all(fix.text.startswith(_NO_CLUE) for fix in lesson.fixed_by)
             if lesson.weight == 1 and (is_unexplained or not lesson.fixed_by):
                 continue
-            told.add(repeats[0].passed.id)
-            times = f" {lesson.weight} times" * (lesson.weight > 1)
-            failed = f"`{shorten(lesson.command, 70)}` failed{times}"
+            shown.add(repeats[0].passed.id)
+            failed = f"`{shorten(lesson.command, 70)}` failed" + (
+                f" {lesson.weight} times" if lesson.weight > 1 else ""
+            )
             nothing = Cited(text="nothing that was recorded", steps=(repeats[0].passed.id,))
             parts = [
                 (failed, [Cited(text=shorten(lesson.problem.text), steps=lesson.problem.steps)]),
@@ -76,80 +102,95 @@ class Sections:
                 ("Fixed by", [*lesson.fixed_by[:2]] or [nothing]),
                 ("Did not help", [*lesson.did_not_help[:2]]),
             ]
-            yield from filter(None, [_labelled(parts)])
+            yield _item("lessons", *_labelled(parts))
 
-    def _worth(self, repeats: Repeats) -> float:
-        """A lesson bears on a task by its words or by the files that it lies between. A repeated one bears on any."""
+    def _lesson_score(self, repeats: Repeats) -> float:
+        """Score a lesson by its words, or by the files that were changed to fix it. A repeated one always counts."""
         failure, passed = repeats[0].showings[0], repeats[0].passed
         wanted = {file.name for file in self._likely[:_FEW] if file.is_for_task and file.score > 1}
         touches = self._history.touches
         start, end = (bisect_right(touches, step.key, key=lambda touch: touch.step.key) for step in (failure, passed))
         between = {touch.name for touch in touches[start:end] if touch.how}
-        by_files = not wanted.isdisjoint(between) and len(between) <= _FEW
-        match = max(bearing(repeats, self._task), _BEARS * by_files)
-        return match * (match >= _BEARS) + 0.1 * (len(repeats) - 1) * self._is_at_home
+        is_in_wanted_files = not wanted.isdisjoint(between) and len(between) <= _FEW
+        match = max(bearing(repeats, self._task), _RELEVANT if is_in_wanted_files else 0)
+        return (match if match >= _RELEVANT else 0) + (0.1 * (len(repeats) - 1) if self._is_in_project else 0)
 
-    def _procedures(self) -> Iterator[Cited]:
-        task, habits = self._task, habits_in(self._history)
+    def _procedures(self) -> Iterator[Item]:
+        """Yield the commands that the task asks for and the usual one for each purpose, then the others, bare."""
+        habits = habits_in(self._history)
         broad_first = sorted(habits, key=lambda habit: habit.is_narrow)
         firsts = list({habit.purpose: habit for habit in reversed(broad_first) if habit.purpose != "run"}.values())
-        asked = [habit for habit in broad_first if _is_asked_for(habit, task)]
+        asked = [habit for habit in broad_first if _is_asked_for(habit, self._task)]
         usual = [habit for habit in habits if habit in firsts]
-        ranked = [*asked[:2], *usual, *asked, *habits] if self._is_at_home else [*asked, *usual[:_FEW]]
-        for habit in list({habit.family: habit for habit in ranked}.values())[:_MOST_PROCEDURES]:
-            if found := procedure_of(self._history, habit, self._standing):
+        ranked = [*asked[:2], *usual, *asked, *habits] if self._is_in_project else [*asked, *usual[:_FEW]]
+        chosen = list({habit.family: habit for habit in ranked}.values())[:_MOST_PROCEDURES]
+        for habit in chosen:
+            if found := procedure_of(self._history, habit, self._facts):
                 first = f", after {' and '.join(f'`{need.text}`' for need in found.needs)}" if found.needs else ""
-                yield Cited(text=f"{found.purpose}: `{found.command}`{first}", steps=(found.step,))
+                yield _item("procedures", f"{found.purpose}: `{found.command}`{first}", [found.step])
+        others = other_commands(self._history, {habit.family for habit in chosen}, self._facts)
+        for command in others if self._is_in_project else ():
+            yield _item("procedures", command.text, command.steps, is_bare=True)
 
-    def _episodes(self) -> Iterator[Cited]:
-        """The latest sessions, and of others the part that was like the task."""
+    def _episodes(self) -> Iterator[Item]:
+        """Yield the latest sessions, and of others the part that was like the task."""
         history, task = self._history, self._task
-        told = [
+        sessions = [
             name
             for name, steps in history.sessions.items()
             if any(step.is_action for step in steps) or (steps[1:] and name not in self._stale)
         ]
-        answered = {step.request for name in told for step in history.sessions[name] if step.key != step.request}
-        alike = [step for step in history.steps if step.key in answered and task.match(step) >= _BEARS]
+        answered = {step.request for name in sessions for step in history.sessions[name] if step.key != step.request}
+        alike = [step for step in history.steps if step.key in answered and task.match(step) >= _RELEVANT]
         best = {step.session: step.key for step in sorted(alike, key=task.match)}
         ranked = sorted(best, key=lambda name: -task.matches[best[name]])
-        latest = told[: _MOST_EPISODES if task.is_vague else int(self._is_at_home)]
+        latest = sessions[: _MOST_EPISODES if task.is_vague else int(self._is_in_project)]
         for session in list(dict.fromkeys([*ranked[:1], *latest, *ranked]))[:_MOST_EPISODES]:
             yield from self._episode(session, None if session in latest else best[session])
 
-    def _episode(self, session: str, request: int | None) -> Iterator[Cited]:
-        episode, may_quote = episode_of(self._history, session, request), session not in self._stale
+    def _episode(self, session: str, request: int | None) -> Iterator[Item]:
+        episode = episode_of(self._history, session, request)
         steps = [] if request else self._history.sessions[session]
         asked = [Cited(text=step.gist, steps=(step.id,)) for step in steps if step.key == step.request]
-        then = [last for last in asked[-1:] if episode.goal and last.steps != episode.goal.steps]
-        changed = [line for line in episode.changed if not paths.is_absolute(line.text)]
+        last_asked = [last for last in asked[-1:] if episode.goal and last.steps != episode.goal.steps]
+
+        def quoted(*lines: Cited | None) -> list[Cited]:
+            quotable = [] if session in self._stale else filter(None, lines)
+            return [Cited(text=f'"{shorten(line.text)}"', steps=line.steps) for line in quotable]
+
         parts = [
-            ("Asked", _quoted([episode.goal] * may_quote)),
-            ("Last asked", _quoted(then * may_quote)),
-            ("Changed", changed[:3]),
-            ("Ended", _quoted([episode.ending] * may_quote)),
+            ("Asked", quoted(episode.goal)),
+            ("Last asked", quoted(*last_asked)),
+            ("Changed", [line for line in episode.changed if not paths.is_absolute(line.text)][:3]),
+            ("Ended", quoted(episode.ending)),
             ("Left", [line for line in episode.open if line.text.startswith(TO_DO)][:3]),
         ]
-        if line := _labelled(parts):
-            yield line.model_copy(update={"text": f"{episode.started:%Y-%m-%d}. {line.text}"})
+        text, sources = _labelled(parts)
+        if text:
+            yield _item("episodes", f"{episode.started:%Y-%m-%d}. {text}", sources)
 
-    def _files(self) -> Iterator[Cited]:
-        chosen = [file for file in self._likely if file.is_for_task or self._is_at_home]
-        chosen = chosen[: _MOST_FILES // (3 if self._task.is_vague else 1)]
-        if self._is_at_home and (shape := shape_of(self._likely)):
-            yield shape
-        for rank, file in enumerate(chosen):
-            yield Cited(text=shorten(file.name, 200) + self._reason(file) * (rank < _FEW), steps=(file.last.step.id,))
+    def _files(self) -> Iterator[Item]:
+        """Yield the likeliest files. One that was changed for a similar request says so, and the rest are bare."""
+        chosen = [file for file in self._likely if file.is_for_task or self._is_in_project]
+        most = _MOST_FILES // 3 if self._task.is_vague else _MOST_FILES
+        for rank, file in enumerate(chosen[:most]):
+            name, sources = shorten(file.name, 200), [file.last.step.id]
+            if rank < _FEW and (request := self._request_behind(file)):
+                yield _item("files", f'{name}, changed for "{request}"', sources)
+            else:
+                yield _item("files", name, sources, is_bare=True)
+        if len(chosen) > most and (folders := busiest_folders(chosen)):
+            yield _item("files", folders.text, folders.steps)
 
-    def _reason(self, file: Likely) -> str:
-        step, task = file.last.step, self._task
-        is_apt = file.last.how and step.request and task.matches.get(step.request, 0) >= APT
-        if is_apt and step.request and step.session not in self._stale:
-            return f', changed for "{shorten(with_keys(self._history.graph, [step.request])[0].gist, 60)}"'
-        return f", used in {file.sessions} sessions" * (file.sessions > 1)
+    def _request_behind(self, file: FileCandidate) -> str | None:
+        step = file.last.step
+        if not (file.last.how and step.request) or step.session in self._stale:
+            return None
+        is_similar = self._task.matches.get(step.request, 0) >= QUOTABLE
+        return shorten(with_keys(self._history.graph, [step.request])[0].gist, 60) if is_similar else None
 
     @cached_property
-    def _likely(self) -> list[Likely]:
+    def _likely(self) -> list[FileCandidate]:
         return likely_files(self._history, self._task)
 
     def _may_walk(self) -> bool:
@@ -157,24 +198,24 @@ class Sections:
         return self._walks <= _MOST_WALKS and (self._deadline is None or time.monotonic() + _A_WALK < self._deadline)
 
 
+def _item(section: Section, text: str, sources: Sequence[str], is_bare: bool = False) -> Item:
+    return Item(section=section, text=text, sources=tuple(dict.fromkeys(sources)), is_bare=is_bare)
+
+
 def _is_asked_for(habit: Habit, task: Task) -> bool:
-    """By its purpose, or by half its words."""
+    """Say whether the task names a command's purpose, or half its words."""
     own = stems(" ".join(map(paths.basename, habit.family.split())))
     return bool(own and len(own & task.stems) * 2 >= len(own)) or bool(stems(habit.purpose) & task.stems - {"run"})
 
 
-def _quoted(lines: Sequence[Cited | None]) -> list[Cited]:
-    return [Cited(text=f'"{shorten(line.text)}"', steps=line.steps) for line in lines if line]
-
-
 def _joined(sentences: list[str]) -> str:
-    """An error or a quotation may bring its own full stop."""
+    """Join sentences with full stops. An error or a quotation may bring its own."""
     ended = (text if text.endswith((".", '."', '?"', '!"')) else f"{text}." for text in sentences[:-1])
     return " ".join([*ended, *sentences[-1:]])
 
 
-def _labelled(parts: list[tuple[str, list[Cited]]]) -> Cited | None:
-    """The parts that have anything, as one line that cites a step for each."""
+def _labelled(parts: list[tuple[str, list[Cited]]]) -> tuple[str, list[str]]:
+    """Return the parts that are not empty as one line, and a source for each."""
     kept = [(label, lines) for label, lines in parts if lines]
     text = _joined([f"{label}: {'; '.join(line.text for line in lines)}" for label, lines in kept])
-    return Cited(text=text, steps=tuple(lines[0].steps[0] for _, lines in kept)) if kept else None
+    return text, [lines[0].steps[0] for _, lines in kept]

@@ -35,22 +35,6 @@ def pipeline() -> "Language":
     return blank
 
 
-def sentences_of(paragraphs: list[str]) -> list[str]:
-    with _lock:
-        found = [sentence.text.strip() for paragraph in pipeline().pipe(paragraphs) for sentence in paragraph.sents]
-    return list(filter(None, found))
-
-
-def first_verb(clause: str) -> int | None:
-    """Return where the verb of a clause's subject starts, or None without a trained pipeline."""
-    if not pipeline().has_pipe("parser"):
-        return None
-    with _lock:
-        parsed = pipeline()(clause)
-    verb = next((token.head for token in parsed if token.dep_.startswith("nsubj") and token.head.dep_ == "ROOT"), None)
-    return None if verb is None else min(t.idx for t in (verb, *verb.lefts) if t == verb or t.dep_.startswith("aux"))
-
-
 def statements_in(text: str, rules: English) -> list[Statement]:
     """Return the sentences that state a cause. spaCy is slow to load, so it sees only paragraphs with a cue."""
     phrases, lower = rules.cause_follows + rules.cause_precedes, text.lower()

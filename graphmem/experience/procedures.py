@@ -11,9 +11,9 @@ from graphmem.experience.past import Past
 from graphmem.experience.repairs import deeds_after, repairs_of
 from graphmem.experience.routines import Routine
 from graphmem.experience.typed import as_typed
-from graphmem.facts.keeping import ledger_of
-from graphmem.facts.ledger import SHARED
-from graphmem.facts.standing import Standing
+from graphmem.facts.derive import load_facts
+from graphmem.facts.table import DEFAULT_PROJECT
+from graphmem.facts.task_facts import TaskFacts
 from graphmem.graph.derived import Graph
 from graphmem.model.experience import Cited, Procedure
 
@@ -45,16 +45,19 @@ class Habit:
         return all(any(PurePosixPath(operand).suffix for operand in form.operands) for form in self.forms)
 
 
-def procedures(graph: Graph, project: str | None, embedder: str | None = None) -> list[Procedure]:
-    ledger, found = ledger_of(graph, embedder), list[Procedure | None]()
+def procedures(graph: Graph, project: str | None) -> list[Procedure]:
+    table, found = load_facts(graph), list[Procedure | None]()
     for name in projects_in(graph, project):
-        history, standing = History.of(graph, name), Standing(ledger, name, project or SHARED)
-        found += [procedure_of(history, habit, standing) for habit in habits_in(history)]
+        history, facts = History.of(graph, name), TaskFacts(table, name, project or DEFAULT_PROJECT)
+        found += [procedure_of(history, habit, facts) for habit in habits_in(history)]
     return list(filter(None, found))
 
 
-def habits_in(history: History) -> list[Habit]:
-    """The most used first, where a session counts for less the older it is."""
+def habits_in(history: History, with_one_offs: bool = False) -> list[Habit]:
+    """Return the families of commands that still work, the most used first. Older sessions count for less.
+
+    A command with no known purpose must have run in two sessions, unless `with_one_offs` is set.
+    """
     habits: dict[str, Habit] = {}
     for step in history.steps:
         for routine in history.routines.run_by(step) if step.outcome == "ok" else ():
@@ -63,7 +66,7 @@ def habits_in(history: History) -> list[Habit]:
                 habit.forms[routine].append(step)
     for habit in habits.values():
         habit.forms = {form: passes for form, passes in habit.forms.items() if _works(history, form, passes[-1])}
-    kept = [habit for habit in habits.values() if len(habit.sessions) > (habit.purpose == "run")]
+    kept = [habit for habit in habits.values() if len(habit.sessions) > (habit.purpose == "run" and not with_one_offs)]
 
     def use(habit: Habit) -> tuple[float, int]:
         recent = sum(0.9 ** history.age[session] for session in habit.sessions)
@@ -77,9 +80,9 @@ def _is_worth_repeating(history: History, routine: Routine) -> bool:
     return not (routine.is_chore or is_scratch or first_match(history.routines.teardowns, routine.family))
 
 
-def procedure_of(history: History, habit: Habit, standing: Standing | None) -> Procedure | None:
+def procedure_of(history: History, habit: Habit, facts: TaskFacts | None) -> Procedure | None:
     """In its broadest form, in the shortest of the ways in which that was last typed."""
-    if standing and standing.has_left(habit.family.split()[0], since=habit.passes[-1].time):
+    if facts and facts.has_left(habit.family.split()[0], since=habit.passes[-1].time):
         return None
     forms = sorted(habit.forms.items(), key=lambda form: (len(form[0].operands), -len(form[1]), -form[1][-1].key))
     for _, passes in forms[:_TRIED]:

@@ -1,1 +1,1 @@
-"""What people have stated, and for how long it held: messages → claims → a ledger of facts → answers."""
+"""Facts: what people state, and which later statements and steps retire it."""

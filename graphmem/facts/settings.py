@@ -1,4 +1,4 @@
-"""The keys that recorded steps have set, and the facts that those make stale."""
+"""Finds the `key = value` lines that a step changed, and decides whether they make a fact stale."""
 
 import json
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import regex
 
-from graphmem.facts.claims import Claim, words_of
-from graphmem.facts.lore import Language, Lore, any_of
+from graphmem.facts.claims import Claim, stems_of
+from graphmem.facts.rules import Cues, FactRules, any_of
 from graphmem.world.file_text import Hunk
 
 _ASSIGNMENT = regex.compile(r"""([\p{L}_][\w.-]*)["']?\s*[:=]\s*["']?([^\s"',;=(){}\[\]]+)(?![^\s"',;}])""")
@@ -26,7 +26,7 @@ class Setting:
 
 
 def settings_in(resource: str, how: str, stored: str) -> Iterator[Setting]:
-    """Of one change, whose hunks are `stored` as JSON."""
+    """Yield the keys that one change set or removed. `stored` is its hunks as JSON."""
     hunks = [hunk for hunk in (Hunk(*fields) for fields in json.loads(stored)) if not hunk.guessed]
     before = dict(pair for hunk in hunks for line in hunk.removed for pair in _ASSIGNMENT.findall(line or ""))
     after = dict(pair for hunk in hunks for line in hunk.added for pair in _ASSIGNMENT.findall(line or ""))
@@ -35,36 +35,36 @@ def settings_in(resource: str, how: str, stored: str) -> Iterator[Setting]:
             yield Setting(resource, key, before.get(key), after.get(key))
 
 
-def makes_stale(setting: Setting, fact: Claim, lore: Lore) -> bool:
-    """The fact names the key and the value that it had. If that was never shown, the key must be its whole subject."""
-    language = lore.language(fact.language)
-    key = _key_words(setting, language)
-    after = words_of(setting.after or "", language)
+def makes_stale(setting: Setting, fact: Claim, rules: FactRules) -> bool:
+    """Say whether the fact names the key and its old value. If that is unknown, the key must be its whole subject."""
+    cues = rules.cues(fact.language)
+    key = _key_words(setting, cues)
+    after = stems_of(setting.after or "", cues)
     if len(key & fact.words) * 2 < len(key) or not key or (after and after <= fact.words):
         return False
-    for_step, for_fact = _environments(f"{setting.resource} {setting.key}", lore), _environments(fact.text, lore)
+    for_step, for_fact = _environments(f"{setting.resource} {setting.key}", rules), _environments(fact.text, rules)
     if for_step and for_fact and for_step != for_fact:
         return False
     if setting.before is None:
         return key == fact.subject and bool(fact.quantities) and (setting.after or "")[:1].isdigit()
-    before = words_of(setting.before, language)
+    before = stems_of(setting.before, cues)
     return bool(before) and before <= fact.words
 
 
-def cues(setting: Setting, lore: Lore) -> set[tuple[str, str]]:
-    """Pairs of a word of the key and one of its old value. Any fact that it makes stale has both words of a pair."""
+def lookup_keys(setting: Setting, rules: FactRules) -> set[tuple[str, str]]:
+    """Return pairs of a word of the key and one of its old value. A fact that it makes stale has both of a pair."""
     found = set[tuple[str, str]]()
-    for language in map(lore.language, lore.languages):
-        before = sorted(words_of(setting.before or "", language))[:1]
-        for word in _key_words(setting, language):
+    for cues in rules.languages.values():
+        before = sorted(stems_of(setting.before or "", cues))[:1]
+        for word in _key_words(setting, cues):
             found.update((word, value) for value in ([word] if setting.before is None else before))
     return found
 
 
-def _key_words(setting: Setting, language: Language) -> frozenset[str]:
-    return words_of(regex.sub(r"[_.-]|(?<=\p{Ll})(?=\p{Lu})", " ", setting.key), language)
+def _key_words(setting: Setting, cues: Cues) -> frozenset[str]:
+    return stems_of(regex.sub(r"[_.-]|(?<=\p{Ll})(?=\p{Lu})", " ", setting.key), cues)
 
 
-def _environments(text: str, lore: Lore) -> set[str]:
+def _environments(text: str, rules: FactRules) -> set[str]:
     words = regex.findall(r"\p{L}+", text)
-    return {name for name in lore.environments if any(map(any_of((name,)).fullmatch, words))}
+    return {name for name in rules.environments if any(map(any_of((name,)).fullmatch, words))}

@@ -13,7 +13,7 @@ from graphmem.journal.redaction.placeholders import PREFIX
 from graphmem.journal.rows import BY_KIND, OTHER_KINDS, PAGE, Part, Rows, as_json, columns
 from graphmem.record import Record
 
-_ABOUT_FACTS = ("fact", "restore")  # these stay when the fact that they name is forgotten
+_ABOUT_FACTS = ("fact", "restore", "pin", "unpin")  # these stay when the fact that they name is forgotten
 
 
 def erase_steps(rows: Rows, session: str | None, step: str | None, lines: ForgottenLines) -> int:

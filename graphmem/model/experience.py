@@ -51,7 +51,7 @@ class EarlierFix(_Part):
     passed: str
     """The id of the step at which the command passed again."""
     time: datetime | None = None
-    """Of that step."""
+    """When that step ran."""
 
 
 class Lesson(Displayed):
@@ -81,7 +81,7 @@ class Procedure(Displayed):
     """A command that worked when it was last run."""
 
     command: str
-    """As it was typed, from the project's root."""
+    """The command as it was typed, to be run from the project's root."""
     purpose: str
     """setup, build, lint, test, deploy or one of your packs' own; "run" for any other that sessions keep running."""
     project: str
@@ -99,16 +99,18 @@ class Procedure(Displayed):
 
 
 class Item(_Part):
-    """One line of a working set."""
+    """One entry of a working set."""
 
     section: Section
     text: str
     sources: tuple[str, ...]
     """The ids of the steps, or of the fact, that it comes from."""
+    is_bare: bool = False
+    """True for a bare path or command. A section's bare items share one line of the text, without their sources."""
 
 
 class WorkingSet(Displayed):
-    """What an agent should know before it starts on a task. `str()` gives the text, which is empty if no item is."""
+    """What an agent should know before it starts on a task. `str()` gives the text, which may be empty."""
 
     task: str
     project: str | None = None

@@ -21,13 +21,13 @@ class Change(BaseModel):
     recorded: datetime
     reason: str
     source: str
-    """The id of the step, or of the explicit call, that did it."""
+    """The id of the step or explicit call that made the change."""
     words: str | None = None
     """What was said there."""
 
 
 class Fact(Displayed):
-    """It held from `valid_from` to `valid_to`. The memory learnt of those two at `recorded` and `retired`."""
+    """A statement that held from `valid_from` to `valid_to`, as the memory learnt at `recorded` and `retired`."""
 
     id: str
     text: str
@@ -38,7 +38,12 @@ class Fact(Displayed):
     room: Room | None = None
     """None, like `topic`, only in what `remember` returns: the next read files the fact."""
     topic: str | None = None
+    quote: str | None = None
+    """The words of the message that it came from."""
+    pinned: bool = False
     replaced_by: str | None = None
+    doubted_since: datetime | None = None
+    """Set if the fact is possibly outdated: when the later fact, the first of `conflicts`, was said."""
     conflicts: tuple[str, ...] = ()
     """Facts that also hold, though one may have replaced the other."""
     changes: tuple[Change, ...] = ()

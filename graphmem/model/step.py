@@ -59,6 +59,8 @@ class Step(Displayed):
     """The step that started the sub-agent which took this one."""
     cwd: str | None = None
     branch: str | None = None
+    outdated: str | None = None
+    """Only in a search's results: what later outdated a fact in this message, or may have, with both dates."""
     rewound: bool = False
     """Whether the person took its turn back. Such a message states no facts."""
 

@@ -179,7 +179,8 @@ def _entry(step: Step, wanted: list[str], count: int) -> str:
     hits = [[text for text in wanted if text in line] for line in map(str.lower, lines)]
     best = sorted(range(len(lines)), key=lambda place: -sum(map(len, hits[place])))[:count]
     excerpts = [_around(lines[place], max(hits[place], key=len, default="")) for place in sorted(best)]
-    return f"{_heading(step)}\n{_quoted([clip(step.gist, 200), *excerpts])}"
+    warnings = [clip(step.outdated, 400)] if step.outdated else []
+    return f"{_heading(step)}\n{_quoted([clip(step.gist, 200), *excerpts, *warnings])}"
 
 
 def _around(line: str, text: str) -> str:

@@ -31,7 +31,7 @@ class FactTools:
     ) -> str:
         """Recall the decisions, settings and preferences that people have stated, and that still hold.
 
-        Call this before you assume how things are done here. Of two facts that may conflict, the newer comes first.
+        Call this before you assume how things are done here. Trust a later fact over one marked possibly outdated.
         """
         if history_of:
             return self._quoted(history_lines(self._memory.fact_history(history_of)))
@@ -51,6 +51,5 @@ class FactTools:
 
     def _quoted(self, lines: Iterable[str]) -> str:
         quoted = [f"> {line}" for line in lines]
-        counts = range(len(quoted), 0, -1)
-        versions = ("\n".join(quoted[:n]) + f"\n{len(quoted) - n} more lines." * (n < len(quoted)) for n in counts)
-        return first_that_fits(versions, self._budget)
+        shortened = ([*quoted[:n], f"{len(quoted) - n} more lines."] for n in range(len(quoted) - 1, 0, -1))
+        return first_that_fits(map("\n".join, (quoted, *shortened)), self._budget)

@@ -29,10 +29,14 @@ class Card(NamedTuple):
 
 
 def working_set_text(found: WorkingSet) -> str:
-    """Each item stays on its own line, so that recorded text cannot pass for a heading or an item."""
+    """Return the text for a model. No item spans lines, so recorded text cannot pass for a heading or an item."""
     lines = [_PREAMBLE] if found else []
-    for heading, items in _sections(found):
-        lines += [f"{heading}:", *(f"- {clip(item.text, _LONGEST)} [{_ids(item)}]" for item in items)]
+    for section, grouped in groupby(found.items, key=lambda item: item.section):
+        items = list(grouped)
+        lines.append(f"{_HEADINGS[section]}:")
+        lines += [f"- {clip(item.text, _LONGEST)} [{_ids(item.sources)}]" for item in items if not item.is_bare]
+        if bare := [clip(item.text, _LONGEST) for item in items if item.is_bare]:
+            lines.append(f"- {', '.join(bare)}")
     return "\n".join(lines)
 
 
@@ -67,7 +71,7 @@ def card_lines(answers: Sequence[Episode | Lesson | Procedure]) -> Iterator[Line
         yield Line(f"{clip(card.label, 20):<7} ", title)
         for label, lines in card.rows:
             for at, line in enumerate(lines):
-                pieces = [Piece(clip(line.text, _LONGEST)), Piece(f"  {_ids(line)}", "id")]
+                pieces = [Piece(clip(line.text, _LONGEST)), Piece(f"  {_ids(line.steps)}", "id")]
                 yield Line(f"  {'' if at else label:<10}", pieces)
 
 
@@ -76,8 +80,8 @@ def _sections(found: WorkingSet) -> Iterator[tuple[str, Sequence[Cited]]]:
         yield _HEADINGS[section], [Cited(text=item.text, steps=item.sources) for item in items]
 
 
-def _ids(line: Cited) -> str:
-    return ", ".join(clip(step, 80) for step in line.steps[:6])
+def _ids(sources: Sequence[str]) -> str:
+    return ", ".join(clip(source, 80) for source in sources[:6])
 
 
 def _some(line: Cited | None) -> list[Cited]:

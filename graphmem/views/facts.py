@@ -10,13 +10,19 @@ _TEXT = 600
 
 
 def fact_line(fact: Fact) -> str:
-    until = f" to {fact.valid_to:%Y-%m-%d}" if fact.valid_to else ""
-    conflicts = f", may conflict with {', '.join(clip(id, 80) for id in fact.conflicts)}" if fact.conflicts else ""
-    return f"{clip(fact.id, 80)}  {clip(fact.text, _TEXT)}  (from {fact.valid_from:%Y-%m-%d}{until}{conflicts})"
+    notes = [f"from {fact.valid_from:%Y-%m-%d}" + (f" to {fact.valid_to:%Y-%m-%d}" if fact.valid_to else "")]
+    conflicts = [clip(id, 80) for id in fact.conflicts]
+    if fact.pinned:
+        notes.append("pinned")
+    if fact.doubted_since and conflicts:
+        notes.append(f"possibly outdated by {conflicts.pop(0)} of {fact.doubted_since:%Y-%m-%d}")
+    if conflicts:
+        notes.append(f"may replace {', '.join(conflicts)}")
+    return f"{clip(fact.id, 80)}  {clip(fact.text, _TEXT)}  ({', '.join(notes)})"
 
 
 def filed_lines(facts: Sequence[Fact]) -> Iterator[str]:
-    """Under their rooms and topics."""
+    """Yield the facts under headings for their rooms and topics."""
 
     def place(fact: Fact) -> str:
         return f"{fact.room} / {clip(fact.topic or '', 120)}"

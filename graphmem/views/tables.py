@@ -53,6 +53,8 @@ def steps_view(steps: Sequence[Step]) -> RenderableType:
     for id, step in zip(ids, steps, strict=True):
         speaker = f"{clip(step.role, 20)}: " if step.role else ""
         table.add_row(Text(*MARKS[step.outcome]), id, Text.assemble((speaker, "dim"), clip(step.gist, _LONGEST)))
+        if step.outdated:
+            table.add_row("", "", Text(clip(step.outdated, _LONGEST), "yellow"))
     return table
 
 

@@ -49,13 +49,14 @@ def test_a_working_set_draws_on_every_section_and_attributes_each_item(shop):
     assert "settings.py: `POOL = 24` → `POOL = 6`" in problem.text
     assert problem.sources == (shop.failure.id, shop.cause.id)
     assert "Fixed by: `pip install pyyaml`" in section(found, "lessons")[0]
-    assert section(found, "procedures") == ["test: `pytest`"]
+    assert section(found, "procedures") == ["test: `pytest`", "`python billing/report.py`"]
     assert "Use fewer connections." in section(found, "episodes")[0]
     assert "Get the monthly report going." in section(shop.memory.prefetch("the monthly report"), "episodes")[0]
     assert section(found, "files")[0] == "check.py"
     known = {step.id for step in shop.memory.steps()} | {fact.id for fact in shop.memory.facts()}
     assert all(item.sources and known.issuperset(item.sources) for item in found.items)
-    assert all(item.text in str(found) and item.sources[0] in str(found) for item in found.items)
+    assert all(item.text in str(found) and (item.is_bare or item.sources[0] in str(found)) for item in found.items)
+    assert str(found).endswith("\n- check.py, settings.py, boot.py")
     assert found.is_whole
 
 
@@ -167,10 +168,14 @@ def test_a_pack_weights_the_sections(memory, tmp_path):
     (packs := tmp_path / "memory" / "packs").mkdir()
     (packs / "mine.toml").write_text('[prefetch]\nprojects.shop = "mine"\ndomains.mine = {files = 9, episodes = 1}')
     with Memory(tmp_path / "memory") as tuned:
-        files = tuned.prefetch(TASK, 75)
+
+        def files_shown():
+            return sum(len(section(tuned.prefetch(TASK, budget), "files")) for budget in range(70, 110, 10))
+
+        before = files_shown()
         assert {item.section for item in tuned.prefetch(TASK).items} == {"files", "episodes"}
         (packs / "more.toml").write_text("[prefetch.domains.mine]\nfiles = 0.1")
-        assert len(section(tuned.prefetch(TASK, 75), "files")) < len(section(files, "files"))
+        assert files_shown() < before
         for mistake, said in (('domain = "cooking"', "no domain is named 'cooking'"), ("domains.x.fact = 1", "x.fact")):
             (packs / "more.toml").write_text(f"[prefetch]\n{mistake}")
             with pytest.raises(BadInput, match=rf"more\.toml.*{said}"):

@@ -62,6 +62,7 @@ def test_a_new_value_replaces_the_old(tell, old, new):
         ["The big kiln holds 40 pots.", "The small kiln holds 12 pots."],
         ["Kiln 1 fires at 1200 degrees.", "Kiln 2 fires at 1200 degrees."],
         ["I live in Porto.", "My aunt lives in Ghent."],
+        ["The back door is locked.", "The front door is no longer locked."],
         ["Classes are on Mondays.", "Classes are also on Fridays."],
         ["We use Postgres.", "We use Redis."],
         ["I'm allergic to nickel.", "I'm allergic to latex."],
@@ -79,7 +80,6 @@ def test_an_addition_or_another_subject_retires_nothing(tell, both):
     ("said", "left"),
     [
         (["We run a class for children.", "We no longer run the children's class."], []),
-        (["The back door is locked.", "The front door is no longer locked."], ["The back door is locked."]),
         (["We sell mugs, bowls and vases.", "We no longer sell bowls."], ["We sell mugs and vases."]),
         (["I need to order clay.", "I need to order glaze.", "I ordered the clay."], ["I need to order glaze."]),
         (["I love opera.", "I used to love opera, but now I'm into folk."], ["now I'm into folk."]),

@@ -72,15 +72,16 @@ def test_a_problem_is_not_told_again_without_its_suspects(tmp_path, monkeypatch)
 
 
 def test_a_file_is_told_though_another_from_the_same_step_was(tmp_path):
-    agent, names = Agent("claude-code", tmp_path), [f"part{letter}.txt" for letter in "abcdefghijklmn"]
+    agent, names = Agent("claude-code", tmp_path), [f"part{letter}.txt" for letter in "abcdefghijklmnopqrstuvwxyz"]
     with Memory(agent.db) as memory:
         command = "; ".join(f"echo text > {name}" for name in names)
         memory.session("yesterday").record("Bash", {"command": command}, "", exit_code=0, cwd=tmp_path)
     start = told(agent, agent.event("SessionStart", source="startup"))
-    left_out = next(name for name in names if f"- {name}" not in start)
+    left_out = next(name for name in names if name not in start)
     first = told(agent, agent.prompt(f"Reword {left_out}"))
-    assert f"- {left_out}" in first
-    assert not any(f"- {name}" in start and f"- {name}" in first for name in names)
+    assert left_out in first.partition("Likely to be needed")[2]
+    listed = [note.partition("Likely to be needed")[2] for note in (start, first)]
+    assert not any(name in listed[0] and name in listed[1] for name in names)
 
 
 @pytest.mark.parametrize("host", ["claude-code", "codex"])

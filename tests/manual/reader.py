@@ -18,7 +18,7 @@ from graphmem.context.paging.pages import _kept_tools
 from graphmem.effects.rules import load_rules
 from graphmem.effects.watched import patterns
 from graphmem.experience.routines import load_routines
-from graphmem.facts.lore import load_lore
+from graphmem.facts.rules import load_fact_rules
 from graphmem.formats.hosts import Hosts
 from graphmem.journal.redaction import redactor
 from graphmem.packs import section
@@ -31,7 +31,7 @@ _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"n
 
 # What reads each table of a pack. `load_rules` reads the others, and refuses a table that nothing reads.
 _LOADERS = {
-    "facts": load_lore,
+    "facts": load_fact_rules,
     "hosts": Hosts,
     "paging": lambda packs: _kept_tools(SimpleNamespace(packs=packs)),
     "prefetch": load_routines,

@@ -1,8 +1,9 @@
-"""What the packs say about languages and domains, under `[facts]`."""
+"""The `[facts]` section of the packs: each language's cue words, and what is known about attributes and topics."""
 
 from functools import cache, cached_property, lru_cache
-from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from runpy import run_path
 from typing import Annotated, Literal
 
 import regex
@@ -29,6 +30,7 @@ Patterns = tuple[Pattern, ...]
 
 @cache
 def any_of(patterns: Patterns, whole_words: bool = True) -> regex.Pattern[str]:
+    """Compile one case-insensitive pattern that matches any of `patterns`."""
     either = "|".join(patterns) or "(?!)"
     return regex.compile(rf"(?:(?<![\w-])|(?='))(?:{either})(?![\w-])" if whole_words else either, regex.IGNORECASE)
 
@@ -37,26 +39,33 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Language(_Table):
-    """`extractors/facts/english.toml` explains each key."""
+class Cues(_Table):
+    """The cue words of one language. `extractors/facts/english.toml` explains each key."""
 
     script: Pattern = "(?!)"  # a letter that only this language has
     spaced: bool = True
     stops: str = ""  # marks that end a sentence, beyond the usual ones
     endings: Pattern = "(?!)"
+    spellings: tuple[tuple[Pattern, str], ...] = ()
+    abbreviations: Patterns = ()
     fillers: Patterns = ()
     verbs: Patterns = ()
     inflected: Patterns = ()
     speaker: Patterns = ()
     personal: Patterns = ()
+    owners: Patterns = ()
+    people: Patterns = ()
     quantities: Patterns = ()
     defines: Patterns = ()
+    collections: Patterns = ()
+    preferences: Patterns = ()
     joints: Patterns = ()
     lead_ins: Patterns = ()
     questions: Patterns = ()
     hypotheticals: Patterns = ()
     requests: Patterns = ()
     rules: Patterns = ()
+    instructions: Patterns = ()
     small_talk: Patterns = ()
     lasting: Patterns = ()
     passing: Patterns = ()
@@ -66,8 +75,10 @@ class Language(_Table):
     denials: Patterns = ()
     withdrawals: Patterns = ()
     formers: Patterns = ()
+    corrections: Patterns = ()
     references: Patterns = ()
     pronouns: Patterns = ()
+    antecedents: Patterns = ()
     separators: Patterns = ()
     list_openers: Patterns = ()
     titles: Patterns = ()
@@ -79,6 +90,13 @@ class Language(_Table):
     def without(self, patterns: Patterns, text: str) -> str:
         return any_of(patterns, self.spaced).sub(" ", text)
 
+    def standard(self, text: str) -> str:
+        """Return the text with straight quotes, and with chat spellings such as "im" written out."""
+        text = straight(text)
+        for pattern, spelling in self.spellings:
+            text = any_of((pattern,)).sub(spelling, text)
+        return text
+
 
 class Attribute(_Table):
     says: Patterns  # how a statement gives it
@@ -86,64 +104,75 @@ class Attribute(_Table):
     denied_by: Patterns = ()  # wording that says the opposite
     ended_by: Patterns = ()  # what withdraws a value, beyond the language's own words
     holds: Literal["one", "many"] | None = None
+    critical: bool = False  # overlooking it could do harm
     expires_after_days: Annotated[float, Field(gt=0, le=36_500)] | None = None
     room: Room | None = None
     topic: str | None = None
 
 
-class Lore(_Table):
-    languages: dict[str, Language]
+class FactRules(_Table):
+    languages: dict[str, Cues]
     other_languages: tuple[str, ...]
     multilingual: Patterns
     environments: Patterns
     attributes: dict[str, Attribute]
     topics: dict[str, str]
+    questions: dict[str, tuple[str, ...]]
+    critical_questions: tuple[str, ...]
 
-    def language(self, code: str) -> Language:
-        return self.languages.get(code) or Language()
+    def cues(self, language: str) -> Cues:
+        return self.languages.get(language) or _NO_CUES
 
     def attribute(self, name: str | None) -> Attribute:
         return self.attributes[name] if name else _NO_ATTRIBUTE
 
     def language_of(self, text: str) -> str:
-        """By script, then by whose commonest words it has. One stray word does not make plain ASCII foreign."""
-        for code, language in self.languages.items():
-            if regex.search(language.script, text):
+        """Guess the language by script, then by stop words. One stray word does not make plain ASCII foreign."""
+        for code, cues in self.languages.items():
+            if regex.search(cues.script, text):
                 return code
         if len(regex.findall(r"[^\P{L}\p{Latin}]", text)) * 3 > len(regex.findall(r"\p{L}", text)):
             return UNKNOWN
-        words = regex.findall(r"\p{L}{2,}", text.lower())
-        counts = {code: sum(word in common for word in words) for code, common in self._common_words.items()}
+        words = set(regex.findall(r"\p{L}{2,}", self.cues(ENGLISH).standard(text).lower()))
+        counts = {code: len(words & stop_words) for code, stop_words in self._stop_words.items()}
         counts[ENGLISH] = max(counts[ENGLISH], text.isascii())
         return max(counts, key=counts.__getitem__)
 
     @cached_property
-    def _common_words(self) -> dict[str, set[str]]:
-        spaced = [code for code, language in self.languages.items() if language.spaced]
-        return {code: _stop_words(code) for code in (ENGLISH, *spaced, *self.other_languages)}
+    def _stop_words(self) -> dict[str, set[str]]:
+        spaced = [code for code, cues in self.languages.items() if cues.spaced]
+        return {code: _spacy_stop_words(code) for code in (ENGLISH, *spaced, *self.other_languages)}
 
 
-_NO_ATTRIBUTE = Attribute(says=())
+_NO_CUES, _NO_ATTRIBUTE = Cues(), Attribute(says=())
 
 
-def _stop_words(code: str) -> set[str]:
-    try:
-        return set(import_module(f"spacy.lang.{code}.stop_words").STOP_WORDS)
-    except ImportError:  # spaCy lacks the language, so only its script tells it apart
-        return set()
+def straight(text: str) -> str:
+    """Replace typographic quotes with a keyboard's. The length stays the same."""
+    return text.translate(str.maketrans("‘’“”\u00a0", "''\"\" "))
 
 
-def load_lore(user_folder: Path | None) -> Lore:
+@cache
+def _spacy_stop_words(language: str) -> set[str]:
+    """Read spaCy's list from its file, because importing spaCy takes seconds."""
+    spacy = find_spec("spacy")
+    assert spacy and spacy.origin
+    file = Path(spacy.origin).with_name("lang") / language / "stop_words.py"
+    return set(run_path(str(file))["STOP_WORDS"]) if file.exists() else set()
+
+
+def load_fact_rules(user_folder: Path | None) -> FactRules:
     return _load(user_folder, packs.stamped(user_folder))
 
 
 @lru_cache(maxsize=8)
-def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> Lore:
-    table, shipped = packs.section("facts", user_folder), packs.section("facts")["attributes"]
+def _load(user_folder: Path | None, files: tuple[tuple[Path, int], ...]) -> FactRules:
+    table = packs.section("facts", user_folder)
     try:
-        lore = Lore.model_validate(table)
+        rules = FactRules.model_validate(table)
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise packs.invalid(user_folder, ("facts", *error["loc"]), error["msg"]) from None
-    own_first = sorted(lore.attributes.items(), key=lambda named: named[0] in shipped)
-    return lore.model_copy(update={"attributes": dict(own_first)})
+    shipped = (packs.section("facts") if files else table)["attributes"]
+    own_first = sorted(rules.attributes.items(), key=lambda named: named[0] in shipped)
+    return rules.model_copy(update={"attributes": dict(own_first)})
