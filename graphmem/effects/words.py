@@ -104,4 +104,5 @@ def quoted(found: Iterable[str]) -> str:
 
 
 def unescape(text: str) -> str:
-    return re.sub(r"\\(.)", lambda match: {"n": "\n", "t": "\t", "r": "\r"}.get(match[1], match[1]), text)
+    """Return the text as `printf` or `$'…'` gives it. An escape that they do not know keeps its backslash."""
+    return re.sub(r"""\\([ntr\\'"])""", lambda match: {"n": "\n", "t": "\t", "r": "\r"}.get(match[1], match[1]), text)

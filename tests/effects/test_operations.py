@@ -9,6 +9,7 @@ from graphmem.model.effect import Alter, Copy, Delete, Fields, PatchFrom, Replac
 DIFF = "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-x\n+y\n"
 CODEX = "*** Begin Patch\n*** Add File: n\n+x\n*** Update File: f\n@@\n-x\n+y\n*** Delete File: d\n*** End Patch\n"
 LINES = {
+    r"printf '\s\\d\n' > f": [Write("f", "\\s\\d\n")],
     "cd a && printf '%s=%s\\n' x 1 y 2 > f": [Write("a/f", "x=1\ny=2\n")],
     "(cd a; rm f); rm g": [Delete("a/f"), Delete("g")],
     "cat > f <<'E'\n  $x\nE": [Write("f", "  $x\n")],

@@ -214,5 +214,6 @@ def as_written(program: list[Instruction]) -> list[tuple[str, str]]:
         address = step.first if step.first and step.letter in "cd" else ""
         removed = step.pattern or address.strip("/0123456789")
         literal = regex.sub(r"^\^|\$$|\.\*|\\[()b<>]", "", removed)
+        literal = regex.sub(r"\\.", lambda found: f"\\{found[0]}" if found[0][1] in "dDsSwW" else found[0], literal)
         pairs += as_written(step.block or []) or [(_unescape(literal), _unescape(regex.sub(r"\\\d", "", step.text)))]
     return [pair for pair in pairs if any(pair)]
