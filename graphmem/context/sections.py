@@ -11,6 +11,7 @@ from graphmem.context.files import QUOTABLE, FileCandidate, busiest_folders, lik
 from graphmem.context.problems import open_problems, suspects_of
 from graphmem.effects import paths
 from graphmem.effects.words import shorten
+from graphmem.experience.attempts import attempts
 from graphmem.experience.history import History
 from graphmem.experience.lessons import Repeats, bearing, lesson_of, solved_in
 from graphmem.experience.past import with_keys
@@ -23,7 +24,7 @@ from graphmem.model.experience import Cited, Item, Section
 _FAMILIAR = 0.5  # the share of a task's words that the project's work has, if the task belongs to it
 _RELEVANT = 0.3  # the share that one step has, if it bears on the task
 _MOST_PROBLEMS, _MOST_LESSONS, _MOST_PROCEDURES, _MOST_EPISODES, _MOST_FILES = 4, 5, 5, 3, 60
-_MOST_WALKS = 3
+_MOST_ATTEMPTS = _MOST_WALKS = 3
 _A_WALK = 3.0  # seconds that must be left to begin one, since it cannot be interrupted
 _FEW = 4
 _NO_CLUE = "one of "  # so many steps, as a lesson says of a fix that it cannot tell
@@ -47,6 +48,7 @@ class SectionItems:
         makers: dict[Section, Callable[[], Iterator[Item]]] = {
             "facts": self._all_facts,
             "problems": self._problems,
+            "attempts": self._attempts,
             "lessons": self._lessons,
             "procedures": self._procedures,
             "episodes": self._episodes,
@@ -80,6 +82,13 @@ class SectionItems:
                 yield _item("problems", _joined([text, suspects.text]), [failure.id, *suspects.steps])
             else:
                 yield _item("problems", text, [failure.id])
+
+    def _attempts(self) -> Iterator[Item]:
+        history = self._history
+        for attempt in attempts(history.graph, self._asked, _MOST_ATTEMPTS, history.project) if self._asked else ():
+            why = attempt.why if (attempt.ended_by or attempt.steps[0]).session not in self._stale else None
+            quoted = [Cited(text=f'"{shorten(why.text, 240)}"', steps=why.steps)] if why else []
+            yield _item("attempts", *_labelled([(attempt.ending.capitalize(), [attempt.what]), ("Why", quoted)]))
 
     def _lessons(self) -> Iterator[Item]:
         scored = [(score, repeats) for repeats in solved_in(self._history) if (score := self._lesson_score(repeats))]

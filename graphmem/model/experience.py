@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from graphmem.model.step import Displayed, Summary
 
-Section = Literal["facts", "problems", "lessons", "procedures", "episodes", "files"]
+Section = Literal["facts", "problems", "attempts", "lessons", "procedures", "episodes", "files"]
 
 
 class _Part(BaseModel):
