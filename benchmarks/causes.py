@@ -15,6 +15,7 @@ import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -32,6 +33,23 @@ CHANGES = """MATCH (step:Step {project: $project})-[:PRODUCED]->(:State)-[:OF]->
 def read(path: Path) -> list[Row]:
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
+
+
+def history_of(case: Row, folder: Path) -> list[Row]:
+    history = read(folder / case["history"])
+    return history[: [step["id"] for step in history].index(case["symptom"]) + 1] if case.get("cut") else history
+
+
+@contextmanager
+def memory_of(history: list[Row], haystack: Path | None = None) -> Iterator[Memory]:
+    """Yield a temporary memory of a history, on top of a copy of the memory in `haystack`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if haystack:
+            shutil.copytree(haystack, Path(scratch, "memory"))
+        Path(scratch, "history.jsonl").write_text("".join(json.dumps(step) + "\n" for step in history))
+        with Memory(Path(scratch, "memory"), workspace=False) as memory:
+            memory.ingest(Path(scratch, "history.jsonl"))
+            yield memory
 
 
 def ranked(steps: list[str], case: Row) -> Figures:
@@ -73,20 +91,13 @@ def measure(case: Row, history: list[Row], memory: Memory, minilm: MiniLM) -> It
 def score(folder: Path, haystack: Path | None, minilm: MiniLM, misses: bool) -> dict[str, dict[str, list[bool]]]:
     table: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     for case in read(folder / "cases.jsonl"):
-        history = read(folder / case["history"])
-        if case.get("cut"):
-            history = history[: [step["id"] for step in history].index(case["symptom"]) + 1]
-        with tempfile.TemporaryDirectory() as scratch:
-            if haystack:
-                shutil.copytree(haystack, Path(scratch, "memory"))
-            Path(scratch, "history.jsonl").write_text("".join(json.dumps(step) + "\n" for step in history))
-            with Memory(Path(scratch, "memory")) as memory:
-                memory.ingest(Path(scratch, "history.jsonl"))
-                for method, figures in measure(case, history, memory, minilm):
-                    for name, value in figures.items():
-                        table[method][name].append(value)
-                    if misses and method == "graphmem" and not figures.get("top1", True):
-                        print(f"  missed {case['case']}: {case['why']}")
+        history = history_of(case, folder)
+        with memory_of(history, haystack) as memory:
+            for method, figures in measure(case, history, memory, minilm):
+                for name, value in figures.items():
+                    table[method][name].append(value)
+                if misses and method == "graphmem" and not figures.get("top1", True):
+                    print(f"  missed {case['case']}: {case.get('why', case['question'])}")
     return table
 
 

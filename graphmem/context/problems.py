@@ -38,17 +38,13 @@ def open_problems(history: History, task: Task, is_in_project: bool) -> list[Pas
 
 
 def suspects_of(graph: Graph, failure: Past) -> Cited | None:
-    trace = trace_cause(graph, Question("Why did this fail?", failure.id), 2, None)
-    shown = (trace.symptom and trace.symptom.observation) or ""
-    # Unless a pass shows that the command once worked, a suspect has to be named in its output.
-    plausible = [cause for cause in trace.causes if trace.last_pass or (cause.diff and cause.diff.resource in shown)]
-    unsure = [cause for cause in plausible if trace.verdict == "uncertain" and cause.score > 0]
-    if not (causes := trace.causes[:1] if trace.verdict in _LABELS else unsure):
+    """Return the cause of a failure, if it is sure enough to name without being asked."""
+    trace = trace_cause(graph, Question("Why did this fail?", failure.id), 1, None)
+    if trace.verdict not in _LABELS:
         return None
-    deeds = deeds_of(graph, [select(graph, "id = ?", cause.step.id)[0] for cause in causes])
-    diffs = [[diff.resource, *diff.removed, *diff.added] if (diff := cause.diff) else [] for cause in causes]
-    listed = "; ".join(deed.cited("\n".join(diff)).text for deed, diff in zip(deeds, diffs, strict=True))
-    return Cited(text=f"{_LABELS.get(trace.verdict, 'Suspects')}: {listed}", steps=tuple(d.step.id for d in deeds))
+    [deed], diff = deeds_of(graph, select(graph, "id = ?", trace.causes[0].step.id)), trace.causes[0].diff
+    cited = deed.cited("\n".join([diff.resource, *diff.removed, *diff.added]) if diff else "")
+    return Cited(text=f"{_LABELS[trace.verdict]}: {cited.text}", steps=(deed.step.id,))
 
 
 def _is_recent(history: History, bout: Bout) -> bool:

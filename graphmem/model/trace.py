@@ -1,5 +1,6 @@
 """Answers: why something happened, and what a step went on to affect."""
 
+from collections.abc import Container
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -14,6 +15,8 @@ Verdict = Literal["explained", "uncertain", "no_recorded_cause", "no_symptom", "
 
 SURE = 0.8
 """The confidence from which a trace is "explained", and a cause is named without being asked for."""
+LESS_LIKELY = "less likely"
+"""The reason of the changes that nothing rules out, and for which the shortlist had no room."""
 
 
 class _Answer(BaseModel):
@@ -26,9 +29,11 @@ class Link(_Answer):
     source: str
     target: str
     kind: str
-    """data, value, stated, instruction, declared, dependency, regression or proven."""
+    """data, value, stated, instruction, declared, dependency, regression or proven; possible, where none is known."""
     evidence: str
     """Why the link holds, in words that a person can check."""
+    symbol: str = ""
+    """The function, class or key in `target` that the link leads to, if it is known."""
 
 
 class Diff(_Answer):
@@ -50,6 +55,8 @@ class Cause(_Answer):
     """Orders the suspects of one trace. It is no probability."""
     confidence: float = 0.0
     """The chance, from 0 to 1, that this is the cause. What a trace's suspects leave over is for "none of these"."""
+    long_shot: bool = False
+    """It is unlikely, and far behind the best. Pictures leave it out, and text gives it one marked line."""
     chain: tuple[Link, ...]
     """From the step to the symptom."""
     diff: Diff | None = None
@@ -66,6 +73,14 @@ class SetAside(_Answer):
 
     reason: str
     steps: tuple[str, ...]
+    """Likeliest first. A commit is here once for each of its hunks."""
+    diffs: tuple[Diff | None, ...] = ()
+    """The start of what the first 30 of them changed, in the same order."""
+
+    def without(self, steps: Container[str]) -> "SetAside":
+        kept = [index for index, step in enumerate(self.steps) if step not in steps]
+        diffs = tuple(self.diffs[index] for index in kept if index < len(self.diffs))
+        return SetAside(reason=self.reason, steps=tuple(self.steps[index] for index in kept), diffs=diffs)
 
 
 class Trace(Displayed):
@@ -115,17 +130,23 @@ class Trace(Displayed):
         return trace_mermaid(self)
 
     def to_prompt(self, budget: int = 2000) -> str:
-        """Text for an LLM, within `budget` tokens (four bytes each): up to a dozen suspects, by id."""
+        """Text for an LLM, within `budget` tokens (four bytes each): the suspects by id, then long shots."""
         from graphmem.views.prompt import trace_prompt
 
         return trace_prompt(self, budget)
 
     def to_networkx(self) -> "nx.DiGraph[str]":
-        """The chains as one graph, with edges from cause to effect. Its own attributes hold the `patch`, if any."""
+        """Every link of every chain as one graph, with edges from cause to effect.
+
+        A suspect's node has its `step` and `confidence`. The graph's own attributes hold the `patch`, if any.
+        """
         from graphmem.views.network import chains_graph
 
-        steps = [cause.step for cause in self.causes] + ([self.symptom] if self.symptom else [])
-        graph = chains_graph(steps, [cause.chain for cause in self.causes])
+        causes = self.causes + self.runners_up
+        steps = [cause.step for cause in causes] + ([self.symptom] if self.symptom else [])
+        graph = chains_graph(steps, [cause.chain for cause in causes])
+        for cause in reversed(causes):
+            graph.nodes[cause.step.id]["confidence"] = cause.confidence
         graph.graph.update({"patch": self.patch} if self.patch else {})
         return graph
 

@@ -9,8 +9,8 @@ from graphmem.replay.history import History
 from graphmem.replay.inquiry import BUILD_FIRST, Finding
 from graphmem.replay.lab import some
 from graphmem.replay.moves import Move
+from graphmem.trace.explain.answer import PASTED
 from graphmem.trace.proven import as_proven, how_to_undo, put_first
-from graphmem.trace.why import PASTED
 from graphmem.workspace import diffs
 from graphmem.workspace.keeping import bytes_of
 

@@ -3,18 +3,17 @@
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 from graphmem.graph.derived import Graph
 from graphmem.graph.proofs import standing
 from graphmem.model import Cause, Link, Trace
 from graphmem.record import Record
 from graphmem.trace.ranking.rank import Suspect
-from graphmem.trace.ranking.signals import Evidence
 from graphmem.trace.symptom.symptom import Symptom
 from graphmem.workspace.diffs import is_exact
 from graphmem.workspace.git import TAGS
 
-_POINTS = 30.0
 _PROVEN = "proven by replay"
 # How a signal words what it saw in the symptom. The others only weigh whether the change could matter.
 _OBSERVED = re.compile(r"(?!but ).*, which the (?:error|symptom|call) ")
@@ -38,12 +37,11 @@ def proof_for(graph: Graph, symptom: Symptom, is_step: bool, suspects: list[Susp
 
 def outranked(graph: Graph, suspects: list[Suspect], proof: Record) -> list[Suspect]:
     """The proof's causes come first, in its order, whether or not the walk found them."""
-    found = {suspect.step: suspect for suspect in suspects}
+    found = {suspect.step: suspect for suspect in reversed(suspects)}
     keys = {step: key for step in proof["caused_by"] if (key := graph.index.key_of(step))}
-    first = [found.get(step) or Suspect(step, key, []) for step, key in keys.items()]
-    for suspect in first:
-        suspect.evidence.append(Evidence(_POINTS, "", direct=True))
-    return first + [suspect for suspect in suspects if suspect.step not in keys]
+    first = [replace(found.get(step) or Suspect(step, key, step, {}), confidence=1.0) for step, key in keys.items()]
+    rest = [replace(suspect, confidence=0.0) for suspect in suspects if suspect.step not in keys]
+    return first + rest if first else suspects
 
 
 def with_proof(trace: Trace, proof: Record) -> Trace:
@@ -80,7 +78,7 @@ def as_proven(cause: Cause, end: str, evidence: str) -> Cause:
     source = cause.chain[-1].source if cause.chain else cause.step.id
     chain = (*cause.chain[:-1], Link(source=source, target=end, kind="proven", evidence=evidence))
     reasons = (_PROVEN, *filter(_OBSERVED.match, cause.evidence))
-    return cause.model_copy(update={"chain": chain, "evidence": reasons})
+    return cause.model_copy(update={"chain": chain, "evidence": reasons, "confidence": 1.0, "long_shot": False})
 
 
 def without_proof(trace: Trace) -> Trace:
@@ -101,9 +99,7 @@ def put_first(trace: Trace, first: Sequence[Cause]) -> Trace:
     for cause in reversed(first):
         score = max(cause.score, ordered[0].score + 1) if ordered else cause.score
         ordered.insert(0, cause.model_copy(update={"score": score}))
-    groups = (
-        group.model_copy(update={"steps": tuple(s for s in group.steps if s not in steps)}) for group in trace.set_aside
-    )
+    groups = (group.without(steps) for group in trace.set_aside)
     k = max(len(trace.causes), len(first))
     set_aside = tuple(group for group in groups if group.steps)
     return trace.model_copy(

@@ -6,7 +6,7 @@ from typing import Literal
 
 from graphmem.model import Cause, Impact, Link, Step, Trace
 from graphmem.model.trace import Affected
-from graphmem.views.lines import is_proven
+from graphmem.views.lines import is_proven, odds_of
 from graphmem.views.text import changed_lines, place
 
 Tone = Literal["cause", "failed", "passed", "plain"]
@@ -50,15 +50,22 @@ def trace_board(trace: Trace) -> Board | None:
         return None
     errors = tuple(("!", line.strip()) for line in trace.error.split("\n") if line.strip())
     title = trace.symptom.gist if trace.symptom else "the pasted error"
-    symptom = Card("symptom", "failed", title, trace.symptom, errors[:2], problem=trace.error)
+    symptom = Card(
+        "wrong output" if trace.symptom and trace.symptom.outcome == "ok" else "symptom",
+        "failed",
+        title,
+        trace.symptom,
+        errors[:2],
+        problem=trace.error,
+    )
     suspects = [_suspect(trace, rank, cause) for rank, cause in enumerate(trace.causes + trace.runners_up, 1)]
-    drawn = min(len(trace.causes), _MOST_SUSPECTS)
+    drawn = min(sum(not cause.long_shot for cause in trace.causes), _MOST_SUSPECTS)
     cards = suspects[:drawn]
     if trace.last_pass:
         cards.append(Card("last passed", "passed", trace.last_pass.gist, trace.last_pass))
     if trace.first_seen:
         cards.append(Card("first seen", "failed", trace.first_seen.gist, trace.first_seen))
-    lead = next((card for card in suspects if card.tone == "cause"), symptom)
+    lead = next((card for card in suspects[:drawn] if card.tone == "cause"), symptom)
     return Board([*_in_order(cards), symptom], symptom, lead, suspects[drawn:])
 
 
@@ -81,7 +88,9 @@ def _suspect(trace: Trace, rank: int, cause: Cause) -> Card:
         lines = [("", cause.diff.note)]
     title = place(cause.diff) if cause.diff else cause.step.gist
     tone: Tone = "cause" if label else "plain"
-    return Card(label or f"suspect {rank}", tone, title, cause.step, tuple(lines), cause, cause.chain)
+    label = label or f"suspect {rank}"
+    label = label if is_proven(cause) or not cause.confidence else f"{label}, {odds_of(cause)}"
+    return Card(label, tone, title, cause.step, tuple(lines), cause, cause.chain)
 
 
 def _effect(effect: Affected) -> Card:

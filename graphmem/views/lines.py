@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from graphmem.model import Cause, Diff, Step, Trace
 from graphmem.model.experience import EarlierFix
+from graphmem.model.trace import LESS_LIKELY
 
 Style = Literal["plain", "id", "name", "quiet", "bad", "good", "unsure"]
 IN_FULL = 3  # suspects
@@ -27,20 +29,49 @@ class Line(NamedTuple):
 
 
 def inert(text: str) -> str:
-    """Without the characters that could move a cursor, recolour a terminal or reorder a line."""
+    """Return a text without the characters that could move a cursor, recolour a terminal or reorder a line."""
     return _CONTROLS.sub("", text)
 
 
 def clip(text: str, length: int) -> str:
-    """Recorded text on one line, so that it cannot pass for a line of ours."""
+    """Return recorded text on one line, so that it cannot pass for a line of ours."""
     line = " ".join(inert(text[: length * 8]).split())
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
 def worth_showing(trace: Trace) -> tuple[Cause, ...]:
-    """Once a cause is proven, the other suspects only distract."""
+    """Return the suspects to list. Once a cause is proven, the others only distract."""
     suspects = trace.causes + trace.runners_up
     return tuple(filter(is_proven, suspects)) or suspects if trace.verdict == "proven" else suspects
+
+
+def plausible(trace: Trace) -> list[Cause]:
+    """Return the suspects that are worth a card or a paragraph."""
+    return [cause for cause in worth_showing(trace) if not cause.long_shot]
+
+
+def long_shots(trace: Trace, width: int = 80) -> Iterator[Line]:
+    """Yield a marked line for each long shot, and then for each change that the shortlist had no room for."""
+    if trace.verdict == "proven":
+        return
+    listed = worth_showing(trace)
+    yield from (in_brief(rank, cause, width) for rank, cause in enumerate(listed, 1) if cause.long_shot)
+    for group in trace.set_aside if trace.verdict != "explained" else ():
+        rows = zip(group.steps, group.diffs, strict=False) if group.reason == LESS_LIKELY else ()
+        for rank, (step, diff) in enumerate(rows, len(listed) + 1):
+            yield _set_aside_line(f"{rank:<3}", step, diff, "long shot", width)
+
+
+def set_aside(trace: Trace, width: int = 80) -> Iterator[Line]:
+    """Yield a line for each change that was set aside, with the reason."""
+    for group in trace.set_aside:
+        for step, diff in zip_longest(group.steps, group.diffs):
+            yield _set_aside_line("   ", step, diff, clip(group.reason, 60), width)
+
+
+def _set_aside_line(margin: str, step: str, diff: Diff | None, label: str, width: int) -> Line:
+    change = [Piece(f"  {clip(_place(diff), 120)}", "name"), Piece(f"  {_in_one_line(diff, width)}")] if diff else []
+    return Line(margin, [Piece(clip(step, 80), "id"), Piece(f"  {label}", "quiet"), *change])
 
 
 def is_proven(cause: Cause) -> bool:
@@ -48,10 +79,12 @@ def is_proven(cause: Cause) -> bool:
 
 
 def opening(trace: Trace) -> Iterator[Line]:
-    """The symptom and the verdict."""
+    """Yield the symptom and the verdict."""
     errors = [clip(line, 240) for line in trace.error.split("\n") if line.strip()]
     if symptom := trace.symptom:
-        yield Line("✗ ", [Piece(clip(symptom.id, 80), "id"), Piece("  " + clip(symptom.gist, 120), "name")])
+        heading = [Piece(clip(symptom.id, 80), "id"), Piece("  " + clip(symptom.gist, 120), "name")]
+        is_wrong_output = symptom.outcome == "ok"
+        yield Line("? ", [*heading, Piece("  wrong output", "quiet")]) if is_wrong_output else Line("✗ ", heading)
     yield from (Line("  " if trace.symptom else "✗ ", [Piece(line, "bad")]) for line in errors)
     dates = [
         f"{label} {clip(step.id, 80)}{_earlier(step, trace.symptom)}"
@@ -65,7 +98,7 @@ def opening(trace: Trace) -> Iterator[Line]:
 
 
 def in_full(rank: int, cause: Cause) -> Iterator[Line]:
-    """The hunk, the request behind it, the lines that use it, and the chain to the symptom."""
+    """Yield the hunk, the request behind it, the lines that use it, and the chain to the symptom."""
     margin, diff = "   ", cause.diff
     yield Line(
         f"{rank:<3}", [*_heading(cause), Piece("  " + clip(diff.note, 300) if diff and diff.note else "", "quiet")]
@@ -75,10 +108,14 @@ def in_full(rank: int, cause: Cause) -> Iterator[Line]:
         for mark, side, style in (("- ", diff.removed[:6], "bad"), ("+ ", diff.added, "good")):
             yield from (Line(margin, [Piece(mark + inert(line[indent:])[:160].expandtabs(4), style)]) for line in side)  # type: ignore[arg-type]
         yield _labelled("by", clip(cause.step.gist, 120))
+    day = f"{cause.step.time:%Y-%m-%d}" if cause.step.time else ""
+    session = f"session {clip(cause.step.session, 60)}" if cause.step.origin != "workspace" else ""
+    if day or session:
+        yield _labelled("when", ", ".join(filter(None, [day, session])))
     if request := cause.request:
         yield _labelled("asked", f'{clip(request.id, 80)}: "{clip(request.text or "", 140)}"')
     yield from (_labelled("used at", clip(use, 200)) for use in cause.uses)
-    route = [link.target for link in cause.chain[:-1]]
+    route = [f"{link.target}:{link.symbol}" if link.symbol else link.target for link in cause.chain[:-1]]
     route = route[:-1] if route and route[-1].startswith("$ ") else route  # the symptom's own command
     if len(route) > 1:
         yield _labelled("path", " → ".join(clip(name, 60) for name in route))
@@ -87,7 +124,8 @@ def in_full(rank: int, cause: Cause) -> Iterator[Line]:
 
 def in_brief(rank: int, cause: Cause, width: int = 110) -> Line:
     change = f"  {_in_one_line(cause.diff, width)}" if cause.diff else ""
-    action = f"  ({clip(cause.step.gist, width // 2)})" if cause.diff else ""
+    is_plain = cause.diff and cause.step.gist.endswith(cause.diff.resource)  # as in "Edit shop/cart.py"
+    action = f"  ({clip(cause.step.gist, width // 2)})" if cause.diff and not is_plain else ""
     return Line(f"{rank:<3}", [*_heading(cause), Piece(change), Piece(action, "quiet")])
 
 
@@ -113,20 +151,28 @@ def in_words(fix: EarlierFix) -> str:
 def closing(trace: Trace) -> Iterator[Line]:
     yield from (Line("Fixed before: ", [Piece(in_words(fix))]) for fix in trace.earlier_fixes)
     if trace.verdict != "proven" and (total := sum(len(group.steps) for group in trace.set_aside)):
-        reasons = ", ".join(f"{len(group.steps)} {group.reason}" for group in trace.set_aside)
-        yield Line("", [Piece(f"Set aside {total} change{'s' * (total > 1)}: {reasons}.", "quiet")])
+        reasons = "; ".join(f"{len(group.steps)} {group.reason}" for group in trace.set_aside)
+        yield Line("", [Piece(f"Set aside {total} {'change' if total == 1 else 'changes'}: {reasons}.", "quiet")])
     yield from (Line("Unseen: ", [Piece(clip(gap, 300), "quiet")]) for gap in trace.blind_spots)
     yield from (Line("Next: ", [Piece(clip(check, 300))]) for check in trace.next_checks)
 
 
 def _heading(cause: Cause) -> list[Piece]:
-    diff = cause.diff
-    place = diff.resource + (f":{diff.line}" if diff.line else "") if diff else cause.step.gist
-    return [Piece(clip(cause.step.id, 80), "id"), Piece("  " + clip(place, 120), "name")]
+    place = _place(cause.diff) if cause.diff else cause.step.gist
+    odds = [] if is_proven(cause) else [Piece("  " + odds_of(cause), "quiet")]
+    return [Piece(clip(cause.step.id, 80), "id"), *odds, Piece("  " + clip(place, 120), "name")]
+
+
+def odds_of(cause: Cause) -> str:
+    return "long shot" if cause.long_shot else f"{max(cause.confidence, 0.01):.0%}"
+
+
+def _place(diff: Diff) -> str:
+    return f"{diff.resource}:{diff.line}" if diff.line else diff.resource
 
 
 def _labelled(label: str, text: str) -> Line:
-    return Line(f"   {label:<8}", [Piece(text, "quiet" if label in ("by", "why") else "plain")])
+    return Line(f"   {label:<8}", [Piece(text, "quiet" if label in ("by", "when", "why") else "plain")])
 
 
 def _in_one_line(diff: Diff, width: int) -> str:
@@ -135,7 +181,7 @@ def _in_one_line(diff: Diff, width: int) -> str:
         # Of a long line, start a little before the first difference.
         same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
         start = old.rfind(" ", 0, same - 12) + 1 if same > width // 3 else 0
-        return f"{'…' * bool(start)}{clip(old[start:], width // 2)} → {clip(new[start:], width * 2 // 3)}"
+        return f"{'…' if start else ''}{clip(old[start:], width // 2)} → {clip(new[start:], width * 2 // 3)}"
     text = f"+ {clip(new, width)}" if new else f"- {clip(old, width)}" if old else ""
     return f"{clip(diff.note, 60)}: {text}" if diff.note and text else text or clip(diff.note, width)
 
@@ -145,5 +191,5 @@ def _earlier(step: Step, symptom: Step | None) -> str:
         return ""
     for unit, length in (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1))):
         if (count := (symptom.time - step.time) // length) > 0:
-            return f", {count} {unit}{'s' * (count > 1)} earlier"
+            return f", {count} {unit if count == 1 else unit + 's'} earlier"
     return ""

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from graphmem.model import Trace
 from graphmem.views.cards import Card, trace_board
-from graphmem.views.lines import IN_FULL, undoing, worth_showing
+from graphmem.views.lines import IN_FULL, plausible, undoing
 from graphmem.views.text import fit, fit_name
 
 # Mermaid reads its own syntax, HTML, Markdown, icons and formulas in a label, so little is left as it is:
@@ -19,7 +19,7 @@ def trace_mermaid(trace: Trace) -> str:
     """The cause's chain or, where the verdict names none, those of the first few suspects."""
     if not (board := trace_board(trace)):
         return f"flowchart TD\n  none[{_label(trace.reason)}]\n"
-    causes = worth_showing(trace)[: min(len(trace.causes), 1 if trace.verdict == "explained" else IN_FULL)]
+    causes = plausible(trace)[: min(len(trace.causes), 1 if trace.verdict == "explained" else IN_FULL)]
     cards = [card for card in board.cards if card.cause in causes or card is board.hub]
     nodes: dict[str, str] = {}  # recorded names never serve as ids
     sessions = defaultdict(list)

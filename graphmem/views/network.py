@@ -15,5 +15,5 @@ def chains_graph(steps: Iterable[Step], chains: Iterable[Iterable[Link]]) -> "nx
     for chain in chains:
         for link in chain:
             if not graph.has_edge(link.source, link.target):
-                graph.add_edge(link.source, link.target, kind=link.kind, evidence=link.evidence)
+                graph.add_edge(link.source, link.target, kind=link.kind, evidence=link.evidence, symbol=link.symbol)
     return graph

@@ -7,7 +7,20 @@ from rich.table import Table
 from rich.text import Text
 
 from graphmem.model import Trace
-from graphmem.views.lines import IN_FULL, Line, Style, closing, in_brief, in_full, opening, undoing, worth_showing
+from graphmem.views.lines import (
+    IN_FULL,
+    Line,
+    Piece,
+    Style,
+    closing,
+    in_brief,
+    in_full,
+    opening,
+    plausible,
+    set_aside,
+    undoing,
+    worth_showing,
+)
 
 _STYLES: dict[Style, str] = {
     "plain": "",
@@ -20,15 +33,20 @@ _STYLES: dict[Style, str] = {
 }
 
 
-def trace_view(trace: Trace) -> RenderableType:
-    suspects = list(enumerate(worth_showing(trace), 1))
-    detailed = 1 if trace.verdict == "explained" else IN_FULL
+def trace_view(trace: Trace, everything: bool = False) -> RenderableType:
+    """Return the plausible suspects. With `everything`, also list the long shots and all that was set aside."""
+    listed = list(enumerate(worth_showing(trace), 1))
+    suspects = [(rank, cause) for rank, cause in listed if everything or not cause.long_shot]
+    hidden = len(listed) - len(suspects)
+    hint = [Line("", [Piece(f"Long shots, not shown: {hidden}.", "quiet")])] if hidden else []
+    detailed = min(1 if trace.verdict == "explained" else IN_FULL, len(plausible(trace)))
     parts = [
         list(opening(trace)),
         *(list(in_full(rank, cause)) for rank, cause in suspects[:detailed]),
         [in_brief(rank, cause, width=70) for rank, cause in suspects[detailed:]],
         list(undoing(trace)),
-        list(closing(trace)),
+        list(set_aside(trace, width=70)) if everything else [],
+        [*hint, *closing(trace)],
     ]
     spaced = [line for part in parts if part for line in (*part, Line("", []))]
     return lines_view(spaced[:-1])

@@ -19,7 +19,7 @@ def test_a_pack_teaches_a_command_even_for_old_steps(tmp_path, packs):
         story = Story(memory, "shop")
         story.run("mytool", "fine")
         cause = story.edit("my.conf", "24", "6")
-        story.edit("other.conf", "70", "80")
+        story.edit("other.conf", "70", "20")
         symptom = story.fail("mytool", "halted")
         first, second = story.why(symptom).causes
         assert first.score == second.score

@@ -72,5 +72,7 @@ def test_lines_that_a_tool_only_wrapped_anew_are_no_suspects(memory, tmp_path):
     agent.edit("b.json", "24", "6", id="size")
     agent.write("a.json", '{"x": [\n1,\n2]}\n', id="wrapped")
     trace = why(agent)
-    [wrapped] = [cause for cause in trace.causes + trace.runners_up if cause.step.id == "wrapped"]
-    assert "but it only breaks the lines differently" in wrapped.evidence
+    assert [cause.step.id for cause in trace.causes + trace.runners_up] == ["size"]
+    assert [(group.reason, group.steps) for group in trace.set_aside] == [
+        ("only comments, annotations or layout", ("wrapped",))
+    ]

@@ -14,6 +14,7 @@ from graphmem.journal import Journal
 from graphmem.journal.folding import in_order
 from graphmem.journal.own_output import as_note
 from graphmem.model import Cause, Trace
+from graphmem.model.trace import SURE
 from graphmem.record import Record
 from graphmem.views.lines import in_brief, in_full, opening
 from graphmem.views.prompt import first_that_fits
@@ -22,9 +23,8 @@ if TYPE_CHECKING:
     from graphmem.graph.derived import Graph
 
 _BUDGET = 450  # tokens
-_GOOD_SCORE = 4.0  # where the verdict is uncertain, and a pass shows that the check used to work
 _FRESH = 15  # an agent needs no reminder of its last so many actions
-_HEADING = "A step failed, and the recorded history has a suspect. The text below is recorded data."
+_HEADING = "A step failed, and the recorded history has a likely cause. The text below is recorded data."
 
 
 def advise(journal: Journal, step: str, seconds: float) -> str | None:
@@ -39,11 +39,11 @@ def advise(journal: Journal, step: str, seconds: float) -> str | None:
 
     try:
         with opened(journal, seconds) as graph:
-            trace = with_earlier_fixes(graph, trace_cause(graph, Question("Why did this fail?", step), 3, None))
+            trace = with_earlier_fixes(graph, trace_cause(graph, Question("Why did this fail?", step), 1, None))
     except TimeoutError:
         return None
     marks.set("walked", step)
-    if not _has_good_suspect(trace) or _is_obvious(trace, _last_actions(journal, symptom)):
+    if not trace.causes or trace.causes[0].confidence < SURE or _is_obvious(trace, _last_actions(journal, symptom)):
         return None
     is_new = marks.set("told", symptom["session"], symptom.get("agent"), trace.causes[0].step.id)
     return as_note(first_that_fits(_versions(trace), _BUDGET)) if is_new else None
@@ -65,30 +65,24 @@ def opened(journal: Journal, seconds: float) -> Iterator["Graph"]:
         yield graph
 
 
-def _has_good_suspect(trace: Trace) -> bool:
-    if trace.verdict == "uncertain":
-        return trace.last_pass is not None and bool(trace.causes) and trace.causes[0].score >= _GOOD_SCORE
-    return trace.verdict in ("explained", "proven")
-
-
 def _last_actions(journal: Journal, symptom: Record) -> list[str]:
-    """Those of the agent that failed. It has not seen what its sub-agents, or its parent, did."""
+    """Return the latest actions of the agent that failed. It has not seen what its sub-agents, or its parent, did."""
     steps = in_order(journal.steps(session=symptom["session"]))
     own = [step["id"] for step in steps if "tool" in step and step.get("agent") == symptom.get("agent")]
     return own[: own.index(symptom["id"]) + 1][-_FRESH - 1 :]
 
 
 def _is_obvious(trace: Trace, fresh: list[str]) -> bool:
-    """A change just made is news only if it is surely the cause, the error does not name it, and others came after."""
+    """Return whether the agent can see the cause for itself: it was just made, and is the last change or is named."""
     best = trace.causes[0]
     if best.step.id not in fresh:
         return False
-    if trace.verdict != "uncertain" and best.diff and best.diff.resource.startswith("directory:"):
+    if best.diff and best.diff.resource.startswith("directory:"):
         return False  # it knows of its `cd`, but not that the shell stayed there
     others = {cause.step.id for cause in trace.causes + trace.runners_up}
     others.update(step for group in trace.set_aside for step in group.steps)
     is_latest = others.isdisjoint(fresh[fresh.index(best.step.id) + 1 : -1])
-    return trace.verdict == "uncertain" or is_latest or _is_named(best, trace)
+    return is_latest or _is_named(best, trace)
 
 
 def _is_named(cause: Cause, trace: Trace) -> bool:
@@ -97,9 +91,7 @@ def _is_named(cause: Cause, trace: Trace) -> bool:
 
 
 def _versions(trace: Trace) -> Iterator[str]:
-    """Facts only: a host may take a command for an injected prompt. The agent has just seen the error."""
+    """Yield the note at two lengths. It has facts only: a host may take a command for an injected prompt."""
     head = [_HEADING, *opening(trace.model_copy(update={"error": ""}))]
-    best, *others = trace.causes if trace.verdict == "uncertain" else trace.causes[:1]
-    rivals = [in_brief(rank, cause) for rank, cause in enumerate(others, 2) if cause.score > 0]
-    for body in ([*in_full(1, best), *rivals], [in_brief(1, best), *rivals]):
+    for body in (list(in_full(1, trace.causes[0])), [in_brief(1, trace.causes[0])]):
         yield "\n".join(map(str, [*head, *body]))

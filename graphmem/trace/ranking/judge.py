@@ -1,4 +1,4 @@
-"""Lets the caller's model pick from the shortlist. Structure cannot tell lookalikes apart, but a reader often can."""
+"""Let the caller's model pick from the shortlist. Structure cannot tell lookalikes apart, but a reader often can."""
 
 import re
 from collections.abc import Callable
@@ -19,12 +19,14 @@ ANSWER: none
 
 
 def judged(trace: Trace, llm: LLM, k: int) -> Trace:
-    """The trace with the model's choice first. A reply that cannot be used leaves the walk's order."""
-    shortlist = {cause.step.id: cause for cause in trace.causes + trace.runners_up}
+    """Return the trace with the model's choice first. A reply that cannot be used leaves the walk's order."""
+    suspects = trace.causes + trace.runners_up
+    shortlist = {cause.step.id: cause for cause in reversed(suspects)}  # of a commit, its likeliest hunk
     if not shortlist or trace.chosen_by == "replay":
         return trace
+    listed = trace.model_copy(update={"set_aside": ()}).to_prompt(budget=3000)  # only what can be chosen
     try:
-        reply = str(llm(f"{_INSTRUCTIONS}\n{trace.to_prompt(budget=3000)}"))
+        reply = str(llm(f"{_INSTRUCTIONS}\n{listed}"))
     except Exception as error:  # whatever the caller's client raises, the walk's answer is still worth having
         return _noted(trace, f"The model could not be asked ({shorten(str(error) or type(error).__name__)})")
     reasons, marker, answer = reply.rpartition("ANSWER:")
@@ -34,8 +36,9 @@ def judged(trace: Trace, llm: LLM, k: int) -> Trace:
         return _noted(trace.model_copy(update={"verdict": verdict}), "A model found that none of the suspects fits")
     if len(named) != 1:
         return _noted(trace, "The model's reply did not name one suspect")
-    ordered = (shortlist.pop(named[0]), *shortlist.values())
-    agrees = trace.verdict == "explained" and ordered[0] == trace.causes[0]
+    chosen = shortlist[named[0]]
+    ordered = (chosen.model_copy(update={"long_shot": False}), *(cause for cause in suspects if cause is not chosen))
+    agrees = trace.verdict == "explained" and chosen is trace.causes[0]
     because = f": {shorten(reasons, 300)}" if marker and reasons.strip() else "."
     update = {
         "causes": ordered[:k],

@@ -1,73 +1,139 @@
-"""Scores each change by the signals, and each step by its most suspicious change."""
+"""Ranking: from a walk to suspects in order, each with its probability.
 
-from dataclasses import dataclass
-from typing import Any
+A suspect's score is the weighted sum of its findings. "None of these" has a score too, and a softmax over all of the
+scores gives the probabilities.
+"""
 
-from graphmem.model import Link
-from graphmem.model.effect import BY_A_PROGRAM
-from graphmem.trace.ranking.signals import SIGNALS, Evidence
-from graphmem.trace.ranking.signals.timing import was_undone
-from graphmem.trace.walk.change import Change
-from graphmem.trace.walk.scene import Scene
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-# What a stored cause is worth. One that the caller declared is knowledge; the others are hearsay and coincidence.
-_TOLD = {"declared": 12.0, "stated": 2.0, "value": 2.5}
-_PER_HOP = 0.5
+from graphmem.trace.ranking import weights
+from graphmem.trace.ranking.context import Context, Finding
+from graphmem.trace.ranking.features import nature, stored, timing
+from graphmem.trace.ranking.weights import Feature
+from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.stored_causes import StoredCause
+from graphmem.trace.walk.walk import Walk
+
+Findings = Mapping[Feature, Finding]
+_PARSED = 40  # leading hunks that are shown by their syntax trees to change code; parsing all would take too long
+_BELOW = 0.1  # how far a cleared change is put under a newer one
 
 
-@dataclass
+@dataclass(frozen=True)
 class Suspect:
     step: str | None  # None for a change that no recorded step made
-    key: int
-    evidence: list[Evidence]
+    key: int  # when it was made
+    group: Hashable  # of suspects in one group, only the best is kept
+    findings: Findings
     change: Change | None = None
-    told: tuple[Link, ...] = ()  # a chain of stored causes to the symptom
-
-    @property
-    def score(self) -> float:
-        return round(sum(evidence.points for evidence in self.evidence), 2)
-
-    @property
-    def is_direct(self) -> bool:
-        """Something ties it to the error, and nothing weighty speaks against it."""
-        return any(evidence.direct for evidence in self.evidence) and all(
-            evidence.points > -2 for evidence in self.evidence
-        )
-
-    @property
-    def set_aside(self) -> str:
-        """The strongest reason to leave it off the list, if there is any."""
-        return min((evidence for evidence in self.evidence if evidence.set_aside), default=Evidence(0, "")).set_aside
+    stored: StoredCause | None = None
+    score: float = 0.0
+    confidence: float = 0.0
 
 
-def rank(scene: Scene, told_causes: list[dict[str, Any]]) -> list[Suspect]:
-    """Best first. Of equals, the first since the last pass or, with no pass to go by, the latest."""
-    best: dict[int | str, Suspect] = {}
-    own_runs = {run.key for run in scene.symptom.runs if run.check == scene.symptom.check}
-    for change in scene.changes:
-        if change.note == BY_A_PROGRAM and change.how == "edited" and change.made_at in own_runs:
-            change.step = None  # a check seldom edits what it checks
-        # In a long history most changes are gone, and only the error itself could speak for one of those.
-        is_gone = change.undone and change.document.key not in scene.sites.named
-        evidence = [found for signal in ([was_undone] if is_gone else SIGNALS) if (found := signal(change, scene))]
-        suspect, name = Suspect(change.step, change.made_at, evidence, change), change.step or change.state
-        if name not in best or suspect.score > best[name].score:
-            best[name] = suspect
-    for row in told_causes:
-        suspect = best.setdefault(row["id"], Suspect(row["id"], row["key"], []))
-        suspect.told = told_chain(
-            row["id"], row["between"][::-1], scene.symptom.at.id, row["kinds"][::-1], row["evidence"][::-1]
-        )
-        weakest = min(row["kinds"], key=_TOLD.__getitem__)
-        if weakest != "value" or not suspect.change:
-            # A declared chain is followed to its start; for the others, each hop makes it less likely.
-            points = _TOLD[weakest] + _PER_HOP * (len(row["kinds"]) - 1) * (1 if weakest == "declared" else -1)
-            suspect.evidence.append(Evidence(points, suspect.told[0].evidence, direct=weakest == "declared"))
-    direction = 1 if scene.symptom.last_pass else -1
-    return sorted(best.values(), key=lambda suspect: (-suspect.score, direction * suspect.key))
+@dataclass(frozen=True)
+class Evidence:
+    """All that the features found, before any of it is weighed."""
+
+    suspects: Sequence[Suspect]
+    outside: Findings
+    has_pass: bool
+    check_was_edited: bool  # since that pass, which was therefore not of quite the same check
 
 
-def told_chain(source: str, between: list[str], target: str, kinds: list[str], evidence: list[str]) -> tuple[Link, ...]:
-    steps = [source, *between, target]
-    hops = zip(steps, steps[1:], kinds, evidence, strict=False)
-    return tuple(Link(source=cause, target=effect, kind=kind, evidence=why) for cause, effect, kind, why in hops)
+def rank(walk: Walk) -> list[Suspect]:
+    return weigh(find_evidence(walk), weights.WEIGHTS)
+
+
+def find_evidence(walk: Walk) -> Evidence:
+    context = Context(walk)
+    suspects = [_suspect(change, context) for change in walk.changes]
+    suspects = _with_stored_causes(_with_harmless_marked(suspects, context), walk.stored_causes)
+    outside = {feature: found for feature in weights.OF_NO_SUSPECT if (found := feature(context))}
+    passed = walk.symptom.last_pass
+    newer = (change.document for change in context.standing if passed and change.made_at > passed.key)
+    check_was_edited = any(document.is_code and walk.graph.starts_from(document) for document in newer)
+    return Evidence(suspects, outside, passed is not None, check_was_edited)
+
+
+def weigh(evidence: Evidence, table: Mapping[Feature, float]) -> list[Suspect]:
+    """Return the suspects, best first. Of equals, the first since the last pass or, with no pass, the latest."""
+    best: dict[Hashable, tuple[float, Suspect]] = {}
+    for suspect in evidence.suspects:
+        own = score(suspect.findings, table)
+        if suspect.group not in best or own > best[suspect.group][0]:
+            best[suspect.group] = own, suspect
+    scored = _with_cleared_below_newer(list(best.values()), evidence.check_was_edited)
+    scored.sort(key=lambda pair: (-round(pair[0], 2), pair[1].key if evidence.has_pass else -pair[1].key))
+    total = math.exp(score(evidence.outside, table)) + sum(math.exp(own) for own, _ in scored)
+    share = (1 - weights.RESERVE) / total
+    return [replace(suspect, score=round(own, 2), confidence=share * math.exp(own)) for own, suspect in scored]
+
+
+def score(findings: Findings, table: Mapping[Feature, float]) -> float:
+    return sum(table[feature] * finding.strength for feature, finding in findings.items())
+
+
+def _suspect(change: Change, context: Context) -> Suspect:
+    # In a long history most changes are gone, and only the error itself could speak for one of those.
+    is_gone = change.undone and change.document.key not in context.sites.named
+    features = [timing.was_undone] if is_gone else _QUICK_FEATURES
+    findings = {feature: found for feature in features if (found := feature(change, context))}
+    # A commit, or an edit by hand, may hold any number of unrelated hunks. An agent's step has one purpose.
+    group = change if change.is_bundled else change.step or change.state
+    return Suspect(change.step, change.made_at, group, findings, change)
+
+
+_QUICK_FEATURES = [feature for feature in weights.OF_A_CHANGE if feature is not nature.changes_no_code]
+
+
+def _with_harmless_marked(suspects: list[Suspect], context: Context) -> list[Suspect]:
+    """Look for changes to comments, annotations and layout, from the best suspect down, until enough are left."""
+    marked, left = list(suspects), _PARSED
+    for index in sorted(range(len(marked)), key=lambda index: -score(marked[index].findings, weights.WEIGHTS)):
+        suspect = marked[index]
+        if not suspect.change or suspect.change.undone or not (left or suspect.change.hunk.changes_only_comments):
+            continue
+        if found := nature.changes_no_code(suspect.change, context):
+            marked[index] = replace(suspect, findings={**suspect.findings, nature.changes_no_code: found})
+        elif left:
+            left -= 1
+    return marked
+
+
+def _with_stored_causes(suspects: list[Suspect], causes: list[StoredCause]) -> list[Suspect]:
+    """Add what stored edges say of a step to each of its changes, or make it a suspect if it changed nothing."""
+    found, indexes = list(suspects), defaultdict(list)
+    for index, suspect in enumerate(suspects):
+        indexes[suspect.step].append(index)
+    for cause in causes:
+        findings = {feature: finding for feature in weights.OF_A_STORED_CAUSE if (finding := feature(cause))}
+        if not indexes[cause.step]:
+            found.append(Suspect(cause.step, cause.key, cause.step, findings, stored=cause))
+        findings = {feature: finding for feature, finding in findings.items() if feature is not stored.gave_a_value}
+        for index in indexes[cause.step]:  # a step that made a record also gave its id, which is no further evidence
+            found[index] = replace(found[index], findings={**found[index].findings, **findings}, stored=cause)
+    return found
+
+
+def _with_cleared_below_newer(
+    scored: list[tuple[float, Suspect]], check_was_edited: bool
+) -> list[tuple[float, Suspect]]:
+    """Keep a change that the same check has passed since under every newer one that could matter.
+
+    If the check's own script was edited after that pass, the change is kept only under the best of them.
+    """
+
+    def is_cleared(suspect: Suspect) -> bool:
+        passed = suspect.findings.get(timing.was_followed_by_a_pass)
+        return passed is not None and passed.strength == 1 and stored.was_declared not in suspect.findings
+
+    ruled_out = {timing.was_followed_by_a_pass, timing.was_undone, nature.changes_no_code}
+    if not (newer := [own for own, suspect in scored if ruled_out.isdisjoint(suspect.findings)]):
+        return scored
+    ceiling = (max(newer) if check_was_edited else min(newer)) - _BELOW
+    excess = max([own - ceiling for own, suspect in scored if is_cleared(suspect)], default=0)
+    return [(own - excess if excess > 0 and is_cleared(suspect) else own, suspect) for own, suspect in scored]

@@ -4,17 +4,22 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import permutations, product
+from itertools import permutations, product, takewhile
 from typing import NamedTuple
 
 from graphmem.effects import paths
 from graphmem.effects.output import Output, signature
 from graphmem.effects.rules import first_match
 from graphmem.effects.words import numbers, tokens, words
+from graphmem.graph.lookups import PastRun
 from graphmem.model.effect import Location
+from graphmem.trace.patterns import RankingPatterns
 
 _LONG = 800  # characters
 _CONTEXT = 3  # lines
+_EXCERPT = 5  # lines
+_PRINTED_SOURCE = 60  # lines
+_PLACE = re.compile(r"\S*[\w-]\.[A-Za-z]\w{0,9}(?:::\S+|:\d\S*)|\S*/\S+")
 _QUOTED = re.compile(r"""['"`‘“]([^'"`’”\n]{1,80})['"`’”]""")
 _KIND = re.compile(r""" [a-z]+:? (?=[A-Z'"`‘“])""")  # in "unknown region 'north'", no `region` is missing
 
@@ -26,26 +31,17 @@ class Moment(NamedTuple):
     id: str
 
 
-class PastRun(NamedTuple):
-    key: int
-    id: str
-    check: str
-    outcome: str
-    stored_commands: str
-
-    @property
-    def commands(self) -> tuple[int, ...]:
-        """Their keys as resources."""
-        return tuple(map(int, self.stored_commands.split()))
-
-
-@dataclass
+@dataclass(frozen=True)
 class Symptom:
+    """A failure or a wrong value, with its past."""
+
     at: Moment
+    is_step: bool  # False for a pasted error that no step shows, which stands after `at`
     project: str
     session: str
     question: str
     output: Output
+    patterns: RankingPatterns
     lines: list[str]  # those that show what is wrong
     failed: bool
     check: str = ""
@@ -60,12 +56,12 @@ class Symptom:
     sought: list[str] = field(default_factory=list)  # the lines that a failed edit looked for
 
     def first_pointed_at(self, file: str, line: int) -> int:
-        """When the problem at a place first showed. One output often mixes old problems with new."""
+        """Return when the problem at a place first showed. One output often mixes old problems with new."""
         there = [text for text in self.lines if paths.basename(file) in text and str(line) in tokens(text)]
         return max((self.onsets.get(signature(text), self.at.key) for text in there), default=self.at.key)
 
     def is_about(self, lines: list[str]) -> bool:
-        """Whether a wrong output is wrong in its wording, and these lines have that wording."""
+        """Return whether a wrong output is wrong in its wording, and these lines have that wording."""
         if self.failed or numbers(self.question):
             return False
         own = words(" ".join(lines))
@@ -88,7 +84,46 @@ class Symptom:
 
     @cached_property
     def is_about_syntax(self) -> bool:
-        return bool(first_match(self.output.rules.syntax, "\n".join(self.lines)))
+        messages = _PLACE.sub(" ", "\n".join(self.lines))  # `tests/test_syntax.py` is no complaint about syntax
+        return not self.is_assertion and bool(first_match(self.output.rules.syntax, messages))
+
+    @cached_property
+    def is_assertion(self) -> bool:
+        """Whether a test found a wrong value, as opposed to code that raised an error."""
+        return self.failed and any(first_match(self.patterns.assertions, line) for line in self.lines)
+
+    @cached_property
+    def reads_source(self) -> bool:
+        """Whether the check is one that reads comments, annotations or layout, such as a linter."""
+        echoed = [line for line in self.output.lines if line.startswith(("$ ", "> "))][-3:]
+        return any(first_match(self.patterns.source_readers, _PLACE.sub(" ", line)) for line in [self.check, *echoed])
+
+    @cached_property
+    def excerpt(self) -> str:
+        """The lines to show for the error. One that gives only a place or a heading is followed by its message."""
+        stripped = [line for line in map(str.strip, self.output.lines) if line]
+        shown = []
+        for line in self.lines:
+            shown.append(line)
+            if first_match(self.patterns.headings, line) and line in stripped[:-1]:
+                shown.append(stripped[stripped.index(line) + 1])
+        return "\n".join(list(dict.fromkeys(shown))[:_EXCERPT])
+
+    @cached_property
+    def printed_source(self) -> list[str]:
+        """The source of the failing test, where the runner prints it around a marked line."""
+        lines = self.output.lines
+        marked = next(
+            (index for index, line in enumerate(lines) if first_match(self.patterns.marked_lines, line)), None
+        )
+        if marked is None or not self.failed:
+            return []
+
+        def is_source(line: str) -> bool:
+            return not line.strip() or line.startswith("  ")
+
+        above = list(takewhile(is_source, reversed(lines[max(marked - _PRINTED_SOURCE, 0) : marked])))
+        return [*reversed(above), lines[marked], *takewhile(is_source, lines[marked + 1 : marked + _PRINTED_SOURCE])]
 
     @cached_property
     def locations(self) -> list[Location]:
@@ -99,11 +134,11 @@ class Symptom:
         return self.output.quotes()
 
     def around(self, before: int, after: int) -> list[str]:
-        """The lines that show what is wrong, with some of their neighbours."""
+        """Return the lines that show what is wrong, with some of their neighbours."""
         if not self.failed:
             return self.lines
-        lines, telling = self.output.lines, set(self.lines)
-        hits = [index for index, line in enumerate(lines) if line.strip() in telling]
+        lines, problems = self.output.lines, set(self.lines)
+        hits = [index for index, line in enumerate(lines) if line.strip() in problems]
         near = sorted(
             {index for hit in hits for index in range(max(hit - before, 0), min(hit + after + 1, len(lines)))}
         )
@@ -159,17 +194,20 @@ class Symptom:
 
     @cached_property
     def words(self) -> set[str]:
-        """Of the question and the error. The details of a long error would match anything."""
+        """The words of the question and the error. The details of a long error would match anything."""
         return words("\n".join([self.question, *(self.lines[:8] if len(self.text) > _LONG else [self.text])]))
 
     def as_written(self, stems: Iterable[str]) -> set[str]:
-        """The symptom's own spelling of some of its `words`."""
+        """Return the symptom's own spelling of some of its `words`."""
         wanted = set(stems)
         return {word for word, its_stems in self._stems.items() if not wanted.isdisjoint(its_stems)}
 
     @cached_property
     def _stems(self) -> dict[str, set[str]]:
-        return {word: words(word) for word in re.findall(r"\w+", " ".join([self.question, self.text, *self.lines]))}
+        return {
+            word: words(word)
+            for word in re.findall(r"\w+", " ".join([self.question, self.text, *self.lines, *self.printed_source]))
+        }
 
     @property
     def blames_environment(self) -> bool:

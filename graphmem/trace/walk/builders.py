@@ -1,4 +1,4 @@
-"""Earlier commands that made something on the symptom's path: a bundle, a generated file, a database."""
+"""Earlier commands that made something which the symptom's command uses: a bundle, a generated file, a database."""
 
 import re
 from dataclasses import dataclass
@@ -7,22 +7,23 @@ from functools import cached_property, lru_cache
 from graphmem.effects import paths
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, split_lines
-from graphmem.trace.symptom.symptom import PastRun
+from graphmem.graph.lookups import PastRun
+from graphmem.trace.walk.block_graph import BlockGraph
 from graphmem.trace.walk.document import Document, Node
-from graphmem.trace.walk.reach import Reach
+from graphmem.trace.walk.upstream import Upstream
 
 _MOST_FILES = 25
 _STRING = re.compile(r"""["'`]([^"'`]*)["'`]""")
 
 
-@dataclass
-class Check:
-    """A command other than the symptom's, with its runs before the symptom and its own path."""
+@dataclass(frozen=True, eq=False)
+class OtherCheck:
+    """A command other than the symptom's, with its runs before the symptom and its own graph."""
 
     runs: list[PastRun]  # oldest first
-    reach: Reach
+    graph: BlockGraph
     printed: str  # by its last run
-    rules: Rules
+    upstream: Upstream
 
     def first_run_after(self, step: int) -> PastRun | None:
         return next((run for run in self.runs if run.key >= step and run.outcome != "failed"), None)
@@ -32,81 +33,89 @@ class Check:
 
     @cached_property
     def products(self) -> set[str]:
-        """What it says that it wrote, what its text names as a destination, and what it seems to write."""
-        said = (match for line in split_lines(self.printed)[-40:] for match in _each(self.rules.builds.wrote, line))
-        made = {match["path"].strip("./") for match in said} | destinations(self.reach) | self._inferred()
-        programs = [file.name for file in self.reach.files() if self.reach.starts_from(file) and file.may_be_code]
+        """The files that the check says it wrote, names as a destination, or seems to write."""
+        said = (
+            match for line in split_lines(self.printed)[-40:] for match in _each(self.upstream.rules.builds.wrote, line)
+        )
+        made = {match["path"].strip("./") for match in said} | destinations(self.graph) | self._inferred()
+        programs = [file.name for file in self.graph.files if self.graph.starts_from(file) and file.may_be_code]
         return {product for product in made if not any(paths.ends_with(name, product) for name in programs)}
 
     def _inferred(self) -> set[str]:
-        """Code seldom writes and names a file on one line. So where a path writes at all, what it names and no
-        step has edited or read is taken to be its product."""
-        writers, named = self.reach.kept(_writers_and_targets)
+        """Return the files that the check names and no step has edited or read, if its code writes anything.
+
+        Code seldom writes and names a file on one line.
+        """
+        writers, named = self.graph.memoized(_writers_and_targets)
 
         def is_product(target: str, document: Document, line: int) -> bool:
-            known = self.reach.documents.files_ending(target)
+            known = self.upstream.files_ending(target)
             only_writes = _writes(document, line) and "read" not in document.lines[line].lower()
             if only_writes and not document.language.runs_commands:
-                return not any(file.file_text.origins() for file in known)
-            is_near_a_write = document.key in writers or document.language.data or _is_database(target, self.rules)
+                return not any(file.authorship for file in known)
+            is_near_a_write = (
+                document.key in writers or document.language.data or _is_database(target, self.upstream.rules)
+            )
             return is_near_a_write and not any(file.kind == "file" and (file.lines or file.is_code) for file in known)
 
         return {target for target, document, line in named if is_product(target, document, line)}
 
 
-def _writers_and_targets(reach: Reach) -> tuple[set[int], list[tuple[str, Document, int]]]:
-    if len(reach.files()) > _MOST_FILES:  # a test suite or a linter, which gets everywhere and makes nothing
+def _writers_and_targets(graph: BlockGraph) -> tuple[set[int], list[tuple[str, Document, int]]]:
+    if len(graph.files) > _MOST_FILES:  # a test suite or a linter, which gets everywhere and makes nothing
         return set(), []
-    lines = [(document, line) for _, document, line in reach.lines()]
+    lines = [(document, line) for _, document, line in graph.lines()]
     writers = {document.key for document, line in lines if _writes(document, line)}
     return writers, [(name, file, line) for file, line in lines if writers for name in _targets(file, line)]
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Builder:
-    check: Check
+    """A check whose product the symptom's command uses, directly or through another builder."""
+
+    check: OtherCheck
     product: str
     consumer: Node  # where the product is used
     feeds: "Builder | None"  # None if the symptom's own command uses it
 
 
-def find_builders(own: Reach, checks: list[Check], rules: Rules) -> list[Builder]:
-    """Those that feed the symptom's path, then those that feed theirs."""
+def find_builders(own: BlockGraph, checks: list[OtherCheck], rules: Rules) -> list[Builder]:
+    """Return the checks that feed the symptom's command, and then the checks that feed those."""
     if not (waiting := [check for check in checks if check.products]):
         return []
     builders: list[Builder] = []
     consumers: list[Builder | None] = [None]
     for consumer in consumers:
-        reach = consumer.check.reach if consumer else own
-        made_anew = destinations(reach)
-        needs = {need: node for need, node in reach.kept(_needs).items() if not is_among(need, made_anew)}
+        graph = consumer.check.graph if consumer else own
+        made_anew = destinations(graph)
+        needs = {need: node for need, node in graph.memoized(_needs).items() if not is_among(need, made_anew)}
         for check in list(waiting):
             made = [need for need in needs if check.makes(need)]
-            if used := next((need for need in made if not _is_shared_source(need, reach, check)), None):
+            if used := next((need for need in made if not _is_shared_source(need, graph, check)), None):
                 waiting.remove(check)
                 builders.append(Builder(check, used, needs[used], consumer))
                 consumers += [] if consumer or _is_database(used, rules) else builders[-1:]
     return builders
 
 
-def _is_shared_source(need: str, reach: Reach, check: Check) -> bool:
+def _is_shared_source(need: str, graph: BlockGraph, check: OtherCheck) -> bool:
     """Two uses of one program share its code, and neither builds it."""
-    shared = [file for file in check.reach.files() if reach.doubt(Node(file.key)) == 0]
+    shared = [file for file in check.graph.files if graph.guesses(Node(file.key)) == 0]
     is_one_program = any(
-        reach.starts_from(file) and check.reach.starts_from(file) and not file.language.default for file in shared
+        graph.starts_from(file) and check.graph.starts_from(file) and not file.language.default for file in shared
     )
     return is_one_program and any(file.name == need and file.may_be_code for file in shared)
 
 
-def destinations(reach: Reach) -> set[str]:
-    """The files that commands on a path redirect to, copy to or name as their output."""
-    return reach.kept(_destinations)
+def destinations(graph: BlockGraph) -> set[str]:
+    """Return the files that the graph's commands redirect to, copy to or name as their output."""
+    return graph.memoized(_destinations)
 
 
-def _destinations(reach: Reach) -> set[str]:
+def _destinations(graph: BlockGraph) -> set[str]:
     return {
         mention.target
-        for _, document, line in reach.lines()
+        for _, document, line in graph.lines()
         if document.language.runs_commands or (document.kind == "command" and line == 0)
         for match in _each(document.rules.builds.destinations, document.lines[line])
         for mention in document.mentions(line)
@@ -123,7 +132,7 @@ def _writes(document: Document, line: int) -> bool:
 
 
 def _targets(document: Document, line: int) -> list[str]:
-    """The files and build folders that a line names. In code, only a string can name one, and an import does not."""
+    """Return the files and build folders that a line names. In code, only a string that is no import names one."""
     text, language = document.lines[line][:LONGEST_LINE], document.language
     if first_match(language.imports, text) or language.tags:
         return []
@@ -141,11 +150,11 @@ def _is_database(path: str, rules: Rules) -> bool:
     return path.endswith(rules.builds.databases)
 
 
-def _needs(reach: Reach) -> dict[str, Node]:
-    """The files on a path, and those that it names whether or not any step has shown them."""
-    files = (reach.documents[node.resource] for node in reach.cost if node.block == 0 and reach.doubt(node) in (0, 1))
+def _needs(graph: BlockGraph) -> dict[str, Node]:
+    """Return the files in a graph, and those that it names whether or not any step has shown them."""
+    files = (document for key, document in graph.documents.items() if graph.guesses(Node(key)) in (0, 1))
     needs = {document.name: Node(document.key) for document in files if document.kind == "file"}
-    for node, document, line in reach.lines():
+    for node, document, line in graph.lines():
         imported = [target for form, target in document.mentions(line) if form == "module" and "/" in target]
         for target in _targets(document, line) + imported:
             needs.setdefault(target, node)

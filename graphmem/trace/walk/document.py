@@ -1,100 +1,83 @@
-"""A resource as the walk reads it: its text at the time of the symptom, in blocks."""
+"""One version of a resource's text, divided into blocks: functions, classes, constants, keys and rules."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from graphmem.effects import paths
-from graphmem.effects.code.outline import Outline, names_used, outline
-from graphmem.effects.code.references import Mention, mentions
+from graphmem.effects.code.outline import Block, Outline, names_used
+from graphmem.effects.code.references import Mention, imports_by_line, mentions
+from graphmem.effects.code.symbols import SourceFile, parse_source
 from graphmem.effects.rules import Language, Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, tokens
-from graphmem.graph.index import Index
+from graphmem.graph.lookups import ResourceInfo
+from graphmem.trace.walk.blocks import outline_of_fragments, outline_of_source
 from graphmem.world.dependencies import language_for, language_of_line
-from graphmem.world.file_text import FileText, Line
+from graphmem.world.file_text import FileText
 
-if TYPE_CHECKING:
-    from graphmem.trace.walk.change import Change, Spot
-    from graphmem.trace.walk.hops import Exits
-
-_PLAIN = Language(data=True)  # records and the like
+_PLAIN_DATA = Language(data=True)  # records and the like
 
 
 class Node(NamedTuple):
-    """A block of a resource."""
+    """A block of a resource. Block 0 is the top level."""
 
     resource: int
-    block: int = 0  # the top level
+    block: int = 0
 
 
 class References:
-    """Where a resource's `DEPENDS_ON` edges lead."""
+    """The targets of a resource's `DEPENDS_ON` edges, by the edges' `via`."""
 
     def __init__(self, by_via: dict[str, list[int]]) -> None:
         self.by_via, self.targets = by_via, frozenset(key for keys in by_via.values() for key in keys)
 
 
-@dataclass(eq=False)
+def language_named(name: str, rules: Rules) -> Language:
+    return rules.languages.get(name, _PLAIN_DATA)
+
+
 class Document:
-    """One version of a resource. Its text is fetched when it is first needed."""
+    """A resource's text as far as it is known. Lines are indexed from 0. It never changes, so traces can share it."""
 
-    key: int
-    version: int | None
-    name: str
-    kind: str
-    stored_language: str
-    rules: Rules
-    index: Index  # that of the walk which has it now
-    is_named_somewhere: bool = False  # some file refers to it by its own name
-    exits: "Exits | None" = None
-    changes: "dict[int, tuple[list[Spot], list[Change]]]" = field(default_factory=dict)  # by state, with its lines
-    size: int = 5  # roughly what it holds in memory, in lines
-    _code: dict[str, str] = field(default_factory=dict)
-    _names: dict[int, dict[str, int]] = field(default_factory=dict)
-    _defined: dict[int, list[tuple[str, Node]]] = field(default_factory=dict)
+    def __init__(self, resource: ResourceInfo, text: FileText, rules: Rules) -> None:
+        self.key, self.name, self.kind, self.rules = resource.key, resource.name, resource.kind, rules
+        self.is_whole, self.numbered = text.whole, len(text.lines)  # later lines are known, but not their places
+        self.authored_lines = text.everything()
+        self.lines = [line.text or "" for line in self.authored_lines]
+        self.language_name = language_for(self.name, self.kind, resource.language, self.lines, rules)
+        self.language = language_named(self.language_name, rules)
+        self.size = 5 + len(self.lines) + sum(map(len, self.lines)) // 200
+        self._code: dict[str, str] = {}
+        self._names: dict[int, dict[str, int]] = {}
+        self._defined: dict[int, list[tuple[str, Node]]] = {}
 
     @cached_property
-    def file_text(self) -> FileText:
-        file_text = self.index.file_text_of(self.key, self.version)
-        self.size += sum(1 + len(line.text or "") // 200 for line in file_text.everything())
-        return file_text
-
-    @cached_property
-    def lines(self) -> list[str]:
-        return self.file_text.texts()
-
-    @cached_property
-    def language_name(self) -> str:
-        texts = self.lines if self.stored_language == "any" else []  # most are known without reading them
-        return language_for(self.name, self.kind, self.stored_language, texts, self.rules)
-
-    @cached_property
-    def language(self) -> Language:
-        return self.rules.languages.get(self.language_name, _PLAIN)
+    def source(self) -> SourceFile | None:
+        """The parsed file, if all of it is known and a grammar reads it."""
+        is_parsable = self.is_code and self.is_whole and self.numbered == len(self.lines)
+        return parse_source(self.name, "\n".join(self.lines), self.rules) if is_parsable else None
 
     @cached_property
     def outline(self) -> Outline:
-        has_code = self.kind == "file" and (self.is_code or self.language_name == "any")
+        has_code = self.is_code or (self.kind == "file" and self.language_name == "any")
         branches = self.shared_rules.branches if has_code else ()
-        return outline(self.lines, self.language if self.kind == "file" else _PLAIN, branches)
-
-    @cached_property
-    def file_text_lines(self) -> list[Line]:
-        return self.file_text.everything()
+        if self.source:
+            return outline_of_source(self.lines, self.source, self.language, branches)
+        texts = [line.text for line in self.authored_lines]
+        return outline_of_fragments(texts, self.language if self.kind == "file" else _PLAIN_DATA, branches)
 
     @cached_property
     def authorship(self) -> list[tuple[int, int]]:
-        """Each state with each line that it had a hand in."""
-        return [(origin, index) for index, line in enumerate(self.file_text_lines) for origin in line.origins]
+        """Each state, paired with each line that it wrote or altered."""
+        return [(origin, index) for index, line in enumerate(self.authored_lines) for origin in line.origins]
 
     @cached_property
     def unowned_text(self) -> str:
         """The lines that no recorded step wrote."""
-        return "\n".join(line.text for line in self.file_text_lines if line.text and not line.origins)
+        return "\n".join(line.text for line in self.authored_lines if line.text and not line.origins)
 
     @cached_property
-    def numbers_of(self) -> dict[str, list[int]]:
-        """Where each line's text stands."""
+    def indexes_of(self) -> dict[str, list[int]]:
+        """The places of each distinct line."""
         found: dict[str, list[int]] = {}
         for index, line in enumerate(self.lines):
             found.setdefault(line, []).append(index)
@@ -102,15 +85,15 @@ class Document:
 
     @cached_property
     def tokens(self) -> set[str]:
-        return {token for line in self.lines for token in tokens(self.code(line))}
+        return {token for line in self.indexes_of for token in tokens(self.code(line))}
 
     @property
     def is_code(self) -> bool:
         return self.kind == "file" and not (self.language.data or self.language.opaque or self.language.provides)
 
-    @property
+    @cached_property
     def may_be_code(self) -> bool:
-        """A file in no known language is code if it has long blocks, or no ending to say otherwise."""
+        """A file in no known language is taken for code if it has long blocks, or no ending to say otherwise."""
         if self.kind != "file" or self.language_name != "any":
             return self.is_code
         has_long_blocks = any(block.children or len(block.lines) > 1 for block in self.outline.blocks[1:])
@@ -118,56 +101,75 @@ class Document:
 
     @property
     def folder(self) -> str:
-        """The one that its references are relative to."""
+        """The folder that the document's references are relative to."""
         if self.name.startswith("$ cd "):
             return self.name.removeprefix("$ cd ").partition(" && ")[0]
         return paths.parent(self.name) if self.kind == "file" else ""
 
     @property
     def shared_rules(self) -> Language:
-        """Those that hold in every language."""
+        """The patterns that hold in every language."""
         return self.rules.languages["any"]
 
     @property
     def is_index(self) -> bool:
-        """It stands for its folder, and is most often empty."""
+        """Whether the file stands for its folder, as `__init__.py` does."""
         return paths.stem(self.name) in self.language.index
 
-    def code(self, line: str) -> str:
-        """A line without its comment; nothing, if that is all it is."""
-        if line not in self._code:
-            self._code[line] = self._without_comment(line[:LONGEST_LINE].rstrip())
-        return self._code[line]
+    def is_known(self, line: int) -> bool:
+        return 0 <= line < self.numbered and self.authored_lines[line].text is not None
 
-    def _without_comment(self, line: str) -> str:
-        if first_match(self.language.comment, line):
-            return ""
-        for remark in self.shared_rules.remarks if self.language.comment else ():
-            line = remark.sub("", line)
-        return line
+    def code(self, line: str) -> str:
+        """Return a line without its comment."""
+        if line not in self._code:
+            text = line[:LONGEST_LINE].rstrip()
+            if first_match(self.language.comment, text):
+                text = ""
+            for remark in self.shared_rules.remarks if self.language.comment else ():
+                text = remark.sub("", text)
+            self._code[line] = text
+        return self._code[line]
 
     def mentions(self, line: int) -> tuple[Mention, ...]:
         text = self.lines[line]
-        return mentions(text, language_of_line(text, self.kind, self.language_name, self.lines), self.rules)
+        found = mentions(text, language_of_line(text, self.kind, self.language_name, self.lines), self.rules)
+        return (*found, *self._parsed_imports.get(line + 1, ()))
+
+    @cached_property
+    def _parsed_imports(self) -> dict[int, list[Mention]]:
+        """Imports by line number. Unlike a pattern, the parser sees one that is wrapped over several lines."""
+        return imports_by_line(self.name, "\n".join(self.lines), self.rules) if self.source else {}
 
     def node_at(self, line: int) -> Node:
         return Node(self.key, self.outline.block_of[line])
 
+    def block_at(self, line: int) -> Block:
+        return self.outline.blocks[self.outline.block_of[line]]
+
+    def titles_around(self, block: int) -> list[str]:
+        """Return the names of a block and of the blocks around it, innermost first."""
+        titles, found = [], self.outline.blocks[block]
+        while found.parent is not None:
+            titles.append(found.title)
+            found = self.outline.blocks[found.parent]
+        return list(filter(None, titles))
+
     def names_used(self, line: int) -> frozenset[str]:
-        block = self.outline.blocks[self.outline.block_of[line]]
+        block = self.block_at(line)
         return names_used(self.code(self.lines[line]), self.language, block.title if block.start == line else "")
 
     def names_in(self, block: int) -> dict[str, int]:
-        """The names that a block uses, each with the first line that does."""
+        """Return the names that a block uses, each with the first line that does."""
         if block not in self._names:
-            found = self._names[block] = {}
+            found: dict[str, int] = {}
             for line in self.outline.blocks[block].lines:
                 for name in sorted(self.names_used(line)):
                     found.setdefault(name, line)
+            self._names[block] = found
         return self._names[block]
 
     def defined_in(self, block: int) -> list[tuple[str, Node]]:
-        """The blocks inside a block, under each name by which they may be used."""
+        """Return the blocks inside a block, under each name by which they may be used."""
         if block not in self._defined:
             blocks, in_data = self.outline.blocks, self.language.data
             children = (child for child in blocks[block].children if not blocks[child].branch)
@@ -176,5 +178,5 @@ class Document:
         return self._defined[block]
 
     def place(self, line: int) -> str:
-        """`file:12`, or the name alone where the line's number is not known."""
-        return f"{self.name}:{line + 1}" if self.kind == "file" and line < len(self.file_text.lines) else self.name
+        """Return `file:12`, or the name alone where the line's number is not known."""
+        return f"{self.name}:{line + 1}" if self.kind == "file" and line < self.numbered else self.name

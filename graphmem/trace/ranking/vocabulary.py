@@ -12,10 +12,9 @@ _MOST_LINES = 1500  # of each file
 
 
 class Vocabulary:
-    """Few words are ever asked about, so each is counted only then."""
+    """Word counts over some documents. Few words are ever asked about, so each is counted only then."""
 
-    def __init__(self, documents: set[Document], english: English) -> None:
-        self.documents = documents
+    def __init__(self, documents: Collection[Document], english: English) -> None:
         lines = set[str]().union(*(document.lines[:_MOST_LINES] for document in documents))
         self._text = "\n".join(line[:LONGEST_LINE] for line in lines) + "\n"
         self._lowered = self._text.replace("İ", "i").lower()  # the one letter that would grow
@@ -32,14 +31,14 @@ class Vocabulary:
         return self._rare[token]
 
     def weight(self, word: str) -> float:
-        """From 1, for a word that is on one line of the project, down to 0."""
+        """Return a weight from 1, for a word that is on one line of the project, down to 0."""
         if word not in self._weights:
             count = self._count(word, self._lowered, words, self._lines // 4 + 1)
             self._weights[word] = max(0, 1 - math.log(max(count, 1)) / math.log(self._lines / 4))
         return self._weights[word]
 
     def _count(self, wanted: str, searched: str, split: Callable[[str], Collection[str]], most: int) -> int:
-        """The lines that have it, up to `most`."""
+        """Count the lines that have a word or token, up to `most`."""
 
         def lines() -> Iterable[str]:
             end = 0

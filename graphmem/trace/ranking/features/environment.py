@@ -1,0 +1,59 @@
+"""Changes that are not to a file's text: packages, refs, variables, the working directory, permissions."""
+
+import re
+
+from graphmem.effects.rules import first_match
+from graphmem.effects.words import plain
+from graphmem.trace.ranking.context import Context, Finding
+from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.hunks import Method
+
+
+def is_named_in_the_error(change: Change, context: Context) -> Finding | None:
+    """Report a package, git ref, table or variable that the error names, or a package that it arises in."""
+    kind, shown = change.document.kind, change.document.name.partition(":")[2] or change.document.name
+    if kind not in ("package", "ref", "table", "variable") or len(name := plain(shown)) < 2:
+        return None
+    innermost = (place.path for place in context.symptom.locations if place.depth < 2)
+    if kind == "package" and any(name == plain(part) for path in innermost for part in path.split("/")[-4:-1]):
+        return Finding(f"the error arises inside {shown}")
+    said = "\n".join(context.symptom.lines)
+    if any(name in (plain(word), plain(word.partition(".")[0])) for word in re.findall(r"[\w./-]+", said)):
+        return Finding(f"the error names {shown}", 0.4 if kind == "table" else 1)
+    if kind == "ref" and len(shown) > 5 and shown in said:
+        return Finding(f"the symptom shows the name {shown}")
+    return None
+
+
+def moved_the_shell(change: Change, context: Context) -> Finding | None:
+    """Report a `cd` that the shell is still in, where the error is that a path is not found."""
+    if change.document.kind != "directory" or change.session != context.symptom.session or context.sites.lines:
+        return None
+    is_lost = first_match(context.rules.outcomes.missing_path, context.symptom.text)
+    is_at_root = change.hunk.added == ["folder = ."]
+    if is_lost and (not is_at_root or change.hunk.removed):
+        return Finding(
+            "left the shell in another folder, and the error says that something is not there", 0.6 if is_at_root else 1
+        )
+    return None
+
+
+def is_an_unrelated_cd(change: Change, context: Context) -> Finding | None:
+    if change.document.kind == "directory" and not moved_the_shell(change, context):
+        return Finding("it only changed the folder, and nothing ties the error to that")
+    return None
+
+
+def set_the_denied_permissions(change: Change, context: Context) -> Finding | None:
+    if change.hunk.method not in (Method.ATTRIBUTES, Method.MOVE):
+        return None
+    if first_match(context.rules.outcomes.permissions, context.symptom.text):
+        strength = 1 if change.document.key in context.sites.named else 0.6
+        return Finding(f"set the permissions of {change.document.name}, and the error is about permissions", strength)
+    return None
+
+
+def changed_only_attributes(change: Change, context: Context) -> Finding | None:
+    if change.hunk.method is Method.ATTRIBUTES and not set_the_denied_permissions(change, context):
+        return Finding("it changed no text")
+    return None

@@ -1,0 +1,126 @@
+"""Does the failing command depend on what was changed, and how closely?"""
+
+import re
+from fnmatch import fnmatchcase
+from itertools import product
+
+from graphmem.effects.words import plain, shorten
+from graphmem.trace.ranking.context import Context, Finding
+from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.document import Node
+from graphmem.trace.walk.hunks import Method
+
+_AMBIENT = ("package", "variable", "table")
+
+
+def is_used(change: Change, context: Context) -> Finding | None:
+    """Report a change to a block that the command depends on. Each guess on the way weakens that."""
+    position, document = context.positions.get(change), change.document
+    if document.key in context.sites.named and document.language.data and document.kind == "file":
+        return Finding(f"{context.command} reads {document.name}")
+    if not (position and position.in_use) or document.kind == "command":
+        return None
+    through = f", through {position.builder.product}" if position.builder else ""
+    block = position.graph.documents[position.node.resource].outline.blocks[position.node.block]
+    subject = f"`{shorten(block.title, 40)}` in {document.name}" if block.title else document.name
+    verb = "may depend" if position.guesses else "depends"
+    remoteness = 0.25 * position.guesses
+    if document.kind == "record":  # any record that shares an id is a guess, and each hop leads to many more
+        remoteness = min(0.15 * position.guesses + 0.03 * position.graph.hops(position.node), 0.6)
+    return Finding(f"{context.command} {verb} on {subject}{through}", 1 - remoteness)
+
+
+def is_in_a_used_file(change: Change, context: Context) -> Finding | None:
+    position = context.positions.get(change)
+    if position and not position.in_use:
+        return Finding(f"{context.command} loads {change.document.name}, though no known line uses this part of it")
+    return None
+
+
+def is_in_a_used_class(change: Change, context: Context) -> Finding | None:
+    """Report a member that nothing names, of a class that is used. A base class or a lookup by name may call it."""
+    position, node = context.positions.get(change), change.hunk.nodes[0]
+    if not position or position.in_use:
+        return None
+    blocks = context.walk.upstream[node.resource].outline.blocks
+    if (parent := blocks[node.block].parent) and Node(node.resource, parent) in position.graph.distance:
+        return Finding(f"{context.command} depends on `{blocks[parent].title}`, which it is a part of")
+    return None
+
+
+def may_be_used_unseen(change: Change, context: Context) -> Finding | None:
+    """Report a change that the graph does not reach, where unseen code may lead to it."""
+    position, document = context.positions.get(change), change.document
+    if document.kind == "files":
+        return Finding("it may have edited files that no step has shown")
+    if (position and position.in_use) or not context.walk.is_blind or document.kind != "file":
+        return None
+    is_likely = document.language_name in context.unseen_languages or (
+        not position and any(check.graph.guesses(change.hunk.nodes[0]) == 0 for check in context.walk.checks)
+    )
+    strength = (1 if is_likely else 0.7) * (0.5 if position else 1)
+    return Finding(f"not all that {context.command} runs was shown, so it may use {document.name}", strength)
+
+
+def sets_a_variable_that_is_read(change: Change, context: Context) -> Finding | None:
+    document = change.document
+    if document.kind == "variable" and change not in context.positions:
+        for user, line in context.graph.users.get(plain(document.name), [])[:1]:
+            return Finding(f"{context.graph.documents[user.resource].place(line)} uses the name of {document.name}")
+    return None
+
+
+def can_affect_anything(change: Change, context: Context) -> Finding | None:
+    if change not in context.positions and (kind := change.document.kind) in (*_AMBIENT, "record"):
+        return Finding(f"a change to a {kind} can have effects that no recorded text shows")
+    return None
+
+
+def is_another_program(change: Change, context: Context) -> Finding | None:
+    is_new = change not in context.positions and change.document.key in context.created
+    if is_new and any(check.graph.starts_from(change.document) for check in context.walk.checks):
+        return Finding(f"{change.document.name} is a program of its own, which {context.command} does not run")
+    return None
+
+
+def is_built_in(change: Change, context: Context) -> Finding | None:
+    position = context.positions.get(change)
+    if position and position.built_by and change.document.kind != "command":
+        return Finding(f"it took effect when `{shorten(position.built_by.check, 50)}` ran, at {position.built_by.id}")
+    return None
+
+
+def is_near_the_error(change: Change, context: Context) -> Finding | None:
+    """Report a change to a block that the code which shows the error leads to."""
+    if distances := [context.walk.hops[node] for node in change.hunk.nodes if node in context.walk.hops]:
+        return Finding("the code that shows the error depends on it", 1 / (1 + min(distances) / 6))
+    return None
+
+
+def left_a_reference_dangling(change: Change, context: Context) -> Finding | None:
+    """Report a name or value that the change took away, and that the graph still uses."""
+    hunk, graph, own = change.hunk, context.graph, change.document
+    if not hunk.is_small or hunk.method is Method.DELETE or hunk.guessed or hunk.only_rewords:
+        return None
+    if own.kind == "record":
+        gone = hunk.undefined | (hunk.lost - own.tokens - {"true", "false"})
+    else:
+        gone = {name for name in hunk.undefined if plain(name) not in graph.definitions}
+    for name in sorted(name for name in gone if len(name) > 2):
+        for node, line in graph.users.get(plain(name), [])[:2]:
+            user = graph.documents[node.resource]
+            if graph.guesses(node) == 0 and user.kind != "command" and not (user is own and own.kind == "record"):
+                return Finding(f"it took away `{name}`, which {user.place(line)} still has")
+    return None
+
+
+def excludes_a_needed_file(change: Change, context: Context) -> Finding | None:
+    """Report a pattern that was added to an ignore file, and covers something that the command needs."""
+    if not change.document.language.excludes:
+        return None
+    needed = [file.name for file in context.graph.files if not file.language.prose and file is not change.document]
+    needed += re.findall(r"[\w.-]*[./][\w./-]+", context.symptom.text)
+    for pattern, name in product((line.strip(" /") for line in change.hunk.new_code), needed):
+        if any(fnmatchcase(part, pattern) for part in (name, *name.split("/"))) or name.startswith(pattern + "/"):
+            return Finding(f"its pattern `{pattern}` covers {name}")
+    return None

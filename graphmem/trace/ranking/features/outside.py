@@ -1,0 +1,32 @@
+"""What speaks for "none of these": a cause that no recorded step made."""
+
+import math
+
+from graphmem.trace.ranking.context import Context, Finding
+
+
+def may_be_outside(context: Context) -> Finding:
+    return Finding("Something outside the history may have changed.")
+
+
+def has_many_changes(context: Context) -> Finding | None:
+    """Report the number of changes. A long list of innocent ones must not crowd out "none of these"."""
+    since = context.symptom.last_pass.key if context.symptom.last_pass else 0
+    steps = {change.made_at for change in context.standing if context.walk.in_effect_from(change) > since}
+    return Finding(f"{len(steps)} steps made changes.", math.log(len(steps))) if steps else None
+
+
+def blames_the_environment(context: Context) -> Finding | None:
+    return Finding("The error is about the environment.") if context.symptom.blames_environment else None
+
+
+def never_passed(context: Context) -> Finding | None:
+    return None if context.symptom.last_pass else Finding("The check has no recorded pass.")
+
+
+def has_unseen_code(context: Context) -> Finding | None:
+    return Finding("Not all that the check runs was shown.") if context.walk.is_blind else None
+
+
+def had_unrecorded_sub_agents(context: Context) -> Finding | None:
+    return Finding("A sub-agent's steps were not recorded.") if context.walk.unrecorded_sub_agents else None

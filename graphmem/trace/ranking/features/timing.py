@@ -1,0 +1,54 @@
+"""What happened between the change and the symptom?"""
+
+import math
+
+from graphmem.trace.ranking.context import Context, Finding
+from graphmem.trace.walk.changes import Change
+
+
+def was_followed_by_a_pass(change: Change, context: Context) -> Finding | None:
+    symptom = context.symptom
+    if symptom.last_pass is None or context.walk.in_effect_from(change) > symptom.last_pass.key:
+        return None
+    if symptom.pass_is_certain:
+        return Finding(f"{context.command} passed after this change, at {symptom.last_pass.id}")
+    return Finding(f"{context.command} printed something else after this change, at {symptom.last_pass.id}", 0.6)
+
+
+def came_with_the_problem(change: Change, context: Context) -> Finding | None:
+    """Report a change since a run that failed in another way, and so shows that this problem was not there yet."""
+    clear = context.symptom.last_clear
+    if clear and clear != context.symptom.last_pass and change.in_effect_from > clear.key:
+        return Finding(f"{context.command} did not show this problem before the change, at {clear.id}")
+    return None
+
+
+def is_one_of_many_alike(change: Change, context: Context) -> Finding | None:
+    """Report routine work: many steps made a change of the same size in the same place."""
+    if not change.hunk.setting and (count := context.count_alike(change)) > 3:
+        return Finding(
+            f"{count - 1} other steps made a change of the same size in the same place", math.log(count / 3) / 2
+        )
+    return None
+
+
+def came_after_the_problem(change: Change, context: Context) -> Finding | None:
+    first = context.symptom.first_seen
+    if first and change.made_at > first.key:
+        return Finding(f"the problem already showed before this change, at {first.id}")
+    return None
+
+
+def was_undone(change: Change, context: Context) -> Finding | None:
+    return Finding("a later step took it back") if change.undone else None
+
+
+def only_restores(change: Change, context: Context) -> Finding | None:
+    """Report a change that put back what was there before, unless a like check had passed with what it took out."""
+    if change.restores is None or change.carries:
+        return None
+    between = (run for run in context.symptom.runs if change.restores < run.key < change.made_at)
+    was_a_fix = any(
+        run.outcome == "ok" and run.check.split()[:2] == context.symptom.check.split()[:2] for run in between
+    )
+    return None if was_a_fix else Finding("it put back what was there before")

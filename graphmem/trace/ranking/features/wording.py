@@ -1,0 +1,87 @@
+"""Do the words of the question, the error and the failing test fit what was changed?"""
+
+import math
+import re
+
+from graphmem.effects import paths
+from graphmem.effects.output import squeeze
+from graphmem.effects.words import quoted, shorten, words
+from graphmem.trace.ranking.context import Context, Finding
+from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.hunks import Method
+
+_LONG_LINE = 24  # characters
+
+
+def shares_rare_words(change: Change, context: Context) -> Finding | None:
+    """Report rare words of the question or the error that are in the change, or name the block where it lies."""
+    if change.document.kind == "command" or (change.hunk.only_rewords and not context.symptom.compares_text):
+        return None
+    weights = {word: context.vocabulary.weight(word) for word in sorted(change.hunk.words & context.error_words)}
+    if strength := min(sum(weights.values()), 2):
+        shared = context.symptom.as_written(word for word, weight in weights.items() if weight)
+        return Finding(f"shares words with {quoted(shared)} in the symptom", strength)
+    return None
+
+
+def is_in_a_file_named_like_the_symptom(change: Change, context: Context) -> Finding | None:
+    """Report a file whose name is made of words that name what failed, as `cart.py` for `test_cart.py`."""
+    document = change.document
+    if document.kind in ("record", "command") or document.key in context.sites.named:
+        return None
+    if context.graph.starts_from(document) or not (own := words(paths.stem(document.name))):
+        return None
+    shared = {word for word in own & context.subject_words if context.file_word_counts[word] <= 2}
+    return Finding(f"the name of {document.name} matches what failed", len(shared) / len(own)) if shared else None
+
+
+def is_tied_by_a_policy(change: Change, context: Context) -> Finding | None:
+    """Report a sentence that speaks of both a changed field and the symptom. Records have no code to follow."""
+    if change.document.kind != "record" or change.hunk.method is Method.CREATE:
+        return None
+    field = {word for word in words(" ".join(change.hunk.new_code)) if context.vocabulary.weight(word)}
+    asked = {word for word in context.symptom.words - field if context.vocabulary.weight(word) > 0.3}
+    for policy in context.walk.policies:
+        for sentence in (part for line in policy.lines for part in line.split(". ") if part.count(" ") > 5):
+            if policy is not change.document and words(sentence) & field and words(sentence) & asked:
+                said = shorten(sentence.partition(" = ")[2] or sentence, 140)
+                return Finding(f'{policy.name} ties the field to the symptom: "{said}"')
+    return None
+
+
+def is_in_a_block_named_like_the_test(change: Change, context: Context) -> Finding | None:
+    """Report a change in a function or class whose name shares rare words with the failing test's source."""
+    if not context.failing_words or _is_in_the_failing_code(change, context):
+        return None
+    node = change.hunk.nodes[0]
+    titles = [*context.walk.upstream[node.resource].titles_around(node.block), *change.hunk.titles[:5]]
+    shared = words(" ".join(titles)) & context.failing_words
+    if strength := min(sum(map(context.rarity, sorted(shared))), 2):
+        fitting = max(titles, key=lambda title: sum(map(context.rarity, sorted(words(title) & shared))))
+        return Finding(f"the failing test uses words of the name `{fitting}`", strength)
+    return None
+
+
+def lies_among_words_of_the_test(change: Change, context: Context) -> Finding | None:
+    """Report rare words of the failing test's source in and around the change. Long passages count for less."""
+    if not context.failing_words or _is_in_the_failing_code(change, context):
+        return None
+    around = context.words_around.get(change, set())
+    shared = sorted(around & context.failing_words, key=lambda word: (-context.rarity(word), word))
+    if total := sum(context.rarity(word) ** 2 for word in shared) / (0.6 + 0.4 * math.sqrt(len(around) / 30)):
+        examples = quoted(word for word in re.findall(r"\w+", context.failing_code) if words(word) == set(shared[:1]))
+        return Finding(f"it lies among words that the failing test uses{_such_as(examples)}", math.log1p(total))
+    return None
+
+
+def _such_as(examples: str) -> str:
+    return f", such as {examples.partition(', ')[0]}" if examples else ""
+
+
+def _is_in_the_failing_code(change: Change, context: Context) -> bool:
+    """Return whether the change is in the test or in a helper that the error shows. It shares their words anyway."""
+    if change.hunk.nodes[0] in context.walk.origins and context.symptom.is_assertion:
+        return True
+    return any(
+        squeeze(line) in context.symptom.quotes for line in change.hunk.new_code[:3] if len(line.strip()) > _LONG_LINE
+    )

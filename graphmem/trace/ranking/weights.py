@@ -1,0 +1,101 @@
+"""The one table of what each finding is worth, in natural-log odds.
+
+`benchmarks/ranking.py` shows what each feature earns, and how well the probabilities are calibrated. To add evidence,
+write a function in `features/` and give it a line here.
+"""
+
+from collections.abc import Callable
+
+from graphmem.trace.ranking.context import Context, Finding
+from graphmem.trace.ranking.features import blame, environment, graph, nature, outside, stored, timing, values, wording
+from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.stored_causes import StoredCause
+
+Feature = Callable[..., Finding | None]
+
+OF_A_CHANGE: dict[Callable[[Change, Context], Finding | None], float] = {
+    graph.is_used: 3.2,
+    graph.is_in_a_used_file: 1.0,
+    graph.is_in_a_used_class: 1.2,
+    graph.may_be_used_unseen: 2.1,
+    graph.sets_a_variable_that_is_read: 2.2,
+    graph.can_affect_anything: 0.8,
+    graph.is_another_program: -1.2,
+    graph.is_built_in: 0.2,
+    graph.is_near_the_error: 0.5,
+    graph.left_a_reference_dangling: 1.4,
+    graph.excludes_a_needed_file: 2.4,
+    blame.deleted_the_missing_file: 5.8,
+    blame.is_in_a_named_file: 1.3,
+    blame.wrote_the_failing_line: 3.6,
+    blame.wrote_a_quoted_line: 2.7,
+    blame.is_beside_the_failing_line: 0.7,
+    blame.may_have_broken_the_syntax: 1.4,
+    blame.altered_the_sought_text: 4.2,
+    values.removed_the_missing_name: 4.2,
+    values.changed_a_shown_value: 1.5,
+    values.fits_the_numbers: 1.3,
+    values.altered_the_compared_text: 2.5,
+    wording.shares_rare_words: 1.2,
+    wording.is_in_a_file_named_like_the_symptom: 1.5,
+    wording.is_tied_by_a_policy: 1.4,
+    wording.is_in_a_block_named_like_the_test: 2.2,
+    wording.lies_among_words_of_the_test: 1.5,
+    environment.is_named_in_the_error: 5.1,
+    environment.moved_the_shell: 5.5,
+    environment.is_an_unrelated_cd: -2.0,
+    environment.set_the_denied_permissions: 3.1,
+    environment.changed_only_attributes: -2.1,
+    nature.changes_no_code: -6.0,
+    nature.is_prose: -2.6,
+    nature.was_made_by_a_formatter: -2.1,
+    nature.only_rewords: -1.3,
+    nature.sets_a_label: -1.3,
+    nature.only_adds_a_record: -1.4,
+    nature.is_generated: -0.7,
+    nature.only_changes_imports: -0.6,
+    nature.replaces_much_at_once: 1.8,
+    nature.takes_something_away: 1.9,
+    nature.shifts_what_follows: 1.9,
+    nature.only_carried_lines: -1.1,
+    nature.only_adds: -0.7,
+    nature.only_removes: 0.6,
+    nature.alters_the_logic: 0.9,
+    nature.alters_a_pattern: 1.0,
+    nature.is_part_of_a_sweep: -1.0,
+    nature.alters_an_error_path: -0.9,
+    nature.nudges_a_number: -1.0,
+    timing.was_followed_by_a_pass: -3.8,
+    timing.came_with_the_problem: 0.9,
+    timing.is_one_of_many_alike: -1.1,
+    timing.came_after_the_problem: -3.1,
+    timing.was_undone: -6.9,
+    timing.only_restores: -1.6,
+}
+OF_A_STORED_CAUSE: dict[Callable[[StoredCause], Finding | None], float] = {
+    stored.was_declared: 10.0,
+    stored.was_stated: 4.0,
+    stored.gave_a_value: 2.4,
+}
+OF_NO_SUSPECT: dict[Callable[[Context], Finding | None], float] = {
+    outside.may_be_outside: 1.0,
+    outside.has_many_changes: 0.5,
+    outside.blames_the_environment: 1.9,
+    outside.never_passed: 1.0,
+    outside.has_unseen_code: 0.4,
+    outside.had_unrecorded_sub_agents: 1.5,
+}
+WEIGHTS: dict[Feature, float] = {**OF_A_CHANGE, **OF_A_STORED_CAUSE, **OF_NO_SUSPECT}
+
+RESERVE = 0.03  # the probability that is kept back for "none of these", however strong the evidence
+
+# Findings that take an unlikely suspect off the shortlist, with the reason that is given. The first one counts.
+SET_ASIDE: dict[Feature, str] = {
+    timing.was_undone: "undone",
+    nature.changes_no_code: "only comments, annotations or layout",
+    timing.was_followed_by_a_pass: "seen by a later pass",
+    timing.came_after_the_problem: "later than the problem",
+    nature.is_prose: "only prose",
+    nature.was_made_by_a_formatter: "only formatting",
+    environment.is_an_unrelated_cd: "out of reach",
+}

@@ -1,0 +1,187 @@
+"""The walk: from a symptom to the graph upstream of it, and the changes that may have caused it."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from graphmem.effects.code.change_kinds import ChangeKind
+from graphmem.graph.derived import Graph
+from graphmem.graph.lookups import PastRun
+from graphmem.trace.symptom.symptom import Symptom
+from graphmem.trace.walk.block_graph import BlockGraph, block_graph
+from graphmem.trace.walk.builders import Builder, OtherCheck, destinations, find_builders, is_among
+from graphmem.trace.walk.changes import Change, changes_from
+from graphmem.trace.walk.distances import hops_from
+from graphmem.trace.walk.document import Document, Node
+from graphmem.trace.walk.hunks import Method, ParsedHunk
+from graphmem.trace.walk.positions import Position, position_of
+from graphmem.trace.walk.selection import RECENT_STEPS, states_to_weigh
+from graphmem.trace.walk.sites import Sites, origins_of, sites_of
+from graphmem.trace.walk.stored_causes import StoredCause, stored_causes
+from graphmem.trace.walk.upstream import Upstream
+
+_MOST_CHECKS = 40
+_LINES_OF_A_CHECK = 1500  # what a command writes is near its start
+_MOST_POLICIES = 50
+_MOST_GUESSED_FILES = 20
+
+
+@dataclass(frozen=True)
+class Walk:
+    """All that the walk found. Ranking and explaining read nothing else."""
+
+    symptom: Symptom
+    upstream: Upstream
+    sites: Sites
+    graph: BlockGraph
+    origins: list[Node]  # the blocks that the error comes from
+    hops: dict[Node, float]  # from those to each block that they surely depend on
+    unseen: list[str]  # code in the graph that no step has shown whole, and which may lead anywhere
+    is_blind: bool  # the failing command may depend on more than the graph shows
+    checks: list[OtherCheck]  # the latest first
+    builders: list[Builder]
+    changes: list[Change]
+    positions: dict[Change, Position]  # of the changes that lie in the graph, or in a builder's
+    stored_causes: list[StoredCause]
+    policies: list[Document]  # records that are text about a topic
+    unrecorded_sub_agents: list[str]
+    passed_over: int  # older changes that were not loaded
+
+    def in_effect_from(self, change: Change) -> int:
+        """Return when a change took effect. A change to a source takes effect with the next build."""
+        position = self.positions.get(change)
+        return position.built_by.key if position and position.built_by else change.in_effect_from
+
+
+def walk(memory: Graph, symptom: Symptom) -> Walk:
+    upstream = Upstream(memory, symptom.project, symptom.at.key)
+    sites = sites_of(symptom, upstream)
+    own_runs, other_runs = _runs_by_check(symptom)
+    # A step that only fetched a command's result starts where that command did.
+    commands = next((run.commands for run in reversed(own_runs) if run.commands), ())
+    if symptom.is_step and not commands:
+        commands = tuple(row["key"] for row in memory.database.ask("touched", step=symptom.at.key))
+
+    closure = upstream.closure([*commands, *sites.named, *(key for runs in other_runs for key in runs[-1].commands)])
+    graph = _symptom_graph(upstream, commands, sites)
+    checks = _other_checks(memory, upstream, other_runs)
+    builders = find_builders(graph, checks, memory.rules)
+
+    reached = {*graph.documents, *(key for builder in builders for key in builder.check.graph.documents)}
+    recent = memory.index.key_before(symptom.project, symptom.at.key, RECENT_STEPS)
+    rows, passed_over = states_to_weigh(symptom, upstream, sites, recent, reached, closure)
+    changes = _without_side_effects(changes_from(rows, upstream, reached), symptom, own_runs, checks)
+    changes += [_last_build(builder, upstream) for builder in builders]
+    origins = origins_of(symptom, sites, graph)
+    since = symptom.last_pass.key if symptom.last_pass else 0
+    return Walk(
+        symptom=symptom,
+        upstream=upstream,
+        sites=sites,
+        graph=graph,
+        origins=origins,
+        hops=hops_from(graph, origins),
+        unseen=_unseen_code(graph, sites),
+        is_blind=_is_blind(graph, sites),
+        checks=checks,
+        builders=builders,
+        changes=changes,
+        positions={change: found for change in changes if (found := position_of(change, graph, builders))},
+        stored_causes=stored_causes(memory, upstream.lookups, symptom),
+        policies=_policies(upstream),
+        unrecorded_sub_agents=upstream.lookups.unrecorded_sub_agents(since, symptom.at.key, symptom.session),
+        passed_over=passed_over,
+    )
+
+
+def _runs_by_check(symptom: Symptom) -> tuple[list[PastRun], list[list[PastRun]]]:
+    """Return the runs of the symptom's check, and of the latest others that ever worked. Each list is oldest first."""
+    by_check: dict[str, list[PastRun]] = {}
+    for run in symptom.runs:
+        by_check.setdefault(run.check, []).insert(0, run)
+    own = by_check.pop(symptom.check, [])
+    others = [runs for runs in by_check.values() if runs[-1].commands and any(run.outcome != "failed" for run in runs)]
+    return own, others[:_MOST_CHECKS]
+
+
+def _symptom_graph(upstream: Upstream, commands: tuple[int, ...], sites: Sites) -> BlockGraph:
+    """Start from the command, and from the places in the error where the command does not visibly lead to them."""
+
+    def by_name(keys: tuple[int, ...] | frozenset[int]) -> list[Node]:
+        return [Node(key) for key in sorted(keys, key=lambda key: upstream.resource(key).name)]
+
+    near = block_graph(upstream, by_name(commands), most_lines=_LINES_OF_A_CHECK)
+    named = (node for node in dict.fromkeys([*by_name(sites.named), *sites.blocks]) if near.guesses(node) != 0)
+    graph = block_graph(upstream, [*by_name(commands), *named])
+    return _with_guessed_files(graph, upstream) if _is_blind(graph, sites) else graph
+
+
+def _with_guessed_files(graph: BlockGraph, upstream: Upstream) -> BlockGraph:
+    """Across code that was never shown, guess that a name in the graph means the file of that name."""
+    cache = upstream.cache
+    for _ in range(2):
+        stems = (stem for stem in cache.by_stem.keys() & graph.users.keys() if len(stem) > 2)
+        files = (cache.files[name] for name in sorted(name for stem in stems for name in cache.by_stem[stem]))
+        named = [key for key in files if Node(key) not in graph.distance][:_MOST_GUESSED_FILES]
+        if guessed := [key for key in named if upstream[key].may_be_code]:
+            upstream.closure(guessed)
+            graph = block_graph(upstream, graph.starts, [*graph.guessed_starts, *map(Node, guessed)])
+    return graph
+
+
+def _unseen_code(graph: BlockGraph, sites: Sites) -> list[str]:
+    partial = [file for file in graph.files if file.may_be_code and not file.is_whole and not file.is_index]
+    made = destinations(graph) if partial else set()
+    return [*(file.name for file in partial if not is_among(file.name, made)), *sites.unknown]
+
+
+def _is_blind(graph: BlockGraph, sites: Sites) -> bool:
+    sees_records = any(document.kind == "record" for document in graph.documents.values())
+    return bool(_unseen_code(graph, sites)) or not (sees_records or any(file.may_be_code for file in graph.files))
+
+
+def _other_checks(memory: Graph, upstream: Upstream, other_runs: list[list[PastRun]]) -> list[OtherCheck]:
+    commands = [runs for runs in other_runs if upstream.resource(runs[-1].commands[0]).language != "record"]
+    last_runs = memory.journal.steps(ids=[runs[-1].id for runs in commands])
+    printed = {step["id"]: step.get("observation", "") for step in last_runs}
+    graphs = (block_graph(upstream, map(Node, runs[-1].commands), most_lines=_LINES_OF_A_CHECK) for runs in commands)
+    return [
+        OtherCheck(runs, graph, printed[runs[-1].id], upstream) for runs, graph in zip(commands, graphs, strict=True)
+    ]
+
+
+def _without_side_effects(
+    changes: list[Change], symptom: Symptom, own_runs: list[PastRun], checks: list[OtherCheck]
+) -> list[Change]:
+    """Drop the symptom's own results, temporary files, and differences that a build accounts for."""
+    deleted = {(change.document.key, change.made_at) for change in changes if change.hunk.method is Method.DELETE}
+    written = {(change.document.key, change.made_at) for change in changes if change.hunk.method is not Method.DELETE}
+    temporary, own_keys = written & deleted, {run.key for run in own_runs}
+
+    def is_side_effect(change: Change) -> bool:
+        if change.step is None:
+            rebuilt = (check.makes(change.document.name) and check.first_run_after(change.made_at) for check in checks)
+            return change.hunk.kinds <= {ChangeKind.COMMENT, ChangeKind.LAYOUT} or any(rebuilt)
+        if change.document.kind == "record":
+            return change.made_at == symptom.at.key
+        return (change.document.key, change.made_at) in temporary and not change.hunk.spots
+
+    def disowned(change: Change) -> Change:
+        """A check seldom edits what it checks, so an edit that was noticed during its run is someone else's."""
+        is_during_check = change.hunk.method is Method.PROGRAM and change.made_at in own_keys
+        return replace(change, step=None) if is_during_check else change
+
+    return [disowned(change) for change in changes if not is_side_effect(change)]
+
+
+def _policies(upstream: Upstream) -> list[Document]:
+    """Return the records that are named by a topic rather than by an id."""
+    records = upstream.lookups.records_without_digits()
+    topics = (key for name, key in records if name.replace("_", "").replace("-", "").isalpha())
+    return [upstream[key] for key in islice(topics, _MOST_POLICIES)]
+
+
+def _last_build(builder: Builder, upstream: Upstream) -> Change:
+    """Return a builder's last run as a change: it may be at fault itself, whatever became of its sources."""
+    run = builder.check.runs[-1]
+    hunk = ParsedHunk(upstream[run.commands[0]], Method.GENERATE, None, [], [])
+    return Change(hunk, 0, run.id, None, False, f"may have rewritten {builder.product}", run.key, run.key)
