@@ -70,8 +70,10 @@ def set_aside(trace: Trace, width: int = 80) -> Iterator[Line]:
 
 
 def _set_aside_line(margin: str, step: str, diff: Diff | None, label: str, width: int) -> Line:
-    change = [Piece(f"  {clip(_place(diff), 120)}", "name"), Piece(f"  {_in_one_line(diff, width)}")] if diff else []
-    return Line(margin, [Piece(clip(step, 80), "id"), Piece(f"  {label}", "quiet"), *change])
+    place, change = (f"  {clip(_place(diff), 120)}", f"  {_in_one_line(diff, width)}") if diff else ("", "")
+    return Line(
+        margin, [Piece(clip(step, 80), "id"), Piece(place, "name"), Piece(f"  ({label})", "quiet"), Piece(change)]
+    )
 
 
 def is_proven(cause: Cause) -> bool:
@@ -159,8 +161,8 @@ def closing(trace: Trace) -> Iterator[Line]:
 
 def _heading(cause: Cause) -> list[Piece]:
     place = _place(cause.diff) if cause.diff else cause.step.gist
-    odds = [] if is_proven(cause) else [Piece("  " + odds_of(cause), "quiet")]
-    return [Piece(clip(cause.step.id, 80), "id"), *odds, Piece("  " + clip(place, 120), "name")]
+    odds = [] if is_proven(cause) else [Piece(f"  ({odds_of(cause)})", "quiet")]
+    return [Piece(clip(cause.step.id, 80), "id"), Piece("  " + clip(place, 120), "name"), *odds]
 
 
 def odds_of(cause: Cause) -> str:

@@ -285,7 +285,7 @@ def test_a_proof_keeps_what_the_walk_saw_in_the_error_and_drops_its_guesses(shop
     dev.edit("app.env", "NAME=shop", "NAME=emporium", id="name")
     proofs = dev.verify(), dev.memory.trace_cause("", step="symptom")
     [seen] = [reason for reason in dev.walked.causes[0].evidence if "which the symptom shows" in reason]
-    assert any("may" in reason for reason in dev.walked.causes[0].evidence)
+    assert any("app.env" in reason for reason in dev.walked.causes[0].evidence)
     assert [trace.causes[0].evidence for trace in proofs] == [("proven by replay", seen)] * 2
 
 

@@ -47,7 +47,7 @@ class Chains:
         yield from links_along(path, graph)
         if builder:
             command, consumer = (walk.upstream[end.resource] for end in (path[0], builder.consumer))
-            evidence = f"`{shorten(command.lines[0], 60)}` writes {builder.product}"
+            evidence = f"`{shorten(command.lines[0], 60)}` seems to write {builder.product}"
             yield Link(source=command.name, target=consumer.name, kind="data", evidence=evidence)
             yield from self._down_from(builder.consumer, builder.feeds)
 

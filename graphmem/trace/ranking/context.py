@@ -116,6 +116,12 @@ class Context:
         altering = (change.hunk for change in self.standing if change.hunk.old_code)
         return Counter(token for hunk in altering for token in hunk.gained | hunk.lost)
 
+    @cached_property
+    def steps_since_the_pass(self) -> set[int]:
+        """The steps whose changes still stand, and took effect after the last pass if there was one."""
+        since = self.symptom.last_pass.key if self.symptom.last_pass else 0
+        return {change.made_at for change in self.standing if self.walk.in_effect_from(change) > since}
+
     def count_alike(self, change: Change) -> int:
         return len(self._steps_by_shape[_shape(change)])
 

@@ -1,13 +1,13 @@
 """Distances and paths in a graph of blocks."""
 
 from collections.abc import Callable, Collection, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any
 
 import networkx as nx
 
 from graphmem.effects.code.outline import Block
-from graphmem.trace.walk.block_graph import ROOT, BlockGraph
+from graphmem.trace.walk.block_graph import GUESS, ROOT, BlockGraph
 from graphmem.trace.walk.document import Node
 from graphmem.trace.walk.edges import Edge, EdgeKind
 from graphmem.trace.walk.upstream import Upstream
@@ -44,29 +44,31 @@ class Paths:
 
     def __init__(self, graph: BlockGraph, upstream: Upstream, origins: Sequence[Node] = ()) -> None:
         def weight(source: Node, target: Node, data: dict[str, Any]) -> float:
-            is_leap = data["edge"].kind is EdgeKind.NAME and not self._is_stored(source, target)
-            return float(data["length"] + (_LEAP if is_leap else 0))
+            edge: Edge = data["edge"]
+            if edge.kind is EdgeKind.NAME and not self._is_stored(source, target):
+                return float(data["length"] + _LEAP)
+            return float(data["length"] + (_LEAP if edge.kind is EdgeKind.OUTER and source in origins else 0))
 
         self._upstream = upstream
         self._lengths, self._paths = _shortest(graph, [ROOT], weight)
         self._onward_lengths, self._onward = _shortest(graph, origins, weight)
 
     def to(self, node: Node) -> list[Node]:
-        """Return the blocks from one of the graph's starts to a block, or to its file if only a name leads further."""
+        """Return the blocks from one of the graph's starts to a block. No resource is entered twice if that can be."""
         paths = [self._paths[node][1:], self._paths[Node(node.resource)][1:]]
-        if node in self._onward and self._onward_lengths[node] < self._lengths[node] + _LEAP / 2:
+        if node in self._onward and self._onward_lengths[node] < self._lengths[node] + GUESS / 2:
             origin, *rest = self._onward[node]
             paths.insert(0, self._paths[origin][1:] + rest)
-        return min(paths, key=self._faults)
-
-    def _faults(self, path: list[Node]) -> int:
-        """Count a path's edges that are not stored, and its returns to a resource that it had left."""
-        resources = [key for key, _ in groupby(node.resource for node in path)]
-        return sum(not self._is_stored(*pair) for pair in pairwise(path)) + len(resources) - len(set(resources))
+        return min(paths, key=_returns)
 
     def _is_stored(self, source: Node, target: Node) -> bool:
         is_inside = source.resource == target.resource
         return is_inside or target.resource in self._upstream.references(source.resource).targets
+
+
+def _returns(path: list[Node]) -> int:
+    resources = [key for key, _ in groupby(node.resource for node in path)]
+    return len(resources) - len(set(resources))
 
 
 def _shortest(

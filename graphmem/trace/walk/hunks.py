@@ -19,6 +19,7 @@ _MESSAGE = re.compile(
     r"""(["'`])(?!(?i:select|insert|update|delete|create) )[^"'`]*[A-Za-z]{2}[:,]? [^-"'`][^"'`]*\1"""
 )
 _SENTENCE = re.compile(r"\W*(?:[\w.-]+\W? ?[:=] ?|\w+_\w+ )?\W?[A-Z]?[a-z']+[,:]? (?:[A-Za-z']+[,.]? ){2}[A-Za-z]")
+STRING = re.compile(r"""(["'`])(.*?)\1""")
 _SMALL = 40  # lines
 _MOST_LINES = 400
 _LONGEST_EXCERPT = 200  # lines on each side of a hunk
@@ -88,6 +89,11 @@ class ParsedHunk:
     @property
     def gained(self) -> set[str]:
         return self._token_difference[1]
+
+    @cached_property
+    def altered_outside_strings(self) -> set[str]:
+        old, new = (Counter(tokens(STRING.sub("", "\n".join(side)))) for side in (self.old_code, self.new_code))
+        return {*(old - new), *(new - old)}
 
     @cached_property
     def words(self) -> set[str]:

@@ -175,8 +175,8 @@ def alters_the_logic(change: Change, context: Context) -> Finding | None:
     """Report a short edit of a condition or of the flow of control."""
     hunk = change.hunk
     is_short_edit = change.document.is_code and hunk.old_code and len(hunk.old_code) + len(hunk.new_code) <= _SHORT
-    if is_short_edit and (altered := (hunk.gained | hunk.lost) & context.symptom.patterns.logic):
-        return Finding(f"it adds or removes {quoted(altered)}")
+    if is_short_edit and (altered := hunk.altered_outside_strings & context.symptom.patterns.logic):
+        return Finding(f"it alters a condition or the flow of control ({quoted(altered)})")
     return None
 
 
@@ -213,7 +213,7 @@ def is_part_of_a_sweep(change: Change, context: Context) -> Finding | None:
 
 def nudges_a_number(change: Change, context: Context) -> Finding | None:
     hunk = change.hunk
-    if len(hunk.lost) == len(hunk.gained) == 1:
+    if len(hunk.lost) == len(hunk.gained) == 1 and hunk.gained.isdisjoint(context.symptom.new_tokens):
         for old, new in product(numbers(*hunk.lost), numbers(*hunk.gained)):
             if max(old, new) < 1.5 * min(old, new):
                 return Finding(f"{old:g} → {new:g} is a small step")

@@ -11,8 +11,7 @@ def may_be_outside(context: Context) -> Finding:
 
 def has_many_changes(context: Context) -> Finding | None:
     """Report the number of changes. A long list of innocent ones must not crowd out "none of these"."""
-    since = context.symptom.last_pass.key if context.symptom.last_pass else 0
-    steps = {change.made_at for change in context.standing if context.walk.in_effect_from(change) > since}
+    steps = context.steps_since_the_pass
     return Finding(f"{len(steps)} steps made changes.", math.log(len(steps))) if steps else None
 
 

@@ -15,6 +15,16 @@ def was_followed_by_a_pass(change: Change, context: Context) -> Finding | None:
     return Finding(f"{context.command} printed something else after this change, at {symptom.last_pass.id}", 0.6)
 
 
+def is_alone_since_the_pass(change: Change, context: Context) -> Finding | None:
+    """Report the only step that changed anything between a pass and a failure which is not about the environment."""
+    symptom = context.symptom
+    if not (symptom.last_pass and symptom.pass_is_certain) or symptom.blames_environment:
+        return None
+    if context.steps_since_the_pass == {change.made_at} and (change in context.positions or context.walk.is_blind):
+        return Finding(f"no other recorded change came between the pass at {symptom.last_pass.id} and the symptom")
+    return None
+
+
 def came_with_the_problem(change: Change, context: Context) -> Finding | None:
     """Report a change since a run that failed in another way, and so shows that this problem was not there yet."""
     clear = context.symptom.last_clear

@@ -10,9 +10,7 @@ from graphmem.effects.words import numbers, quoted, tokens
 from graphmem.trace.ranking.context import Context, Finding, phrases
 from graphmem.trace.ranking.vocabulary import is_name
 from graphmem.trace.walk.changes import Change
-from graphmem.trace.walk.hunks import Method
-
-_STRING = re.compile(r"""(["'`])(.*?)\1""")
+from graphmem.trace.walk.hunks import STRING, Method
 
 
 def removed_the_missing_name(change: Change, context: Context) -> Finding | None:
@@ -73,6 +71,18 @@ def changed_a_shown_value(change: Change, context: Context) -> Finding | None:
     return Finding(f"{' and '.join(said)}, which the symptom shows", strength)
 
 
+def set_the_shown_value(change: Change, context: Context) -> Finding | None:
+    """Report a setting whose new value stands in the error, and did not when the check last passed."""
+    hunk, symptom = change.hunk, context.symptom
+    if not (hunk.setting and hunk.old_code and symptom.failed and len(hunk.gained) == 1) or hunk.guessed:
+        return None
+    [value] = hunk.gained
+    is_shown = value in symptom.new_tokens and any(value in tokens(line) for line in symptom.lines)
+    if is_shown and len(value) > 2 and context.vocabulary.is_rare(value):
+        return Finding(f"set `{hunk.setting}` to the value in the error")
+    return None
+
+
 def fits_the_numbers(change: Change, context: Context) -> Finding | None:
     """Report a number that changed by the same factor as the result is off, or across a figure in the error."""
     hunk, symptom = change.hunk, context.symptom
@@ -94,7 +104,7 @@ def altered_the_compared_text(change: Change, context: Context) -> Finding | Non
     if not (context.compared_phrases and hunk.old_code and hunk.is_small):
         return None
     old, new = (
-        phrases(" ".join(match[2] for line in side for match in _STRING.finditer(line)))
+        phrases(" ".join(match[2] for line in side for match in STRING.finditer(line)))
         for side in (hunk.old_code, hunk.new_code)
     )
     if shown := (old ^ new) & context.compared_phrases:
