@@ -82,10 +82,11 @@ class Journal:
         """
         result, prepared, found = Appended(), dict[int, Record](), dict[int, set[Fingerprint]]()
         redactor = self.secrets.redactor  # a bad pack fails the call, and is not blamed on a record
+        calls = {record["id"]: record["args"] for record in records if "args" in record}
         for index, record in enumerate(records):
             try:
                 with _as_bad_input():
-                    redacted, found[index] = redactor.by_rules(_plain_record(record))
+                    redacted, found[index] = redactor.by_rules(_plain_record(record), calls.get(record["id"]))
                     prepared[index] = limits.with_short_names(limits.within_limits(redacted), self._db.LONGEST_NAME)
             except BadInput as error:
                 result.rejected[index] = str(error)

@@ -24,6 +24,12 @@ def test_an_everyday_form_is_redacted(form):
     [
         ("temporary password for root: {}", "q;Zt4w>" + "Mk8r"),
         ("mail_password: {}", "qwrt zxvb " + "plmk hgfd"),
+        ("pw: {}", "letme" + "in"),
+        ('{{"user": "ana", "pass": "{}"}}', "ban" + "anas"),
+        ("rootpw {}", "secret" + "sauce"),
+        ("the passphrase is {}", "purple monkey " + "dishwasher"),
+        ("use {} for the password", "marzi" + "pan7"),
+        ("auth --key {} --quiet", "Xk4mP9qLw2" + "ZtHb7Nc3Q=="),
         ("my card's pin for shops is {}", "4821"),
     ],
 )
@@ -48,3 +54,12 @@ def test_a_command_given_as_words_and_a_named_value_are_read_as_a_whole():
     args = {"argv": ["mysql", "-u", "root", "-psword" + "fish"], "env": [{"name": "DB_PASSWORD", "value": "plain"}]}
     expected = {"argv": ["mysql", "-u", "root", "-p#"], "env": [{"name": "DB_PASSWORD", "value": "#"}]}
     assert masked(str(redact({"args": args})["args"])) == str(expected)
+
+
+@pytest.mark.parametrize("is_result_late", [False, True])
+def test_a_command_says_that_its_output_is_a_secret(journal, is_result_late):
+    for number, (command, expected) in enumerate([("gh auth token", "#"), ("cat build_id", noise(24))]):
+        call = {"id": str(number), "session": str(number), "tool": "bash", "args": {"command": command}}
+        result = {"id": str(number), "observation": noise(24)}
+        journal.append([call, result] if is_result_late else [call | result])
+        assert masked(journal.steps(ids=[str(number)])[0]["observation"]) == expected

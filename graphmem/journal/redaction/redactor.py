@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
+from graphmem.journal.redaction.evidence import Span
 from graphmem.journal.redaction.keywords import folded
 from graphmem.journal.redaction.known import Fingerprint, fingerprints_of, spans_of, values_in
 from graphmem.journal.redaction.placeholders import PLACEHOLDER, PREFIX, Key
-from graphmem.journal.redaction.rules import RuleSet, Span
+from graphmem.journal.redaction.rules import RuleSet
 from graphmem.record import Record
 
 # Fields that name something, and are stored as given.
@@ -31,21 +32,28 @@ class Redactor:
         redacted, found = self.by_rules(record)
         return self.by_fingerprints(redacted, {*known, *found})
 
-    def by_rules(self, record: Record) -> tuple[Record, set[Fingerprint]]:
-        """Return the record without what the rules find, and the fingerprints of those values."""
+    def by_rules(self, record: Record, args: object = None) -> tuple[Record, set[Fingerprint]]:
+        """Return the record without what the rules find, and the fingerprints of those values.
+
+        For a result that came apart from its call, give the call's `args`: `cat db_password` says what its output is.
+        """
         whole = _all_text(record)
         keywords, values = self.rules.keywords.found_in(folded(whole)), set[str]()
+        candidates = self.rules.evidence.candidates_in(whole)
 
         def redact(text: str, key: str) -> str:
             # Until nothing changes: what is stored must survive being redacted again, as when an export is imported.
+            call = (
+                " ".join(_texts([record.get("args", args)])) if candidates and text is record.get("observation") else ""
+            )
             text = self.key.rekeyed(text)
-            while spans := self.rules.spans(text, key, keywords):
+            while spans := self.rules.spans(text, key, keywords, candidates, call):
                 if (hidden := self._hidden(text, spans, values)) == text:
                     break
                 text = hidden
             return text
 
-        redacted = _edited(record, redact) if keywords or PREFIX in whole else record
+        redacted = _edited(record, redact) if keywords or candidates or PREFIX in whole else record
         return redacted, {found for value in values for found in fingerprints_of(value, self.key)}
 
     def by_fingerprints(self, record: Record, known: Collection[Fingerprint]) -> Record:

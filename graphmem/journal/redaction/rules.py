@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 from graphmem import packs
 from graphmem.errors import BadInput
 from graphmem.journal.redaction.checks import CHECKS
+from graphmem.journal.redaction.evidence import Evidence, Span
 from graphmem.journal.redaction.keywords import Keywords, folded
 from graphmem.journal.redaction.tables import column_spans
 from graphmem.record import opaque_id
 
-Span = tuple[int, int]
-
-_ENGINE = 2  # raise it when this package finds more with the same rules, so that stored steps are cleaned again
+_ENGINE = 3  # raise it when this package finds more with the same rules, so that stored steps are cleaned again
 _PATTERNS = ("pattern", "field", "unless", "within", "column")
 _HEADING_END = r"""\w++(?: access key|[ _]key)?["'`*]{0,2}+(?: *+[|│\t,;]|  |\r?\n)"""
 _PART = re.compile(r"\(\?&(\w+)\)")
@@ -70,25 +69,41 @@ class RuleSet:
             for word in rule.keywords:
                 self._by_keyword.setdefault(folded(word), []).append((name, word))
         self.keywords = Keywords(self._by_keyword)
+        self.evidence = Evidence(pack["evidence"])
 
-    def spans(self, text: str, key: str, keywords: Iterable[bytes]) -> list[Span]:
-        """Return the secrets in a text, by the rules of those keywords that it or its key contains."""
+    def spans(
+        self, text: str, key: str, keywords: Iterable[bytes], candidates: Iterable[str], call: str = ""
+    ) -> list[Span]:
+        """Return the secrets in a text: by the rules of the keywords that it or its key contains, and by evidence.
+
+        `keywords` and `candidates` are those of the whole record. `call` is the call that printed the text.
+        """
         searched = folded(f"{key}\n{text}")
         present: dict[str, list[str]] = {}
         for word in [word for word in keywords if word in searched]:
             for name, spelling in self._by_keyword[word]:
                 present.setdefault(name, []).append(spelling)
-        return [
+        by_rules = [
             (start, end)
             for name, words in present.items()
             for start, end in self.rules[name].spans(text, key, words)
             if self._is_secret(text[start:end], self.rules[name])
         ]
+        return by_rules + [
+            (start, end)
+            for start, end in self.evidence.spans(text, f"{key}: " if key else f"{call}\n", candidates)
+            # A rule knows better where its secret begins and ends.
+            if not self._is_allowed(text[start:end])
+            and not any(start < last and first < end for first, last in by_rules)
+        ]
 
     def _is_secret(self, found: str, rule: Rule) -> bool:
         if not found.strip() or (rule.check and not CHECKS[rule.check](found)):
             return False
-        return not any(re.fullmatch(shape, found, re.DOTALL) for shape in (rule.unless, *self._allowed))
+        return not re.fullmatch(rule.unless, found, re.DOTALL) and not self._is_allowed(found)
+
+    def _is_allowed(self, found: str) -> bool:
+        return any(re.fullmatch(shape, found, re.DOTALL) for shape in self._allowed)
 
 
 def _rule(table: dict[str, Any], parts: dict[str, str]) -> Rule:
