@@ -18,19 +18,19 @@ import subprocess
 import tarfile
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
 from graphmem import Memory
-from graphmem.effects.rules import load_rules
 from graphmem.journal.folder import open_journal
 from graphmem.model import Trace
-from graphmem.replay.copy import Copy
-from graphmem.replay.history import history_of
-from graphmem.replay.lab import Inconclusive, Lab, Limits
-from graphmem.replay.search import first_bad
-from graphmem.workspace.store import Store
+from graphmem.proof.experiment import Inconclusive, experiment_in
+from graphmem.proof.history import ProjectHistory
+from graphmem.proof.options import ProofOptions
+from graphmem.proof.search import bisect as first_bad_state
+from graphmem.proof.weave import Weave
 
 Row = dict[str, Any]
 
@@ -83,26 +83,24 @@ def carry_out(steps: list[Row], memory: Memory, home: Path, project: str) -> Non
             sessions[step["session"]].say(step["role"], step["text"], id=step["id"])
 
 
-def bisect(folder: Path, symptom: str, command: str) -> tuple[str | None, int]:
-    """The step that it blames, and its runs: one at each end, and one for each halving."""
-    journal, rules = open_journal(folder, "default"), load_rules()
-    [record], [store] = journal.steps(ids=[symptom]), Store.all(journal)
-    history = history_of(journal, store, rules, record)
-    journal.close()
-    assert history
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = Copy(Path(scratch), store, str(store.folder), history, folder)
-        lab = Lab(copy, history, command, Limits(120, 100), rules, lambda _: None)
+def bisect(memory: Path, symptom: str, command: str) -> tuple[str | None, int]:
+    """Return the step that bisection blames, and its runs: one at each end, and one for each halving."""
+    with closing(open_journal(memory, "default")) as journal:
+        [record] = journal.steps(ids=[symptom])
+        history = ProjectHistory(journal, Path(record["snapshot"]["folder"]), record)
+        history.load(last_pass=None)
+        revisions, weave = history.revisions, Weave(history.revisions)
+        with experiment_in(journal, history.folder, history.tracked, command, ProofOptions()) as experiment:
+            experiment.base = history.changed_since
 
-        def fails(count: int) -> bool:
-            return not lab.passes(history.after(count), "")
+            def fails(count: int) -> bool:
+                later = {hunk for hunk in weave.hunks if hunk.revision in revisions[count:]}
+                return not experiment.passes(weave.undo(later), "")
 
-        try:
-            if not fails(len(history.moves)) or fails(0):
-                return None, lab.runs
-            return history.moves[first_bad(0, len(history.moves), fails)].step, lab.runs
-        except Inconclusive:
-            return None, lab.runs
+            with suppress(Inconclusive):
+                if fails(len(revisions)) and not fails(0):
+                    return revisions[first_bad_state(len(revisions), fails) - 1].step, experiment.runs
+            return None, experiment.runs
 
 
 def scored(case: Row, live: Row, home: Path) -> tuple[Trace, Row]:

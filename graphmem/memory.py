@@ -1,8 +1,8 @@
 """`Memory`: the one facade. A method imports what it needs when called, so that recording loads little."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar, Unpack, overload
 
@@ -20,6 +20,7 @@ from graphmem.model import History, Impact, Report, SessionSummary, State, Step,
 from graphmem.model.experience import Episode, Lesson, Procedure, WorkingSet
 from graphmem.model.fact import Fact, FactHistory, Room
 from graphmem.model.filters import Filters, Grouping
+from graphmem.model.proof import ProofSettings
 from graphmem.model.step import Timeline
 from graphmem.record import Record, utc
 from graphmem.session import Session, StrPath, Time
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
     from graphmem.facts.queries import FactQueries
     from graphmem.graph.derived import Derived, Graph
+    from graphmem.proof.verify import Prover
     from graphmem.recall.catalog import Catalog
     from graphmem.tools import Tools
     from graphmem.views.frames import Rows
@@ -131,20 +133,34 @@ class Memory:
             finally:  # also when an earlier attempt was interrupted between the two
                 prune(self._journal)
 
-    def tools(self, *, budget: int = 2000, cypher: bool = False, write: bool = False) -> "Tools":
+    def tools(
+        self,
+        *,
+        budget: int = 2000,
+        cypher: bool = False,
+        write: bool = False,
+        prove: bool | ProofSettings = False,
+        commands: Collection[str] = (),
+    ) -> "Tools":
         """The tools for an LLM, which by default only read, and only within this memory's scope and project.
 
         Args:
             budget: The most tokens in one answer.
             cypher: Add `query_graph`, which runs the model's own Cypher, bounded in time and rows.
             write: Add `remember`, with which the model keeps facts.
+            prove: Add `prove_cause`, which runs a failing step's own check in the sandbox. It may be its settings.
+            commands: Other commands that `prove_cause` may run.
         """
         from graphmem.tools import Tools
         from graphmem.tools.cypher_process import run_bounded
+        from graphmem.tools.proof import ProofTool
 
         if cypher and self._project:
             raise BadInput("Cypher sees every project in a scope, so it cannot be offered for one project alone")
-        return Tools._of(self, budget, partial(run_bounded, self._journal) if cypher else None, write)
+        query = partial(run_bounded, self._journal) if cypher else None
+        settings: ProofSettings = {} if isinstance(prove, bool) else prove
+        proof = None if prove is False else partial(ProofTool, self, self._journal, settings, commands)
+        return Tools._of(self, budget, query, write, proof)
 
     # Why something happened, and what it led to
 
@@ -171,25 +187,24 @@ class Memory:
             trace = with_earlier_fixes(graph, why.trace_cause(graph, asked, k, self._embedder))
         return judge.judged(trace, self._llm, k) if self._llm else trace
 
-    def verify(
-        self,
-        trace: Trace,
-        run: str,
-        *,
-        timeout: float = 300,
-        max_runs: int = 40,
-        progress: Callable[[str], None] | None = None,
-    ) -> Trace:
-        """Prove a trace's cause by replay, in a temporary copy of the watched folder. The copy is no sandbox.
+    def verify(self, trace: Trace, run: str, **options: Unpack[ProofSettings]) -> Trace:
+        """Prove a trace's cause, by undoing hunks in a sandboxed copy of the project until the command passes.
 
         Args:
-            run: The shell command that shows the symptom. No other is ever run.
-            timeout: Seconds for each run.
-            progress: Is told what each run tries.
+            run: The shell command that shows the symptom. Only it is run, or a form of it that runs one test.
+            options: Limits and permissions, which `ProofSettings` lists.
         """
-        from graphmem.replay.verify import verify
+        return self._prover(run, options).verify(trace)
 
-        return verify(self._journal, trace, run, timeout, max_runs, progress)
+    def prove(self, run: str, question: str = "", **options: Unpack[ProofSettings]) -> Trace:
+        """Find out why a command fails, and prove it, in one call. No step need have been recorded.
+
+        The command runs in a sandboxed copy of the `workspace`, or else of the project in the working directory.
+
+        Args:
+            question: Picks the failure, if there are several.
+        """
+        return self._prover(run, options).prove(question, self._project, self.trace_cause)
 
     def trace_effect(self, source: str) -> Impact:
         """Find what a step, given by its id, or a resource, given by its name, went on to affect."""
@@ -408,6 +423,18 @@ class Memory:
             with self._derived.erased():
                 pass
         clean_snapshots(self._journal)
+
+    def _prover(self, run: str, options: ProofSettings) -> "Prover":
+        from graphmem.proof.options import ProofOptions
+        from graphmem.proof.verify import Prover
+
+        @cache
+        def request_of(step: str) -> str | None:
+            with self._graph() as graph:
+                return graph.index.requests([step]).get(step)
+
+        folder = self._workspace if isinstance(self._workspace, Path) else None
+        return Prover(self._journal, run, ProofOptions(**options), folder, request_of)
 
     @cached_property
     def _derived(self) -> "Derived":

@@ -48,6 +48,15 @@ class PackageVersions(TypedDict):
     imported_as: str  # the modules through which code reaches it, with spaces between
 
 
+class RunFindings(TypedDict):
+    """What the runs of a proof showed, whether or not they proved a cause."""
+
+    opened: list[str]  # the project's files that the failing run read
+    executed: dict[str, list[str]]  # by file, the functions that it ran
+    cleared: list[list[str]]  # each a step and a file: undoing that change made no difference
+    hunks: list[list[Any]]  # each a step, a file and a line: where the proven hunks are
+
+
 class Record(TypedDict, total=False):
     """A step, or the part of one that was known at the time. Records that share an `id` fold into one step."""
 
@@ -93,6 +102,7 @@ class Record(TypedDict, total=False):
     files: dict[str, str]  # only on a look at the files: their texts, by path from `cwd`
     target: str  # only on a call: the fact that it replaces or restores, or the symptom that a proof is of
     patch: str  # only on a proof: what undoes the cause
+    run: RunFindings  # only on a proof
     room: str  # only on a fact, like the next
     topic: str
 
@@ -107,6 +117,7 @@ _TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(Record.__annotations__, (str
     "state": (object,),
     "caused_by": (list,),
     "snapshot": (dict,),
+    "run": (dict,),
     "outside": (list,),
     "changed": (list,),
     "reported": (list,),
@@ -135,6 +146,8 @@ def checked(fields: dict[str, Any]) -> Record:
         raise BadInput("snapshot must have a folder, a store and a numbered state")
     if not all(map(_is_package, record.get("packages", ()))):
         raise BadInput(f"each of packages must have the texts {', '.join(PackageVersions.__annotations__)}")
+    if "run" in record and not _is_run(record["run"]):
+        raise BadInput("run must have the lists opened, cleared and hunks, and the object executed")
     for name in ("outside", "changed", "reported"):
         if not all(map(_is_file_change, record.get(name, ()))):
             raise BadInput(f"{name} must be a list of files, each with its path and how it changed")
@@ -149,6 +162,15 @@ def _is_package(value: Any) -> bool:
     return isinstance(value, dict) and all(isinstance(value.get(name), str) for name in PackageVersions.__annotations__)
 
 
+def _is_run(value: dict[str, Any]) -> bool:
+    match value:
+        case {"opened": [*opened], "executed": dict(executed), "cleared": [*cleared], "hunks": [*hunks]}:
+            rows = [opened, *executed.values(), *cleared, *hunks]
+            is_flat = all(isinstance(row, list) and all(isinstance(cell, str | int) for cell in row) for row in rows)
+            return is_flat and all(len(row) == 2 for row in cleared) and all(len(row) == 3 for row in hunks)
+    return False
+
+
 def _is_file_change(value: Any) -> bool:
     match value:
         case {"path": str(), "how": "created" | "edited" | "deleted"}:
@@ -159,7 +181,7 @@ def _is_file_change(value: Any) -> bool:
 def checked_call(fields: dict[str, Any]) -> Record:
     """Likewise, for a record of one of the kinds in `CALLS`."""
     names = ("kind", "id", "time", "recorded", "text", "project", "target", "room", "topic")
-    of_a_proof = ("caused_by", "patch") if fields.get("kind") == "proof" else ()
+    of_a_proof = ("caused_by", "patch", "run") if fields.get("kind") == "proof" else ()
     call = checked({name: fields.get(name) for name in names + of_a_proof})
     needed = {"fact": ["text"], "verdict": ["text"], "extraction": ["text", "target"]}.get(call["kind"], ["target"])
     for name in ("id", "recorded", *needed):

@@ -63,4 +63,5 @@ def all_bytes(folder):
 def answer(trace):
     """The verdict, with the steps that are proven."""
     causes = trace.causes + trace.runners_up
-    return trace.verdict, *(cause.step.id for cause in causes if any(link.kind == "proven" for link in cause.chain))
+    proven = (cause.step.id for cause in causes if any(link.kind == "proven" for link in cause.chain))
+    return trace.verdict, *dict.fromkeys(proven)

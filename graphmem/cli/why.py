@@ -4,15 +4,19 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from graphmem.cli._llm import ask_command
 from graphmem.cli._options import START, Db, Json, Project, Scope, no_sessions, open_memory
+from graphmem.cli._proving import AllowDownload, AllowNetwork, AllowWrite, proof_option
 from graphmem.errors import BadInput
 from graphmem.journal.checkout import locate
 from graphmem.journal.files import write_file
+
+if TYPE_CHECKING:
+    from graphmem.model.proof import ProofSettings
 
 app = typer.Typer()
 
@@ -33,12 +37,16 @@ def why(
     ] = None,
     llm_timeout: Annotated[int, typer.Option(metavar="SECONDS", min=1, help="How long to wait for it.")] = 120,
     verify: Annotated[
-        str | None,
-        typer.Option(metavar="COMMAND", help="Prove the cause: run this in a copy of the watched folder. No sandbox."),
+        str | None, proof_option("Prove the cause, by running this in a sandboxed copy of the project.", "COMMAND")
     ] = None,
-    verify_timeout: Annotated[float, typer.Option(metavar="SECONDS", min=0.1, help="The limit for each run.")] = 300,
-    max_runs: Annotated[int, typer.Option(metavar="N", min=1, help="How often it may be run.")] = 40,
-    patch: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the patch that replay found.")] = None,
+    verify_timeout: Annotated[float, proof_option("The limit for each run.", "SECONDS")] = 300,
+    time_limit: Annotated[float | None, proof_option("The limit for all runs together.", "SECONDS")] = None,
+    max_runs: Annotated[int, proof_option("How often the command may be run.", "N")] = 40,
+    patch: Annotated[Path | None, proof_option("Also write the patch that undoes the cause.", "FILE")] = None,
+    allow_network: AllowNetwork = False,
+    allow_write: AllowWrite = None,
+    allow_download: AllowDownload = False,
+    no_sandbox: Annotated[bool, proof_option("Run it unconfined, as you.", None, "--no-sandbox")] = False,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the answer as a web page.")] = None,
     as_json: Json = False,
     db: Db = None,
@@ -52,17 +60,30 @@ def why(
     question = os.fsencode(" ".join(words or [])).decode(errors="replace")
     if error:  # a program's output, which may be in any encoding
         error = (sys.stdin.buffer.read() if error == "-" else os.fsencode(error)).decode(errors="replace")
-    if not (question.strip() or step or session or (error or "").strip()):
-        raise BadInput("ask a question, or give --step, --session or --error")
+    if not (question.strip() or verify or step or session or (error or "").strip()):
+        raise BadInput("ask a question, or give --verify, --step, --session or --error")
     judge = partial(ask_command, llm, llm_timeout) if llm else None
     needs_no_transcript = bool(error or verify) and not db and "root" in locate(str(Path.cwd()))
     with open_memory(db, scope, project, llm=judge, create=needs_no_transcript) as memory:
-        with progress_bar("Tracing"):
-            trace = memory.trace_cause(question, k, step, session, error)
-        if trace.verdict == "no_symptom" and not memory.count():
-            warn(no_sessions(scope, project))
-        if verify is not None:
-            trace = memory.verify(trace, verify, timeout=verify_timeout, max_runs=max_runs, progress=warn)
+        settings: ProofSettings = {
+            "timeout": verify_timeout,
+            "time_limit": time_limit,
+            "max_runs": max_runs,
+            "progress": warn,
+            "sandbox": not no_sandbox,
+            "network": allow_network,
+            "writable": allow_write or (),
+            "download": allow_download,
+        }
+        if verify is not None and not (step or session or error):
+            trace = memory.prove(verify, question, **settings)
+        else:
+            with progress_bar("Tracing"):
+                trace = memory.trace_cause(question, k, step, session, error)
+            if trace.verdict == "no_symptom" and not memory.count():
+                warn(no_sessions(scope, project))
+            if verify is not None:
+                trace = memory.verify(trace, verify, **settings)
     show_json(trace) if as_json else show(trace_view(trace))
     if patch and trace.patch:
         write_file(patch.expanduser(), trace.patch.encode(), 0o666)

@@ -7,8 +7,8 @@ from graphmem.record import Record
 
 
 def standing(journal: Journal) -> dict[str, Record]:
-    """By symptom. A later proof replaces an earlier one, and one without causes takes it back."""
-    return {proof["target"]: proof for proof in journal.calls("proof")}
+    """By symptom. A later proof replaces an earlier one, and one without causes or findings takes it back."""
+    return {proof["target"]: proof for proof in journal.calls("proof") if "caused_by" in proof or "run" not in proof}
 
 
 def link_proofs(journal: Journal, index: Index, database: Database) -> None:

@@ -13,6 +13,7 @@ from graphmem.journal.own_output import as_note
 from graphmem.tools.context import ContextTools
 from graphmem.tools.definitions import Definitions, GraphQueries, Reader
 from graphmem.tools.facts import FactTools
+from graphmem.tools.proof import ProofTool
 from graphmem.views.lines import clip
 from graphmem.views.prompt import BYTES_PER_TOKEN, first_that_fits
 
@@ -31,12 +32,18 @@ class Tools(list[Tool]):
 
     @classmethod
     def _of(
-        cls, memory: Reader, budget: int, cypher: Callable[[str], list[dict[str, Any]]] | None, write: bool
+        cls,
+        memory: Reader,
+        budget: int,
+        cypher: Callable[[str], list[dict[str, Any]]] | None,
+        write: bool,
+        proof: Callable[[int], ProofTool] | None,
     ) -> Self:
         if budget < _LEAST_BUDGET:
             raise BadInput(f"budget must be at least {_LEAST_BUDGET} tokens, not {budget}")
         defined = Definitions(memory, budget - _FRAME)
         methods = [getattr(defined, name) for name in vars(Definitions) if not name.startswith("_")]
+        methods[1:1] = [proof(budget - _FRAME).prove_cause] if proof else []
         facts = FactTools(memory, budget - _FRAME)
         methods += [facts.recall_facts, facts.remember] if write else [facts.recall_facts]
         context = ContextTools(memory, budget - _FRAME)

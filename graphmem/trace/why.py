@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from graphmem.errors import NotFound
 from graphmem.graph.derived import Graph
 from graphmem.model import Trace
+from graphmem.trace.cleared import cleared_for, without_cleared
 from graphmem.trace.explain.answer import explain
 from graphmem.trace.proven import outranked, proof_for, with_proof
 from graphmem.trace.ranking.rank import rank
@@ -31,9 +32,11 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
     symptom = symptom_at(graph, at, project, question.text, question.error, is_step)
     walked = walk(graph, symptom)
     suspects = rank(walked)
-    if proof := proof_for(graph, symptom, is_step, suspects):
+    if not is_step:
+        return explain(graph, walked, suspects, k)
+    if proof := proof_for(graph, symptom, suspects):
         return with_proof(explain(graph, walked, outranked(graph, suspects, proof), k), proof)
-    return explain(graph, walked, suspects, k)
+    return without_cleared(explain(graph, walked, suspects, k), cleared_for(graph, symptom))
 
 
 def locate(graph: Graph, question: Question, embedder: str | None) -> tuple[Moment, str, bool] | None:

@@ -95,8 +95,11 @@ def opening(trace: Trace) -> Iterator[Line]:
     ]
     if dates:
         yield Line("  ", [Piece("; ".join(dates), "quiet")])
+    runs = f" in {trace.runs} runs" if trace.verdict == "proven" and trace.runs else ""
     style: Style = "good" if trace.verdict in ("explained", "proven") else "unsure"
-    yield Line("", [Piece(trace.verdict.replace("_", " ").capitalize() + ": ", style), Piece(clip(trace.reason, 500))])
+    yield Line(
+        "", [Piece(trace.verdict.replace("_", " ").capitalize() + f"{runs}: ", style), Piece(clip(trace.reason, 500))]
+    )
 
 
 def in_full(rank: int, cause: Cause) -> Iterator[Line]:

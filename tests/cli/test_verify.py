@@ -40,7 +40,7 @@ def hook(project, command, failure=None):
 
 def test_why_shows_the_proof_with_its_patch_and_tells_of_each_run(broken, graphmem, project):
     done = graphmem("why", "--step", "symptom", "--verify", "./check.sh", "--patch", "undo.patch")
-    assert "Proven: `./check.sh` fails with pool and passes without it" in done.out
+    assert " runs: `./check.sh` fails with pool and passes without it" in done.out
     assert "+POOL=24" in done.out
     assert "Run 2: without pool" in done.err
     assert subprocess.run("patch -s -p1 < undo.patch && ./check.sh", shell=True).returncode == 0
@@ -48,16 +48,16 @@ def test_why_shows_the_proof_with_its_patch_and_tells_of_each_run(broken, graphm
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
 def test_a_request_to_terminate_cleans_up(broken, tmp_path, ending):
-    note = tmp_path / "note"
-    command = f"echo $$ $PWD > {note}.new; mv {note}.new {note}; exec sleep 60"
-    words = [sys.executable, "-m", "graphmem", "why", "--step", "symptom", "--verify", command]
+    (outbox := tmp_path / "outbox").mkdir()
+    note = outbox / "note"
+    command = f"echo $TMPDIR > {note}.new; mv {note}.new {note}; exec -a {note} sleep 60"
+    words = [sys.executable, "-m", "graphmem", "why", "--step", "symptom", "--verify", command, "--allow-write", outbox]
     with subprocess.Popen(words, preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL)) as why:  # even under nohup
         while not note.exists() and why.poll() is None:
             time.sleep(0.05)
         why.send_signal(ending)
-    pid, copy = note.read_text().split()
-    assert not Path(copy).exists()
-    assert subprocess.run(f"kill -0 {pid}", shell=True, capture_output=True).returncode != 0
+    assert not Path(note.read_text().strip()).parent.exists()
+    assert str(note) not in subprocess.check_output(["ps", "-eww", "-o", "args="], text=True)
 
 
 def test_hooks_snapshot_a_project_while_it_is_watched(graphmem, project):

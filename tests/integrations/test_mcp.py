@@ -4,6 +4,7 @@ import sys
 
 from mcp import Client, StdioServerParameters
 from tools.stories import QUESTION, blames_the_port, break_the_port, fail_the_check
+from watched import Agent
 
 
 def serve(folder, talk, *flags):
@@ -20,8 +21,9 @@ def serve(folder, talk, *flags):
 def test_a_client_gets_the_cause_while_others_record(memory, tmp_path):
     async def talk(client):
         listed = (await client.list_tools()).tools
-        assert [tool.name for tool in listed] == memory.tools().names
-        assert all(tool.annotations.read_only_hint and tool.description for tool in listed)
+        assert [tool.name for tool in listed] == memory.tools(prove=True).names
+        assert all(tool.description for tool in listed)
+        assert [tool.name for tool in listed if not tool.annotations.read_only_hint] == ["prove_cause"]
         assert listed[0].input_schema["required"] == ["question"]
         assert "symptom" in listed[0].input_schema["properties"]["step"]["description"]
 
@@ -49,3 +51,15 @@ def test_flags_choose_the_scope_and_add_cypher(memory, tmp_path):
 
     break_the_port(memory)
     serve(tmp_path / "memory", talk, "--cypher", "--scope", "other")
+
+
+def test_a_client_gets_a_proof(memory, tmp_path):
+    async def talk(client):
+        proof = await client.call_tool("prove_cause", {"question": "why does check.sh fail?"})
+        assert "Proven in" in proof.content[0].text and "+POOL=24" in proof.content[0].text
+
+    files = {"check.sh": "grep -q =24 app.env || { echo 'error: bad pool'; exit 1; }\n", "app.env": "POOL=24\n"}
+    agent = Agent(memory, tmp_path / "shop", files)
+    agent.edit("app.env", "24", "2")
+    agent.run("sh check.sh 2>&1 | tail -5")
+    serve(tmp_path / "memory", talk)

@@ -1,0 +1,158 @@
+"""Looks through one window of a project's history for the hunks without which the check passes."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
+
+import networkx as nx
+
+from graphmem.model import Cause
+from graphmem.proof.experiment import Experiment, RunResult, listed
+from graphmem.proof.history import ProjectHistory, name_of
+from graphmem.proof.names import ties
+from graphmem.proof.origins import Origins
+from graphmem.proof.search import Group, GroupSearch, bisect
+from graphmem.proof.weakening import adds_failing_test
+from graphmem.proof.weave import Hunk, Weave, reachable
+from graphmem.proof.weights import Weigher
+
+_TRIES = 7  # groups, before the search turns to another method
+_IN_THE_LAST_PASS = 0.05  # factors of a hunk's weight
+_ALREADY_SEARCHED = 0.01
+_WHERE_THE_FAILURE_BEGAN = 50.0
+_PARTNER_TRIES = 4
+_NEGLIGIBLE = 0.02  # a weight
+_MOST_TORN = 3
+
+
+class Inquiry:
+    """The hunks of the history as far as it is loaded, their weights, and a search over them.
+
+    Args:
+        recent: An inquiry into the latest part of this history, which did not find the cause there.
+    """
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        history: ProjectHistory,
+        suspects: Sequence[Cause],
+        recent: "Inquiry | None" = None,
+    ) -> None:
+        self.experiment, self.history = experiment, history
+        self.weave = weave = Weave(history.revisions)
+        self.origins = Origins(history, weave)
+        experiment.base, experiment.generated = experiment.base | weave.final, self.origins.generated
+        failure = experiment.failure
+        self.tests = {hunk for hunk in weave.hunks if adds_failing_test(hunk, failure.output, history.pack)}
+        """The hunks that stay in every run, since the check would ask for less without them."""
+        searched = len(recent.weave.hunks) if recent else 0
+        known_tests = {(hunk.path, hunk.removed, hunk.added) for hunk in recent.tests} if recent else set()
+        self.tests |= {hunk for hunk in weave.hunks if (hunk.path, hunk.removed, hunk.added) in known_tests}
+        self._ties = ties(weave, history.pack)
+        self._weights = Weigher(weave, failure, history.pack).weights(suspects)
+        for hunk in weave.hunks:
+            self._weights[hunk] *= _IN_THE_LAST_PASS if history.was_in_last_pass(hunk.revision) else 1
+            self._weights[hunk] *= _ALREADY_SEARCHED if hunk.number >= len(weave.hunks) - searched else 1
+        self.search = self._search_among(weave.hunks)
+
+    def find(self) -> Group | None:
+        """Return a smallest set of hunks without which the check passes, or None if none is found."""
+        search = self.search
+        group = search.try_groups(_TRIES) or next(filter(search.passes, self._around_tears()), None)
+        group = group or self._by_bisection() or search.try_groups(_TRIES)
+        if not group and (everything := self._since(0)) and search.passes(everything):
+            group = everything
+        return search.shrink(group) if group else None
+
+    def keep(self, tests: Iterable[Hunk]) -> None:
+        """Never undo these hunks again, and begin a new search."""
+        self.tests.update(tests)
+        cleared, self.search = self.search.cleared, self._search_among(self.weave.hunks)
+        self.search.cleared = cleared
+
+    def outcome(self, group: Group) -> RunResult:
+        return self.experiment.trial(self.weave.undo(group), f"without {describe(group)}").outcome
+
+    def outcome_at_start(self) -> RunResult:
+        """Run the oldest state of the window, with the tests of the newest."""
+        return self._outcome_before(0)
+
+    def outcome_at_last_pass(self) -> RunResult:
+        later = [hunk for hunk in self.weave.hunks if not self.history.was_in_last_pass(hunk.revision)]
+        return self.experiment.trial(self.weave.undo(self.weave.with_overlaps(later)), "as it last passed").outcome
+
+    def partner_of(self, group: Group) -> Group | None:
+        """If the group does no harm by itself, return the hunks of another step that make it harmful."""
+        steps, staying = {hunk.revision.step for hunk in group}, reachable(self._ties.reverse(copy=False), group)
+        others = frozenset(
+            hunk
+            for hunk in self.search.weights.keys() - staying - self.search.cleared
+            if hunk.revision.step not in steps and self._may_be_a_partner(hunk)
+        )
+        if not others or self.outcome(rest := self._tied(others)) is not RunResult.PASSES:
+            return None
+        search = self._search_among(rest)
+        found = rest if len(rest) == 1 else search.try_groups(_PARTNER_TRIES, within=rest)
+        return search.shrink(found) if found else None
+
+    def _may_be_a_partner(self, hunk: Hunk) -> bool:
+        """Code that was simply there when the check last passed is no partner, however much the fault needs it."""
+        if self.history.was_in_last_pass(hunk.revision):
+            return bool(hunk.removed) and self._weights[hunk] >= _NEGLIGIBLE * _IN_THE_LAST_PASS
+        return self._weights[hunk] >= _NEGLIGIBLE
+
+    def _search_among(self, hunks: Iterable[Hunk]) -> GroupSearch:
+        weights = {hunk: self._weights[hunk] for hunk in hunks if hunk not in self.tests}
+        return GroupSearch(weights, self.outcome, self.weave.with_overlaps, self._tied)
+
+    def _tied(self, hunks: Iterable[Hunk]) -> Group:
+        chosen = list(hunks)
+        undoable = nx.restricted_view(self._ties, self.tests.difference(chosen), [])
+        return self.weave.with_overlaps(reachable(undoable, chosen))
+
+    def _around_tears(self) -> Iterator[Group]:
+        """Yield wider groups around the hunks that changed the failure: they may be a part of its cause."""
+        torn, undoable = self.search.likeliest(self.search.torn)[:_MOST_TORN], self.search.weights
+        if len(torn) > 1:
+            yield self._tied(torn)
+        for hunk in torn:
+            recent = [other for other in undoable if not self.history.was_in_last_pass(other.revision)]
+            yield self._tied([hunk, *(other for other in undoable if other.revision is hunk.revision)])
+            yield self._tied([hunk, *(other for other in recent if other.path == hunk.path)])
+
+    def _by_bisection(self) -> Group | None:
+        """Find the revision at which the symptom first shows, and try its hunks."""
+        hunks = self.weave.hunks
+        revisions = [list(own) for _, own in groupby(hunks, lambda hunk: hunk.revision)]
+        if any(not self.history.was_in_last_pass(hunk.revision) for hunk in hunks):
+            revisions = [own for own in revisions if not self.history.was_in_last_pass(own[0].revision)]
+        if not revisions or self._outcome_before(revisions[0][0].number) is RunResult.FAILS:
+            return None
+        since = self._since(revisions[0][0].number)
+        open_ones = [own for own in revisions if not self.search.cleared.issuperset(set(own) - self.tests)]
+        if not open_ones:  # no one revision is enough
+            return since if self.search.passes(since) else None
+        first = bisect(
+            len(open_ones), lambda count: self._outcome_before(open_ones[count][0].number) is RunResult.FAILS
+        )
+        guilty = [hunk for hunk in open_ones[first - 1] if hunk not in self.tests]
+        for hunk in guilty:
+            self.search.weights[hunk] *= _WHERE_THE_FAILURE_BEGAN
+        groups = self._tied(guilty), self._since(guilty[0].number), since
+        return next(filter(self.search.passes, groups), None)
+
+    def _since(self, number: int) -> Group:
+        return self.weave.with_overlaps(hunk for hunk in self.weave.hunks[number:] if hunk not in self.tests)
+
+    def _outcome_before(self, number: int) -> RunResult:
+        label = "".join(f"as it was before {name_of(hunk.revision)}" for hunk in self.weave.hunks[number : number + 1])
+        return self.experiment.trial(self.weave.undo(self._since(number)), label).outcome
+
+
+def describe(hunks: Collection[Hunk]) -> str:
+    """Name some hunks by their steps or, if there are many, by their number and files."""
+    ordered = sorted(hunks, key=lambda hunk: hunk.number)
+    names = dict.fromkeys(name_of(hunk.revision) for hunk in ordered)
+    if len(names) <= 2:
+        return " and ".join(names)
+    return f"{len(hunks)} hunks in {listed(dict.fromkeys(hunk.path for hunk in ordered), 2)}"

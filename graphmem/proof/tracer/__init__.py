@@ -1,0 +1,1 @@
+"""Holds the module that a traced run puts on `PYTHONPATH`."""

@@ -1,1 +1,0 @@
-"""Proof: a suspect is taken out of a copy of the watched folder, and the check is run again."""
