@@ -9,7 +9,6 @@ from graphmem.graph import checkpoints
 from graphmem.graph.checkpoints import Checkpoints, Order
 from graphmem.graph.database import Batch, Database, GraphFailure
 from graphmem.graph.extraction import extract
-from graphmem.graph.garbage import without_collecting
 from graphmem.graph.index import Index
 from graphmem.graph.pace import Pace
 from graphmem.graph.proofs import link_proofs
@@ -93,7 +92,6 @@ def _link_batch(projects: list[str], index: Index, database: Database, rules: Ru
         index.set("stamp", stamp)
 
 
-@without_collecting()
 def _link(project: str, most: int, index: Index, batch: Batch, rules: Rules, pace: Pace) -> int:
     """Link the first of a project's waiting steps, and return how many."""
     within_reach = checkpoints.EVERY * checkpoints.KEPT

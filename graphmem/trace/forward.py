@@ -57,7 +57,7 @@ def _runs_over(graph: Graph, project: str, made: dict[str, Any], step: str | Non
     since, resource = made.get("since", 0), made["resource"]
     upstream = Upstream(graph, project, since or graph.index.last_key)
     runs = graph.database.ask("downstream", resource=resource, after=since)
-    upstream.closure([resource, *(command for run in runs for command in run["commands"])])
+    upstream.load({resource, *(command for run in runs for command in run["commands"])})
     changes = changes_from(upstream.lookups.states([made["key"]], since), upstream, [resource]) if step else []
     nodes = [node for change in changes for node in change.hunk.nodes] or [Node(resource)]
     opening = [first_link(change) for change in changes[:1]]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from graphmem.effects import paths
 from graphmem.effects.words import shorten, words
+from graphmem.graph.lookups import PastRun
 from graphmem.trace.ranking.vocabulary import Vocabulary
 from graphmem.trace.walk.changes import Change
 from graphmem.trace.walk.distances import is_test
@@ -16,7 +17,8 @@ from graphmem.trace.walk.hunks import Method
 from graphmem.trace.walk.walk import Walk
 
 _AROUND = 12  # lines on each side of a hunk
-_MOST_FILES = 60
+_CROWD = 60  # changes
+_WHOLE_PATH = re.compile(r"[\w*-]*[./][\w./*-]*|-[\w-]+=\d+|tests?")
 
 
 class Finding(NamedTuple):
@@ -104,6 +106,23 @@ class Context:
         """Return a weight from 1, for a word that is around one change only, down to 0."""
         total = max(len(self.words_around), 20)
         return math.log(total / max(self._word_counts[word], 1)) / math.log(total)
+
+    @cached_property
+    def crowding(self) -> float:
+        """From 0 to 1. Shared words pick one change out of many, but among a few they say little."""
+        return min(math.log(1 + len(self.standing)) / math.log(_CROWD), 1)
+
+    @cached_property
+    def wider_pass(self) -> PastRun | None:
+        """The latest pass of another command that ran the failing test among others, as far as its graph shows."""
+        upstream, own = self.walk.upstream, self.symptom.check.split() or [""]
+        tests = [node for node in self.sites.blocks if is_test(upstream[node.resource].outline.blocks[node.block])]
+        for check in self.walk.checks if tests else ():
+            typed = check.runs[-1].check.split()
+            picks_no_tests = all(_WHOLE_PATH.fullmatch(word) for word in typed if word not in own[:3])
+            if typed[0] == own[0] and picks_no_tests and all(check.graph.guesses(test) == 0 for test in tests):
+                return next((run for run in reversed(check.runs) if run.outcome == "ok"), None)
+        return None
 
     @cached_property
     def file_word_counts(self) -> Counter[str]:

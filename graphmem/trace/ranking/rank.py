@@ -98,7 +98,7 @@ def _with_harmless_marked(suspects: list[Suspect], context: Context) -> list[Sus
         if not suspect.change or suspect.change.undone or not (left or suspect.change.hunk.changes_only_comments):
             continue
         if found := nature.changes_no_code(suspect.change, context):
-            marked[index] = replace(suspect, findings={**suspect.findings, nature.changes_no_code: found})
+            marked[index] = replace(suspect, findings={nature.changes_no_code: found})  # nothing speaks for it
         elif left:
             left -= 1
     return marked

@@ -67,6 +67,7 @@ OF_A_CHANGE: dict[Callable[[Change, Context], Finding | None], float] = {
     nature.alters_an_error_path: -0.9,
     nature.nudges_a_number: -1.0,
     timing.was_followed_by_a_pass: -3.8,
+    timing.was_followed_by_a_wider_pass: -2.5,
     timing.is_alone_since_the_pass: 2.0,
     timing.came_with_the_problem: 0.9,
     timing.is_one_of_many_alike: -1.1,

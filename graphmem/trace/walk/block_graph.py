@@ -20,6 +20,8 @@ _Result = TypeVar("_Result")
 ROOT = Node(0)  # stands for the step itself, and has an edge to each start
 GUESS = 100  # the length that a guess adds to an edge; a sure edge has length 1
 MOST_LINES = 30_000
+_MOST_GUESSED_LINES = 8000  # of those, in blocks that take a guess to reach
+_LINES_TO_OPEN = 20  # what opening a file counts for, besides a share of its lines
 _MOST_GUESSES = 3  # on the way to one block
 _MOST_NAMESAKES = 8  # a name with more definitions or users than this would link everything
 
@@ -110,6 +112,7 @@ class _Builder:
         self._upstream, self._lines_left = upstream, most_lines
         commands = [document for start in starts if (document := upstream[start.resource]).kind == "command"]
         self._typed = frozenset(name for command in commands if command.lines for name in command.names_used(0))
+        self._folder = commands[0].folder if commands else ""
         self._waiting = [deque[Node]() for _ in range(_MOST_GUESSES + 1)]
         self._named: set[Node] = set()
         self._containers: list[Node] = []  # blocks whose inner blocks may still be named
@@ -124,6 +127,8 @@ class _Builder:
                 self._add_unnamed_blocks()
             elif (node := self._waiting[guesses].popleft()) not in self.guesses:
                 self.guesses[node] = guesses
+                if guesses:
+                    self._lines_left = min(self._lines_left, _MOST_GUESSED_LINES)
                 self._read(node)
 
     def _add(self, source: Node, edges: Iterable[Edge]) -> None:
@@ -139,13 +144,15 @@ class _Builder:
     def _read(self, node: Node) -> None:
         if node.resource not in self.read:
             self.read[node.resource] = edges_of(node.resource, self._upstream)
+            if (opened := self.read[node.resource].document).kind == "file":
+                self._lines_left -= _LINES_TO_OPEN + len(opened.lines) // 10
         edges = self.read[node.resource]
         document = edges.document
         block = document.outline.blocks[node.block]
         self._lines_left -= len(block.lines)
         self._add(node, edges.leaving(node.block, self._upstream))
         if not node.block:
-            self._add(node, edges.to_members(self._typed, self._upstream))
+            self._add(node, edges.to_members(self._typed, self._folder, self._upstream))
         for name, line in document.names_in(node.block).items():
             self.users[name].append((node, line))
             if name in self.definitions:

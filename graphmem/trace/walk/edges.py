@@ -16,6 +16,8 @@ from graphmem.trace.walk.document import Document, Node, language_named
 from graphmem.trace.walk.upstream import Upstream
 from graphmem.world.dependencies import COPY_OF, MEMBER, REFERRED_BY, implied
 
+_MANY_MEMBERS = 100
+_MANY_FITTING = 3  # of more files than this that fit one reference, only the nearest are followed
 _IMPORTED_BY_ANY_LANGUAGE = ("json", "template")
 
 
@@ -47,7 +49,7 @@ class DocumentEdges:
         self._has_written_references = bool(self.references.by_via.keys() - {MEMBER, COPY_OF, REFERRED_BY})
         self._by_block: dict[int, list[Edge]] = {}
         self._by_mention: dict[Mention, list[tuple[int, int]]] = {}
-        self._members: dict[frozenset[str], list[Edge]] = {}
+        self._members: dict[tuple[frozenset[str], str], list[Edge]] = {}
         self._member_stems: frozenset[str] | None = None
 
     def holds_in(self, upstream: Upstream) -> bool:
@@ -60,13 +62,19 @@ class DocumentEdges:
             self._by_block[block] = list(self._find(block, upstream))
         return self._by_block[block]
 
-    def to_members(self, typed: frozenset[str], upstream: Upstream) -> list[Edge]:
-        """Return the edges from a set of files to each of them, given the words on the command line."""
+    def to_members(self, typed: frozenset[str], folder: str, upstream: Upstream) -> list[Edge]:
+        """Return the edges from a set of files to each of them, given the command's words and folder."""
+        if MEMBER not in self.references.by_via:
+            return []
         if self._member_stems is None:
             self._member_stems = frozenset(plain(paths.stem(file.name)) for file in self._targets(MEMBER, upstream))
-        if (named := typed & self._member_stems) not in self._members:
-            self._members[named] = _member_edges(self.document, self._targets(MEMBER, upstream), named, upstream)
-        return self._members[named]
+        key = typed & self._member_stems, folder
+        if key not in self._members:
+            members = self._targets(MEMBER, upstream)
+            if len(members) > _MANY_MEMBERS:  # a command in one part of a large repository means the files in that part
+                members = [member for member in members if member.name.startswith(f"{folder}/")] or members
+            self._members[key] = _member_edges(self.document, members, key[0], upstream)
+        return self._members[key]
 
     def _facts_of_targets(self, upstream: Upstream) -> object:
         """Return all that an edge's guesses take from its target and that can change."""
@@ -134,6 +142,8 @@ def _guesses(source: Document, mention: Mention, fitting: list[ResourceInfo]) ->
         has_nearer_rival = nearness.get(target.key) != nearest.get(_ending(target))
         return sum([2 if crosses_languages else 0, has_nearer_rival, may_be_chance])
 
+    if len(fitting) > _MANY_FITTING:
+        fitting = [target for target in fitting if nearness[target.key] == nearest[_ending(target)]]
     return [(target.key, guesses(target)) for target in fitting]
 
 

@@ -20,6 +20,7 @@ _MESSAGE = re.compile(
 )
 _SENTENCE = re.compile(r"\W*(?:[\w.-]+\W? ?[:=] ?|\w+_\w+ )?\W?[A-Z]?[a-z']+[,:]? (?:[A-Za-z']+[,.]? ){2}[A-Za-z]")
 STRING = re.compile(r"""(["'`])(.*?)\1""")
+_STRING_OR_ARROW = re.compile(f"{STRING.pattern}|[-=]>")
 _SMALL = 40  # lines
 _MOST_LINES = 400
 _LONGEST_EXCERPT = 200  # lines on each side of a hunk
@@ -92,7 +93,9 @@ class ParsedHunk:
 
     @cached_property
     def altered_outside_strings(self) -> set[str]:
-        old, new = (Counter(tokens(STRING.sub("", "\n".join(side)))) for side in (self.old_code, self.new_code))
+        old, new = (
+            Counter(tokens(_STRING_OR_ARROW.sub("", "\n".join(side)))) for side in (self.old_code, self.new_code)
+        )
         return {*(old - new), *(new - old)}
 
     @cached_property

@@ -44,7 +44,7 @@ class Upstream:
         """Return the resources and all that they may depend on. Of very many, such as linked records, the nearest."""
         found, frontier = set[int](), set(starts)
         for _ in range(_MOST_HOPS):
-            self._load(frontier)
+            self.load(frontier)
             found |= frontier
             frontier = set[int]().union(*(self.cache.references[key].targets for key in frontier)) - found
             if not frontier or len(found) + len(frontier) > _MOST_RESOURCES:
@@ -53,7 +53,7 @@ class Upstream:
 
     def references(self, key: int) -> References:
         if key not in self.cache.references:
-            self._load({key})
+            self.load({key})
         return self.cache.references[key]
 
     def is_named(self, key: int) -> bool:
@@ -78,7 +78,7 @@ class Upstream:
             self.cache.resources[key] = self.lookups.resource(key)
         return self.cache.resources[key]
 
-    def _load(self, resources: set[int]) -> None:
+    def load(self, resources: set[int]) -> None:
         """Fetch the edges of the resources that are not in the cache, and of everything upstream of those."""
         if not (missing := resources - self.cache.references.keys()):
             return

@@ -21,6 +21,7 @@ from graphmem.trace.walk.upstream import Upstream
 
 _MOST_CHECKS = 40
 _LINES_OF_A_CHECK = 1500  # what a command writes is near its start
+_FILES_OF_CHECKS = 100
 _MOST_POLICIES = 50
 _MOST_GUESSED_FILES = 20
 
@@ -61,9 +62,10 @@ def walk(memory: Graph, symptom: Symptom) -> Walk:
     if symptom.is_step and not commands:
         commands = tuple(row["key"] for row in memory.database.ask("touched", step=symptom.at.key))
 
-    closure = upstream.closure([*commands, *sites.named, *(key for runs in other_runs for key in runs[-1].commands)])
+    upstream.load({*commands, *sites.named, *(key for runs in other_runs for key in runs[-1].commands)})
+    closure = upstream.closure([*commands, *sites.named])
     graph = _symptom_graph(upstream, commands, sites)
-    checks = _other_checks(memory, upstream, other_runs)
+    checks = _other_checks(memory, upstream, other_runs, graph)
     builders = find_builders(graph, checks, memory.rules)
 
     reached = {*graph.documents, *(key for builder in builders for key in builder.check.graph.documents)}
@@ -123,7 +125,7 @@ def _with_guessed_files(graph: BlockGraph, upstream: Upstream) -> BlockGraph:
         files = (cache.files[name] for name in sorted(name for stem in stems for name in cache.by_stem[stem]))
         named = [key for key in files if Node(key) not in graph.distance][:_MOST_GUESSED_FILES]
         if guessed := [key for key in named if upstream[key].may_be_code]:
-            upstream.closure(guessed)
+            upstream.load(set(guessed))
             graph = block_graph(upstream, graph.starts, [*graph.guessed_starts, *map(Node, guessed)])
     return graph
 
@@ -139,14 +141,21 @@ def _is_blind(graph: BlockGraph, sites: Sites) -> bool:
     return bool(_unseen_code(graph, sites)) or not (sees_records or any(file.may_be_code for file in graph.files))
 
 
-def _other_checks(memory: Graph, upstream: Upstream, other_runs: list[list[PastRun]]) -> list[OtherCheck]:
+def _other_checks(
+    memory: Graph, upstream: Upstream, other_runs: list[list[PastRun]], own: BlockGraph
+) -> list[OtherCheck]:
+    """Return the latest checks with their graphs, until they have read many files that the symptom's graph has not."""
     commands = [runs for runs in other_runs if upstream.resource(runs[-1].commands[0]).language != "record"]
     last_runs = memory.journal.steps(ids=[runs[-1].id for runs in commands])
     printed = {step["id"]: step.get("observation", "") for step in last_runs}
-    graphs = (block_graph(upstream, map(Node, runs[-1].commands), most_lines=_LINES_OF_A_CHECK) for runs in commands)
-    return [
-        OtherCheck(runs, graph, printed[runs[-1].id], upstream) for runs, graph in zip(commands, graphs, strict=True)
-    ]
+    checks, read = [], set[int]()
+    for runs in commands:
+        graph = block_graph(upstream, map(Node, runs[-1].commands), most_lines=_LINES_OF_A_CHECK)
+        checks.append(OtherCheck(runs, graph, printed[runs[-1].id], upstream))
+        read.update(file.key for file in graph.files if file.key not in own.documents)
+        if len(read) > _FILES_OF_CHECKS:
+            break
+    return checks
 
 
 def _without_side_effects(

@@ -36,6 +36,10 @@ def is_in_a_named_file(change: Change, context: Context) -> Finding | None:
 
 def wrote_the_failing_line(change: Change, context: Context) -> Finding | None:
     """Report a line that the change wrote and the error points at. Outer frames, and failed repairs, count less."""
+    if context.symptom.is_assertion or context.failing_code:
+        passes = (context.symptom.last_pass, context.wider_pass)
+        if any(passed and passed.key > change.in_effect_from for passed in passes):
+            return None  # it only wrote a test, which then passed
     found = []
     for document, line in change.hunk.spots if change.hunk.added else ():
         places = context.sites.lines.get(document.key)

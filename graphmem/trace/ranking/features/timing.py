@@ -2,6 +2,7 @@
 
 import math
 
+from graphmem.effects.words import shorten
 from graphmem.trace.ranking.context import Context, Finding
 from graphmem.trace.walk.changes import Change
 
@@ -13,6 +14,16 @@ def was_followed_by_a_pass(change: Change, context: Context) -> Finding | None:
     if symptom.pass_is_certain:
         return Finding(f"{context.command} passed after this change, at {symptom.last_pass.id}")
     return Finding(f"{context.command} printed something else after this change, at {symptom.last_pass.id}", 0.6)
+
+
+def was_followed_by_a_wider_pass(change: Change, context: Context) -> Finding | None:
+    """Report a change that the failing test has passed with, in a run of a larger suite."""
+    run = context.wider_pass
+    if run and context.walk.in_effect_from(change) < run.key and not was_followed_by_a_pass(change, context):
+        return Finding(
+            f"`{shorten(run.check, 50)}`, which covers the failing test, passed after this change, at {run.id}"
+        )
+    return None
 
 
 def is_alone_since_the_pass(change: Change, context: Context) -> Finding | None:

@@ -17,6 +17,8 @@ def shares_rare_words(change: Change, context: Context) -> Finding | None:
     """Report rare words of the question or the error that are in the change, or name the block where it lies."""
     if change.document.kind == "command" or (change.hunk.only_rewords and not context.symptom.compares_text):
         return None
+    if context.failing_code and _is_in_the_failing_code(change, context):
+        return None
     weights = {word: context.vocabulary.weight(word) for word in sorted(change.hunk.words & context.error_words)}
     if strength := min(sum(weights.values()), 2):
         shared = context.symptom.as_written(word for word, weight in weights.items() if weight)
@@ -58,7 +60,7 @@ def is_in_a_block_named_like_the_test(change: Change, context: Context) -> Findi
     shared = words(" ".join(titles)) & context.failing_words
     if strength := min(sum(map(context.rarity, sorted(shared))), 2):
         fitting = max(titles, key=lambda title: sum(map(context.rarity, sorted(words(title) & shared))))
-        return Finding(f"the failing test uses words of the name `{fitting}`", strength)
+        return Finding(f"the failing test uses words of the name `{fitting}`", strength * context.crowding)
     return None
 
 
@@ -70,7 +72,9 @@ def lies_among_words_of_the_test(change: Change, context: Context) -> Finding | 
     shared = sorted(around & context.failing_words, key=lambda word: (-context.rarity(word), word))
     if total := sum(context.rarity(word) ** 2 for word in shared) / (0.6 + 0.4 * math.sqrt(len(around) / 30)):
         examples = quoted(word for word in re.findall(r"\w+", context.failing_code) if words(word) == set(shared[:1]))
-        return Finding(f"it lies among words that the failing test uses{_such_as(examples)}", math.log1p(total))
+        return Finding(
+            f"it lies among words that the failing test uses{_such_as(examples)}", math.log1p(total) * context.crowding
+        )
     return None
 
 
@@ -80,7 +84,7 @@ def _such_as(examples: str) -> str:
 
 def _is_in_the_failing_code(change: Change, context: Context) -> bool:
     """Return whether the change is in the test or in a helper that the error shows. It shares their words anyway."""
-    if change.hunk.nodes[0] in context.walk.origins and context.symptom.is_assertion:
+    if any(node in context.sites.blocks for node in change.hunk.nodes):
         return True
     return any(
         squeeze(line) in context.symptom.quotes for line in change.hunk.new_code[:3] if len(line.strip()) > _LONG_LINE
