@@ -54,7 +54,7 @@ def effects_of(record: Record, rules: Rules) -> Effects:
         gist=call.gist,
         check=_check(call, operations),
         operations=with_packages(record, operations),
-        moved_to=call.left_in if call.left_in != call.folder else None,
+        moved_to=call.left_in if call.left_in != call.folder or call.line.startswith("cd ") else None,
         problems=call.output.problems() if outcome == "failed" else [],
         ids_given=records.ids_in(given, rules.records),
         ids_returned=records.ids_in(returned, rules.records),

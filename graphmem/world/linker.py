@@ -72,7 +72,10 @@ class Linker:
                     self._apply(operation)
         self._follow_problems(check, effects)
         causes.link(tracker, thread, step)
-        if effects.moved_to:
+        # Some hosts report the folder that a step ends in. Its `cd` then counts only if the shell was elsewhere.
+        if effects.moved_to and (
+            effects.moved_to != paths.resolve("", step.cwd) or _shell(step) in self.world.resources
+        ):
             thread.cd = (tracker.step, effects.moved_to)
         self.store.mark_linked(step.id, tracker.step, thread.request, check, self.commands)
 
@@ -149,8 +152,7 @@ class Linker:
         """Record a `cd` as a change once a later step's folder shows that the shell persists."""
         if thread.cd and paths.resolve("", step.cwd) == thread.cd[1]:
             self.tracker.step, folder = thread.cd[0], self._name(thread.cd[1])
-            shell = f"{step.session}/{step.parent}" if step.parent else step.session  # a sub-agent has its own
-            self._set(Fields("directory", f"directory:{shell}", {"folder": folder or "."}))
+            self._set(Fields("directory", _shell(step), {"folder": folder or "."}))
             thread.cd = None
 
     def _follow_problems(self, check: str, effects: Effects) -> None:
@@ -196,6 +198,11 @@ class Linker:
     def _in_project(self, text: str) -> str:
         root = self.root or self.world.recent.root
         return re.sub(rf"(?<![\w.]){re.escape(root)}/", "", text) if root and root in text else text
+
+
+def _shell(step: ExtractedStep) -> str:
+    """Return the name of the resource for a shell's folder. A sub-agent has its own."""
+    return f"directory:{step.session}/{step.parent}" if step.parent else f"directory:{step.session}"
 
 
 def _command_name(folder: str, lines: list[str]) -> str:

@@ -84,7 +84,8 @@ def test_a_wrapped_import_is_followed(story):
 
 def test_what_the_failing_test_calls_beats_what_other_tests_call(story):
     library = "def postage(n):\n    return n * 2\n\n\ndef rebate(n):\n    return n * 2\n"
-    tests = "import shop\n\n\ndef test_a():\n    assert shop.rebate(1)\n\n\ndef test_b():\n    assert shop.postage(1) == 2\n"
+    tests = "import shop\n\n\ndef test_a():\n    assert shop.rebate(1)\n\n\n"
+    tests += "def test_b():\n    assert shop.postage(1) == 2\n"
     story.show({"shop.py": library, "test_all.py": tests})
     story.run("pytest", "2 passed in 0.1s")
     story.edit("shop.py", "rebate(n):\n    return n * 2", "rebate(n):\n    return n * 4")
@@ -106,7 +107,8 @@ def test_a_helper_that_only_noticed_the_wrong_value_is_not_blamed(story):
     start_shop(story)
     cause = story.edit("shop/cart.py", "sum(prices) +", "max(prices) +")
     helper = story.edit("shop/testing.py", "cart.total([9])", "cart.total(list([9]))")
-    output = "    def test_total():\n>       check_total(Cart())\n\ntests/test_cart.py:5: \nshop/testing.py:3: in check_total\n"
+    output = "    def test_total():\n>       check_total(Cart())\n\ntests/test_cart.py:5: \n"
+    output += "shop/testing.py:3: in check_total\n"
     output += "E   assert 12 == 11\nFAILED tests/test_syntax/test_cart.py::test_total\n1 failed in 0.02s"
     trace = story.why(story.fail(PYTEST, output))
     assert_blames(trace, cause)
@@ -224,3 +226,19 @@ def test_the_ranking_rests_on_what_cypher_finds_upstream(memory, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Database, "ask", lambda db, name, **given: [] if name == "upstream" else ask(db, name, **given))
         assert [link.kind for link in story.why(symptom).causes[0].chain] == ["data", "possible"]
+
+
+def test_a_test_that_passed_in_a_wider_run_is_not_blamed_for_failing(story):
+    story.show({"shop/cart.py": CART.replace("count * rate", "count + rate")})
+    story.edit("shop/cart.py", "count + rate", "count * rate")
+    story.write("tests/test_cart.py", TEST)
+    story.run("pytest", "4 passed in 0.1s")
+    cause = story.edit("shop/cart.py", "count * rate", "count + rate")
+    assert_blames(story.why(story.fail(f"{PYTEST}::test_total", WRONG_TOTAL.format(""))), cause)
+
+
+def test_the_cd_back_is_the_cause_where_a_host_reports_the_folder_after_it(story):
+    story.run("cd core && make")
+    story.run("make check", cwd="/srv/app/core")
+    cause = story.run("cd /srv/app && git status", "On branch main")
+    assert_blames(story.why(story.fail("make all", "make: *** No rule to make target 'all'.  Stop.")), cause)

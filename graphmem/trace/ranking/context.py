@@ -120,7 +120,7 @@ class Context:
         for check in self.walk.checks if tests else ():
             typed = check.runs[-1].check.split()
             picks_no_tests = all(_WHOLE_PATH.fullmatch(word) for word in typed if word not in own[:3])
-            if typed[0] == own[0] and picks_no_tests and all(check.graph.guesses(test) == 0 for test in tests):
+            if typed[0] == own[0] and picks_no_tests and all(check.graph.guesses(test) in (0, 1) for test in tests):
                 return next((run for run in reversed(check.runs) if run.outcome == "ok"), None)
         return None
 
