@@ -21,9 +21,11 @@ def other_commands(history: History, shown: set[str], facts: TaskFacts | None) -
     most = len(names) + _MOST
     for habit in habits_in(history, with_one_offs=True):
         found, last = _PROGRAM_AND_TASK.match(habit.family), habit.passes[-1]
-        is_unknown_change = habit.purpose == "run" and last.kind != "run"  # such as a tool that pays an invoice
-        if not found or found[0] in names or is_unknown_change or len(names) >= most:
+        # A command of no known purpose counts only if it ran alone, and is no tool call that changes a record.
+        if not found or (habit.purpose == "run" and (last.kind != "run" or " && " in last.checked)):
             continue
-        if not (facts and facts.has_left(found[0].split()[0], since=last.time)):
-            names.add(found[0])
-            yield Cited(text=f"`{found[0]}`", steps=(last.id,))
+        program = found[0].split()[0]
+        name = found[0] if found[0].split()[-1] in last.gist else program  # a check names an inline script by a hash
+        if name not in names and len(names) < most and not (facts and facts.has_left(program, since=last.time)):
+            names.add(name)
+            yield Cited(text=f"`{name}`", steps=(last.id,))

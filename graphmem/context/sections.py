@@ -23,8 +23,9 @@ from graphmem.model.experience import Cited, Item, Section
 
 _FAMILIAR = 0.5  # the share of a task's words that the project's work has, if the task belongs to it
 _RELEVANT = 0.3  # the share that one step has, if it bears on the task
-_MOST_PROBLEMS, _MOST_LESSONS, _MOST_PROCEDURES, _MOST_EPISODES, _MOST_FILES = 4, 5, 5, 3, 60
+_MOST_PROBLEMS, _MOST_LESSONS, _MOST_PROCEDURES, _MOST_EPISODES, _MOST_FILES = 4, 5, 4, 3, 60
 _MOST_ATTEMPTS = _MOST_WALKS = 3
+_MOST_REASONS = 2
 _A_WALK = 3.0  # seconds that must be left to begin one, since it cannot be interrupted
 _FEW = 4
 _NO_CLUE = "one of "  # so many steps, as a lesson says of a fix that it cannot tell
@@ -184,7 +185,7 @@ class SectionItems:
         most = _MOST_FILES // 3 if self._task.is_vague else _MOST_FILES
         for rank, file in enumerate(chosen[:most]):
             name, sources = shorten(file.name, 200), [file.last.step.id]
-            if rank < _FEW and (request := self._request_behind(file)):
+            if rank < _MOST_REASONS and (request := self._request_behind(file)):
                 yield _item("files", f'{name}, changed for "{request}"', sources)
             else:
                 yield _item("files", name, sources, is_bare=True)

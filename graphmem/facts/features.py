@@ -37,8 +37,10 @@ class Comparison:
     def nearness(self, old: Claim) -> float:
         """Return a cheap score by which the candidates are chosen."""
         has_rare_word = any(self._counts[word] <= 2 for word in old.words if word in self._counts)
-        same_question = self._vectors.same_question(self.new.text, old.text) if self.has_model_for(old) else 0
-        return self.likeness(old) + 0.3 * has_rare_word + 0.3 * same_question
+        return self.likeness(old) + 0.3 * has_rare_word + 0.3 * self.same_question(old)
+
+    def same_question(self, old: Claim) -> float:
+        return self._vectors.same_question(self.new.text, old.text) if self.has_model_for(old) else 0
 
     def word_features(self, old: Claim) -> Features:
         new = self.new
@@ -87,12 +89,11 @@ class Comparison:
 
     def model_features(self, old: Claim) -> Features:
         new, vectors, cosine = self.new, self._vectors, self.likeness(old)
-        same_question = vectors.same_question(new.text, old.text)
         return {
             "cosine": cosine * 3,
             "cosine, behind the best": (max(self._cosines.values()) - cosine) * 3,
             "cosine of the context": max(vectors.cosines(new.context or new.text, [old.text])[0] - cosine, 0) * 3,
-            "same question": same_question,
+            "same question": self.same_question(old),
             "other question": vectors.other_question(new.text, old.text),
             "update": new.update_chance,
             "update and cosine": new.update_chance * cosine * 3,

@@ -92,17 +92,17 @@ def _scores(question: str, holding: list[StoredFact], table: FactTable, vectors:
     """Score each fact. A question that is worded like a retired fact finds the fact that took its place."""
     facts = _with_predecessors(holding, table)
     scores = _own_scores(question, facts, table, vectors)
-    said_with = {fact.origin.source: fact for fact in reversed(holding)}
     for fact in facts:
         if fact.successor in scores:
             scores[fact.successor] = max(scores[fact.successor], scores[fact.id] * _SUCCESSOR)
     # In "Marta left. Oyelaran runs the team", one clause ends the old fact and another gives the new one.
-    ended: dict[str, float] = {}
+    by_message: dict[str, float] = {}
     for fact in facts:
-        if fact.ended and fact.ended.source in said_with and not fact.origin.title:
-            ended[fact.ended.source] = max(ended.get(fact.ended.source, 0), scores[fact.id])
+        source = fact.ended.source if fact.ended else fact.origin.source
+        if (fact.ended or fact.claim.changes or fact.claim.withdraws) and not fact.origin.title:
+            by_message[source] = max(by_message.get(source, 0), scores[fact.id])
     for fact in holding:
-        scores[fact.id] = max(scores[fact.id], ended.get(fact.origin.source, 0) * _SAME_MESSAGE)
+        scores[fact.id] = max(scores[fact.id], by_message.get(fact.origin.source, 0) * _SAME_MESSAGE)
     return scores
 
 

@@ -14,7 +14,7 @@ from graphmem.facts.vectors import TextVectors
 
 # The least chance that a clause is a fact. Most of what is said in a working folder only describes the task.
 _WITH_CUE, _TENTATIVE, IN_CHAT, _AT_WORK = 0.03, 0.1, 0.25, 0.8
-_MOST_LINES_AT_WORK = 4
+_MOST_LINES_AT_WORK, _SETTING_WORDS = 4, 5
 
 
 def read_candidates(message: str, is_at_work: bool, rules: FactRules) -> list[Claim]:
@@ -28,7 +28,7 @@ def read_candidates(message: str, is_at_work: bool, rules: FactRules) -> list[Cl
         claim
         for claim in claims
         if (claim.is_critical and claim.is_personal)
-        or (is_brief and claim.text in claim.quote and not _has(claim, "passing", rules))
+        or (is_brief and claim.text in claim.quote and not _has(claim, "passing", rules) and _may_last(claim, rules))
     ]
 
 
@@ -73,8 +73,7 @@ def _judged(
     chance = chances.fact + chances.update
     claim = with_chances(claim, chances, vectors)
     if is_at_work:
-        gives_a_value = claim.quantities or claim.names - claim.subject
-        is_general = claim.is_rule or _has(claim, "owners", rules) or (claim.defines and gives_a_value)
+        is_general = _has(claim, "general", rules) or _is_a_setting(claim)
         return claim if (is_lasting and chance >= IN_CHAT) or (is_general and chance >= _AT_WORK) else None
     is_about_us = _has(claim, "speaker", rules) and not claim.is_personal and len(claim.words) > 1
     has_cue = (claim.attribute or claim.is_rule or claim.withdraws or is_about_us) and chance >= _WITH_CUE
@@ -82,6 +81,18 @@ def _judged(
     if is_likely or is_lasting or claim.text not in claim.quote or has_cue:
         return claim
     return replace(claim, is_tentative=True) if chance >= _TENTATIVE or claim.withdraws or claim.ends else None
+
+
+def _may_last(claim: Claim, rules: FactRules) -> bool:
+    cues = ("rules", "lasting", "general", "corrections")
+    return any(_has(claim, cue, rules) for cue in cues) or _is_a_setting(claim)
+
+
+def _is_a_setting(claim: Claim) -> bool:
+    """Say whether a claim is short, and gives a plain subject a figure or a name, as "the port is 8080" does."""
+    values = claim.quantities | claim.names - claim.subject
+    has_code = any(mark in claim.text for mark in "(=/`:")
+    return bool(claim.subject and values) and len(claim.words) <= _SETTING_WORDS and not has_code
 
 
 def _stands_alone(claim: Claim, chances: KindChances | None) -> bool:

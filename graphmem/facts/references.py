@@ -21,7 +21,7 @@ def resolve_reference(claim: Claim, previous: Claim, rules: FactRules) -> Claim 
     correction = cues.find(cues.corrections, cues.standard(claim.quote.strip()))
     has_pronoun = cues.find(cues.pronouns, plain) and (claim.changes or claim.withdraws)
     if correction or has_pronoun:
-        value = cues.without(cues.corrections, straight(claim.text)).strip(" ,").split(", ")[0]
+        value = cues.without(cues.corrections, straight(claim.text).replace("*", "")).strip(" ,").split(", ")[0]
         added = parse_claim(value, value, claim.language, rules)
         new_words = added.words - added.quantities - previous.words
         if not new_words and (text := _with_new_quantity(previous.text, value, cues)):

@@ -10,7 +10,8 @@ from graphmem.facts.rules import FactRules
 from graphmem.facts.vectors import TextVectors
 from graphmem.facts.weights import load_weights
 
-REPLACES, MAY_REPLACE = 0.5, 0.15  # chances
+MAY_REPLACE, _IF_NAMED, REPLACES, _IF_UNLIKE = 0.15, 0.3, 0.5, 0.65  # chances
+_SAME_QUESTION = 0.4
 _CLOSE, _ALIKE = 0.5, 0.7  # cosines
 _SURE_UPDATE = 0.5
 _NAME_LENGTH = 6  # letters of a stem that can be a drug's name, unlike "take" or "night"
@@ -42,7 +43,7 @@ def outcomes_of(new: Claim, holding: Sequence[Claim], rules: FactRules, vectors:
         return certain
     best = max(odds, key=lambda place: (odds[place], place))
     chance = odds[best] / (1 + sum(odds.values()))
-    if chance >= REPLACES and not _is_too_risky(comparison, holding[best]):
+    if chance >= _least_chance(comparison, holding[best]) and not _is_too_risky(comparison, holding[best]):
         effect: Literal["replaces", "withdraws"] = "withdraws" if new.withdraws else "replaces"
         return [*certain, Outcome(best, effect, f"it updates the same thing (chance {chance:.0%})", True)]
     doubted = [place for place, value in odds.items() if value / (1 + sum(odds.values())) >= MAY_REPLACE]
@@ -75,13 +76,28 @@ def could_replace(new: Claim, old: Claim, rules: FactRules) -> bool:
         return False
     if new.people and new.people.isdisjoint(old.words) and not new.subject & old.words:
         return False
-    if old.people and old.people.isdisjoint(new.words) and new.is_personal and not new.words & old.subject:
+    if old.people and old.people.isdisjoint(new.words) and new.is_personal and not new.words & old.words:
         return False
     if is_rival_subject(new, old) and not new.former & old.words:
         return False
     if rules.attribute(old.attribute).holds == "many":
         return old.prefers and bool(new.words & old.words) and (new.prefers or new.changes) and not new.withdraws
     return rules.attribute(new.attribute).holds != "many" or new.changes
+
+
+def _least_chance(comparison: Comparison, old: Claim) -> float:
+    """Return the chance at which `old` is retired. It is higher the less the two claims visibly have in common."""
+    new = comparison.new
+    shared = new.words & old.words - new.quantities
+    if new.withdraws and shared:
+        return _IF_NAMED
+    is_same_question = comparison.same_question(old) >= _SAME_QUESTION
+    if is_same_question and new.changes and not old.is_critical:
+        return _IF_NAMED
+    shares_only_a_name = len(shared) == 1 and (shared <= old.names or old.people) and not (new.people or new.former)
+    if shares_only_a_name and not is_same_question and not new.quantity_kinds & old.quantity_kinds:
+        return 1
+    return REPLACES if shared or is_same_question else _IF_UNLIKE
 
 
 def _is_too_risky(comparison: Comparison, old: Claim) -> bool:

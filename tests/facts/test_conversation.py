@@ -71,6 +71,7 @@ def test_an_update_in_other_words_replaces_the_fact(tell, old, new):
         ["I take 20mg atorvastatin at night.", "I take 500mg metformin at night."],
         ["I take 20mg atorvastatin.", "I now take 500mg metformin."],
         ["im allergic to sesame", "my son is not allergic to sesame anymore"],
+        ["my partner Ines is a surveyor", "moved in with ines!!"],
         ["I live in Porto.", "My brother just moved to Ghent."],
         ["The mail server runs on Debian 11.", "The build machine now runs on Debian 12."],
         ["Customer K-10 is on the Basic plan.", "Customer K-33 upgraded to the Plus plan."],
@@ -85,6 +86,7 @@ def test_a_lookalike_retires_nothing(tell, both):
     [
         (["my parking bay is 118", "actually no 181"], ["my parking bay is 181"]),
         (["The lease ends on 12 August.", "Sorry, I meant the 21st."], ["The lease ends on 21st August."]),
+        (["the quiz is on 4 july", "*14 july, typo"], ["the quiz is on 14 july"]),
         (["pottery is on monday", "they moved it to friday"], ["pottery is on friday"]),
         (["my tutor is olga", "no wait, irina"], ["my tutor: no wait, irina"]),
         (["my aunt lives in Ghent", "shes a vet"], ["my aunt lives in Ghent", "my aunt: shes a vet"]),
