@@ -20,7 +20,7 @@ def with_earlier_fixes(graph: Graph, trace: Trace) -> Trace:
 
 
 def earlier_fixes(graph: Graph, step: str, k: int = 2) -> tuple[EarlierFix, ...]:
-    """Newest first. It reads only the index, and little of that."""
+    """Return how the step's problem was fixed before, newest first. Only the index is read."""
     symptom = next(iter(select(graph, "id = ? AND outcome = 'failed' AND checked <> ''", step)), None)
     if not symptom:
         return ()
@@ -58,7 +58,7 @@ def _commands_that_showed(graph: Graph, symptom: Past) -> list[str]:
 
 
 def _shared(symptom: Past, failures: list[Past]) -> str | None:
-    """The signature of a problem that both have."""
+    """Return the signature of a problem that the symptom shares with one of the failures."""
     own = symptom.problems
     for failure in failures:
         for signature in failure.problems:

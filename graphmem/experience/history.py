@@ -54,7 +54,7 @@ class History:
 
     @cached_property
     def sessions(self) -> dict[str, list[Past]]:
-        """The one that was last active comes first."""
+        """The steps of each session, the most recently active session first."""
         sessions = defaultdict(list)
         for step in self.steps:
             sessions[step.session].append(step)
@@ -83,7 +83,7 @@ class History:
 
     @cached_property
     def touches(self) -> list[Touch]:
-        """In order of time."""
+        """Every use of or change to a resource, in order of time."""
         by_key, ask = {step.key: step for step in self.steps}, self.graph.database.ask
         found = (
             Touch(by_key[row["key"]], row["name"], row["kind"], row["how"])
@@ -118,5 +118,5 @@ class History:
 
 
 def projects_in(graph: Graph, project: str | None) -> list[str]:
-    """The one that is named, or those most recently worked on."""
+    """Return the project that is named, or else those most recently worked on."""
     return [project] if project else [name for (name,) in graph.index.db.execute(_PROJECTS, [_MOST_PROJECTS])]

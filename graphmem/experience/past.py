@@ -1,4 +1,4 @@
-"""Steps as the index lists them, and what they changed. Reading these parses nothing."""
+"""Reads steps, and what they changed, from the index. Nothing is parsed again."""
 
 import json
 from collections import defaultdict
@@ -40,12 +40,12 @@ class Past(NamedTuple):
 
     @property
     def problems(self) -> dict[str, str]:
-        """The lines of its error, by their signatures."""
+        """The lines of the step's error, by their signatures."""
         return {signature(line): line for line in self.error.split("\n")}
 
     @property
     def headline(self) -> str:
-        """The first line of its error that says something, as a bare path does not."""
+        """The first line of the step's error that is more than a bare path."""
         return min(self.error.split("\n"), key=lambda line: " " not in line)
 
 
@@ -61,19 +61,19 @@ class Made(NamedTuple):
 
     @property
     def removed(self) -> set[str]:
-        return _telling(line for hunk in self.hunks for line in hunk.removed)
+        return _distinctive(line for hunk in self.hunks for line in hunk.removed)
 
     @property
     def added(self) -> set[str]:
-        return _telling(line for hunk in self.hunks for line in hunk.added)
+        return _distinctive(line for hunk in self.hunks for line in hunk.added)
 
     def undoes(self, other: "Made") -> bool:
-        """It takes out a line that the other change put in, or brings back one that it took out."""
+        """Say whether this change removes a line that the other added, or restores one that it removed."""
         gone, come = self.removed - self.added, self.added - self.removed
         return self.key == other.key and bool(gone & (other.added - other.removed) or come & other.removed)
 
     def in_short(self, about: str = "") -> str:
-        """By the hunk that has most in common with `about`.
+        """Describe the change in one line, by the hunk that has most in common with `about`.
 
         >>> Made(1, "app.ini", "file", "edited", "", [Hunk(3, ["pool = 6"], ["pool = 24"])]).in_short()
         'app.ini: `pool = 6` → `pool = 24`'
@@ -86,13 +86,13 @@ class Made(NamedTuple):
         old, new = (" ".join(" ".join(side).split()) for side in (hunk.removed, hunk.added))
         same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
         start = old.rfind(" ", 0, same - 10) + 1 if same > _LINE // 2 else 0  # a little before they part
-        old, new = (f"`{'…' * bool(start)}{shorten(side[start:], _LINE)}`" if side else "" for side in (old, new))
+        old, new = (f"`{'…' if start else ''}{shorten(side[start:], _LINE)}`" if side else "" for side in (old, new))
         change = f"{old} → {new}" if old and new else f"added {new}" if new else f"removed {old}"
         return f"{self.resource}: {change}" + (f" and {len(hunks) - 1} more" if hunks[1:] else "")
 
 
-def _telling(lines: Iterable[str]) -> set[str]:
-    """Those that are not in every file, as a closing brace is."""
+def _distinctive(lines: Iterable[str]) -> set[str]:
+    """Return the lines that are distinctive, unlike a closing brace."""
     return {line.strip() for line in lines if len(line.strip()) > 3}
 
 
@@ -101,7 +101,7 @@ def _likeness(one: set[str], other: set[str]) -> float:
 
 
 def select(graph: Graph, rest: str, *values: object) -> list[Past]:
-    """The steps that `rest`, the SQL after WHERE, picks. They come in the order of their projects' histories."""
+    """Return the steps that `rest`, the SQL after WHERE, picks, in the order of their projects' histories."""
     rows = graph.index.db.execute(f"SELECT {', '.join(Past._fields)} FROM steps WHERE key NOT NULL AND {rest}", values)
     return sorted(map(Past._make, rows))
 
@@ -111,7 +111,7 @@ def with_keys(graph: Graph, keys: Iterable[int]) -> list[Past]:
 
 
 def made_by(graph: Graph, steps: Sequence[Past]) -> dict[int, list[Made]]:
-    """Of steps of one project, by their keys."""
+    """Return the changes that steps of one project made, by the steps' keys."""
     if not steps:
         return {}
     among = "changes.project = ? AND since IN (SELECT value FROM json_each(?))"
@@ -119,7 +119,7 @@ def made_by(graph: Graph, steps: Sequence[Past]) -> dict[int, list[Made]]:
 
 
 def made_to(graph: Graph, resource: int, after: int, until: int) -> dict[int, list[Made]]:
-    """The latest changes to a resource between two keys."""
+    """Return the latest changes to a resource between two keys."""
     latest = "SELECT key FROM changes WHERE resource = ? AND since > ? AND since <= ? ORDER BY since DESC LIMIT ?"
     return _changes(graph, f"changes.key IN ({latest})", resource, after, until, _MOST_CHANGES)
 

@@ -41,7 +41,7 @@ class Habit:
 
     @property
     def is_narrow(self) -> bool:
-        """It was only ever run on single files."""
+        """True if the command was only ever run on single files."""
         return all(any(PurePosixPath(operand).suffix for operand in form.operands) for form in self.forms)
 
 
@@ -81,7 +81,7 @@ def _is_worth_repeating(history: History, routine: Routine) -> bool:
 
 
 def procedure_of(history: History, habit: Habit, facts: TaskFacts | None) -> Procedure | None:
-    """In its broadest form, in the shortest of the ways in which that was last typed."""
+    """Return the command in its broadest form, as it was most briefly typed of late."""
     if facts and facts.has_left(habit.family.split()[0], since=habit.passes[-1].time):
         return None
     forms = sorted(habit.forms.items(), key=lambda form: (len(form[0].operands), -len(form[1]), -form[1][-1].key))
@@ -103,7 +103,7 @@ def procedure_of(history: History, habit: Habit, facts: TaskFacts | None) -> Pro
 
 
 def _works(history: History, form: Routine, last_pass: Past) -> bool:
-    """It has not failed since, and neither the command nor a target or file that it names is gone."""
+    """Say whether a command has not failed since its last pass, and all that it names still exists."""
     for bout in history.bouts:
         last = bout.failures[-1]
         is_since = not bout.passed and bout.routine.family == form.family and last.key > last_pass.key
@@ -120,7 +120,7 @@ def _needs(history: History, habit: Habit) -> Iterator[Cited]:
 
 
 def _shown_by_failing(history: History, habit: Habit) -> Iterator[Cited]:
-    """It failed, one other command was run and no file edited, and then it passed."""
+    """Yield each command that was the only thing done between a failure of this one and its next pass."""
     bouts = [bout for bout in history.bouts if bout.routine.family == habit.family]
     for repair in [repair for bout in bouts for repair in repairs_of(bout)][-_MOST_NEEDS:]:
         failure = repair.showings[-1]
@@ -140,7 +140,7 @@ def _shown_by_failing(history: History, habit: Habit) -> Iterator[Cited]:
 
 
 def _always_before(history: History, habit: Habit) -> Iterator[Cited]:
-    """A command that prepares, and that came shortly before this one in every session, of which there were several."""
+    """Yield each setup or build command that came shortly before this one in every one of several sessions."""
     if len(habit.sessions) < 2 or habit.purpose in ("setup", "lint"):
         return
     firsts = {step.session: step for step in reversed(habit.passes)}

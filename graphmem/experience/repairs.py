@@ -15,7 +15,7 @@ from graphmem.graph.derived import Graph
 from graphmem.model.experience import Cited
 
 _MOST_DEEDS = 40  # looked at, from each end of a gap between two runs
-_MOST_TOLD = 3
+_MOST_SHOWN = 3
 _AT_HAND = 12  # with more deeds than this between two runs, being there is no evidence of being the fix
 
 
@@ -30,7 +30,7 @@ class Bout:
 
 @dataclass
 class Repair:
-    """One problem of a bout that ended."""
+    """One error among a command's failures, and the pass that ended it."""
 
     signature: str
     bout: Bout
@@ -43,7 +43,7 @@ class Repair:
 
 
 def bouts_in(steps: Iterable[Past], routines: Routines) -> list[Bout]:
-    """Of one project's steps, in order. A pass of all the tests also ends a failure of some of them."""
+    """Group one project's failures by command. A pass of all the tests also ends a failure of some of them."""
     bouts, failing = [], defaultdict[str, dict[Routine, Bout]](dict)
     for step in steps:
         parts = routines.run_by(step)
@@ -59,7 +59,7 @@ def bouts_in(steps: Iterable[Past], routines: Routines) -> list[Bout]:
 
 
 def repairs_of(bout: Bout) -> Iterator[Repair]:
-    """One for each failure that had nothing in common with those before it."""
+    """Yield a repair for each failure whose errors had nothing in common with those before it."""
     seen = set[str]()
     for failure in bout.failures if bout.passed else []:
         if bout.passed and seen.isdisjoint(failure.problems):
@@ -79,7 +79,7 @@ class Deed:
     made: list[Made]
 
     def cited(self, about: str = "") -> Cited:
-        """An edit is told by its change to the file that `about` names, or to any. A command is told as it was typed,
+        """Describe the step. An edit is shown by its change, if possible to a file in `about`. A command is quoted,
         with its change to that file if one is known."""
         edits = [made for made in self.made if made.kind == "file" and made.how in ("edited", "created")]
         edits.sort(key=lambda made: basename(made.resource) not in about)
@@ -93,7 +93,7 @@ class Deed:
 
     @property
     def wording(self) -> str:
-        """What it changed, for finding the like in another."""
+        """The text that the step changed, for finding a similar change in another."""
         return "\n".join(line for made in self.made for line in (made.resource, *made.removed, *made.added))
 
     def undoes(self, other: "Deed") -> bool:
@@ -109,7 +109,7 @@ def deeds_of(graph: Graph, steps: list[Past]) -> list[Deed]:
 
 
 def deeds_after(graph: Graph, repair: Repair, routines: Routines) -> list[Deed]:
-    """Those between the problem's last showing and the next run; or, if there were none, the pass."""
+    """Return the steps between the error's last showing and the next run or, if there were none, the pass."""
     last = repair.showings[-1]
     following = next((failure for failure in repair.bout.failures if failure.key > last.key), None)
     steps = _between(graph, last, following, routines) if following else []
@@ -121,7 +121,7 @@ def deeds_after(graph: Graph, repair: Repair, routines: Routines) -> list[Deed]:
 
 
 def fix_among(deeds: list[Deed], repair: Repair, cause: Deed | None = None) -> tuple[Cited, ...]:
-    """Those that undid the cause, else those that touched what the error names, else the last before the pass."""
+    """Pick the fix: steps that undid the cause, else that touched what the error names, else the last ones."""
     failure = repair.showings[-1]
     resources, shown = {made.key for made in cause.made} if cause else set(), words(failure.error)
     related = (
@@ -138,26 +138,26 @@ def fix_among(deeds: list[Deed], repair: Repair, cause: Deed | None = None) -> t
     first = related[0].step.key if related else 0
     chosen = [deed for deed in deeds if deed in related or (deed.step.key > first and deed.step.kind == "run")]
     about = f"{repair.line}\n{cause.wording if cause else ''}"
-    told = [deed.cited(about) for deed in (chosen if related else deeds)[-_MOST_TOLD:]]
+    told = [deed.cited(about) for deed in (chosen if related else deeds)[-_MOST_SHOWN:]]
     if not told and _bare(repair.passed) != _bare(failure) and not _bare(repair.passed).endswith("…"):
         told = [Cited(text=f"running it as `{repair.passed.gist}`", steps=(repair.passed.id,))]
     return tuple(told)
 
 
 def attempts_at(graph: Graph, repair: Repair, routines: Routines) -> tuple[Cited, ...]:
-    """What was done between two failures that were alike in every line, in a session that was working on them."""
+    """Return what one session did between two failures that were alike in every line."""
     steps = [
         step
-        for before, after in list(pairwise(repair.showings))[-_MOST_TOLD * 2 :]
+        for before, after in list(pairwise(repair.showings))[-_MOST_SHOWN * 2 :]
         if before.problems.keys() == after.problems.keys() and before.session == after.session
-        if len(tried := _between(graph, before, after, routines)) <= _MOST_TOLD
+        if len(tried := _between(graph, before, after, routines)) <= _MOST_SHOWN
         for step in tried
-    ][-_MOST_TOLD:]
+    ][-_MOST_SHOWN:]
     return tuple(deed.cited() for deed in deeds_of(graph, steps))
 
 
 def _between(graph: Graph, failure: Past, run: Past, routines: Routines) -> list[Past]:
-    """Changes, and commands that are not themselves checks."""
+    """Return the changes between two runs, and the commands that are not themselves checks."""
     query = """project = ? AND key > ? AND key < ? AND kind IN ('run', 'change') AND outcome IN ('ok', 'unknown')
                ORDER BY key {} LIMIT ?"""
     bounds = failure.project, failure.key, run.key, _MOST_DEEDS
@@ -173,5 +173,5 @@ def _between(graph: Graph, failure: Past, run: Past, routines: Routines) -> list
 
 
 def _bare(step: Past) -> str:
-    """Its command without what filters the output."""
+    """Return the step's command without what filters the output."""
     return step.gist.partition("|")[0].replace("2>&1", "").strip()

@@ -1,4 +1,4 @@
-"""The pack `prefetch`, and what it tells of a check: what it is for, and which other checks it stands for."""
+"""The `[prefetch]` section of the packs. It says what a command is for, and which other commands it covers."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -82,7 +82,7 @@ class Routines(BaseModel):
         return [_routine(self, command) for command in check.split(" && ")]
 
     def run_by(self, step: "Past") -> list[Routine]:
-        """An install that passed has no check, though one that failed does."""
+        """Return the commands that a step ran. An install that passed has no check, so it is read from the gist."""
         if step.outcome != "ok":
             return self.of(step.checked) if step.checked else []
         if step.checked:
@@ -93,7 +93,7 @@ class Routines(BaseModel):
         return [_routine(self, command) for command in spelt]
 
     def passed(self, check: str) -> list[Routine]:
-        """Those of a check that passed which did their job."""
+        """Return the commands of a passed check, less dry runs and requests for help."""
         return [_routine(self, command) for command in check.split(" && ") if not first_match(self.trials, command)]
 
     def __hash__(self) -> int:
@@ -118,7 +118,7 @@ def _routine(pack: Routines, command: str) -> Routine:
 
 
 def _leading(words: list[str], pack: Routines) -> Iterator[str]:
-    """The words that may say what a command is for. A file does only if it is what runs."""
+    """Yield the words that may say what a command is for. A file's name counts only if that file is what runs."""
     for at, word in enumerate(words[:_LEADING]):
         if at and ("/" in word or "." in word):
             if words[0] in pack.interpreters and words[1:at] in ([], ["run"]):

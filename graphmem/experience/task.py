@@ -31,7 +31,7 @@ class Task:
 
     @property
     def is_vague(self) -> bool:
-        """As "carry on" is, or no task at all. Then what is recent stands in for what is relevant."""
+        """True for "carry on", or no task at all. Then what is recent stands in for what is relevant."""
         return not self.words
 
     @cached_property
@@ -64,5 +64,5 @@ class Task:
 
 
 def stems(text: str) -> set[str]:
-    """Words with identifiers taken apart, and pairs of letters in scripts without spaces."""
+    """Return a text's words with identifiers taken apart, and pairs of letters in scripts without spaces."""
     return words(text) | (set() if text.isascii() else {term for term in terms(text) if not term.isascii()})

@@ -26,7 +26,7 @@ class Typed(NamedTuple):
 
 
 def as_typed(history: History, step: Past, family: str) -> Typed | None:
-    """The step's command of that family. None if it is too long to repeat, or leans on the rest of its line."""
+    """Return the step's command of that family, or None if it is too long or needs the rest of its line."""
     graph = history.graph
     [record] = graph.journal.steps(ids=[step.id])
     call = call_of(record, graph.rules)
@@ -60,7 +60,7 @@ def _commands_in(root: Node) -> Iterator[str]:
 
 
 def _spelt(command: Command) -> list[str]:
-    """As in a check."""
+    """Return a command's words as a check spells them."""
     program, *rest = " ".join(command.words).split() or [""]
     return [unversioned(program.removeprefix("./")), *(word for word in rest if word[0] != "-" and "=" not in word)]
 

@@ -92,7 +92,7 @@ def _is_a_setting(claim: Claim) -> bool:
     """Say whether a claim is short, and gives a plain subject a figure or a name, as "the port is 8080" does."""
     values = claim.quantities | claim.names - claim.subject
     has_code = any(mark in claim.text for mark in "(=/`:")
-    return bool(claim.subject and values) and len(claim.words) <= _SETTING_WORDS and not has_code
+    return bool(claim.defines and claim.subject and values) and len(claim.words) <= _SETTING_WORDS and not has_code
 
 
 def _stands_alone(claim: Claim, chances: KindChances | None) -> bool:
