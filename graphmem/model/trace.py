@@ -96,6 +96,8 @@ class Trace(Displayed):
     last_pass: Step | None = None
     first_seen: Step | None = None
     """Where the same problem first showed, if that is before the symptom."""
+    other_problems: tuple[Step, ...] = ()
+    """The other problems that match the question or, if there is no symptom, the nearest ones."""
     causes: tuple[Cause, ...] = ()
     """The best `k` suspects, best first."""
     runners_up: tuple[Cause, ...] = ()

@@ -13,7 +13,7 @@ from graphmem.errors import GraphmemError
 from graphmem.graph.derived import Graph
 from graphmem.graph.timing import last_pass_of, moment_of, noticed_outside_changes
 from graphmem.record import Record
-from graphmem.trace.why import Question, locate
+from graphmem.trace.why import Question, locate, with_symptom
 from graphmem.workspace import steps
 from graphmem.workspace.evidence import LookRequest, gather, seconds_of
 from graphmem.workspace.history import project_folder
@@ -59,7 +59,8 @@ def _plan(
     graph: Graph, question: Question, embedder: str | None, workspace: Path | bool
 ) -> tuple[Question, tuple[ProjectFolder, LookRequest] | None]:
     """Return the question with its symptom found, and where to look, if anywhere."""
-    journal, found = graph.journal, locate(graph, question, embedder)
+    question = with_symptom(graph, question, embedder)
+    journal, found = graph.journal, locate(graph, question)
     here = project_folder(journal, None, workspace) if isinstance(workspace, Path) else None
     if question.error and here and not (found and found[2]) and not (question.session or question.project):
         folder = ProjectFolder(journal, here)

@@ -1,7 +1,8 @@
 """A trace from end to end. Each stage has one input and one output: symptom, walk, ranking, explanation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from graphmem.effects.steps import read_steps
 from graphmem.errors import NotFound
 from graphmem.graph.derived import Graph
 from graphmem.model import Trace
@@ -22,12 +23,35 @@ class Question:
     session: str | None = None
     error: str | None = None
     project: str | None = None
+    other_problems: tuple[str, ...] | None = None
+    """The ids of the other problems that match, or of the nearest. None until the symptom has been looked for."""
 
 
 def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) -> Trace:
-    if not (found := locate(graph, question, embedder)):
-        reason = "No recorded failure or report matches the question. Name the step, or paste the error."
-        return Trace(question=question.text, verdict="no_symptom", reason=reason)
+    question = with_symptom(graph, question, embedder)
+    others = read_steps(graph.journal, graph.rules, question.other_problems or ())
+    found = locate(graph, question)
+    trace = _trace_from(graph, question, found, k) if found else _no_symptom(question)
+    return trace.model_copy(update={"other_problems": tuple(others[id] for id in question.other_problems or ())})
+
+
+def with_symptom(graph: Graph, question: Question, embedder: str | None) -> Question:
+    """Return the question with the step that its words mean, unless it gives its symptom or that was looked for."""
+    if question.session and not graph.index.has_session(question.session):
+        raise NotFound(f"no session is named {question.session!r}")
+    if question.step or question.error or question.other_problems is not None:
+        return question
+    symptom, others = find_symptom(graph, question.text, question.project, question.session, embedder)
+    return replace(question, step=symptom.id if symptom else None, other_problems=others)
+
+
+def _no_symptom(question: Question) -> Trace:
+    is_asked = question.text.strip() or question.error
+    reason = "No recorded failure or report matches the question." if is_asked else "Nothing is known to be failing."
+    return Trace(question=question.text, verdict="no_symptom", reason=f"{reason} Name the step, or paste the error.")
+
+
+def _trace_from(graph: Graph, question: Question, found: tuple[Moment, str, bool], k: int) -> Trace:
     at, project, is_step = found
     symptom = symptom_at(graph, at, project, question.text, question.error, is_step)
     walked = walk(graph, symptom)
@@ -39,14 +63,11 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
     return without_cleared(explain(graph, walked, suspects, k), cleared_for(graph, symptom))
 
 
-def locate(graph: Graph, question: Question, embedder: str | None) -> tuple[Moment, str, bool] | None:
+def locate(graph: Graph, question: Question) -> tuple[Moment, str, bool] | None:
     """Return where the symptom stands, its project, and whether it is a step rather than only a pasted error."""
-    if question.session and not graph.index.has_session(question.session):
-        raise NotFound(f"no session is named {question.session!r}")
     if question.step:
         key, project = graph.index.whereabouts(question.step, question.project)
         return Moment(key, question.step), project, True
     if question.error:
         return find_pasted(graph, question.text, question.error, question.project, question.session)
-    found = find_symptom(graph, question.text, question.project, question.session, embedder)
-    return (Moment(found.key, found.id), found.project, True) if found else None
+    return None

@@ -153,7 +153,18 @@ def in_words(fix: EarlierFix) -> str:
     return f"{deeds or 'no recorded change'}, and it passed{when} at {clip(fix.passed, 80)}"
 
 
+def other_problems(trace: Trace) -> Iterator[Line]:
+    """Yield the problems that the question may have meant, each of which can be traced by its id."""
+    if trace.other_problems:
+        title = "The question also fits these; name one as the step" if trace.symptom else "The nearest problems are"
+        yield Line("", [Piece(f"{title}:", "name")])
+    for step in trace.other_problems:
+        when = f"  {step.time:%Y-%m-%d %H:%M}" if step.time else ""
+        yield Line("  ", [Piece(clip(step.id, 80), "id"), Piece("  " + clip(step.gist, 120)), Piece(when, "quiet")])
+
+
 def closing(trace: Trace) -> Iterator[Line]:
+    yield from other_problems(trace)
     yield from (Line("Fixed before: ", [Piece(in_words(fix))]) for fix in trace.earlier_fixes)
     if trace.verdict != "proven" and (total := sum(len(group.steps) for group in trace.set_aside)):
         reasons = "; ".join(f"{len(group.steps)} {group.reason}" for group in trace.set_aside)

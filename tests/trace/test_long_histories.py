@@ -6,8 +6,8 @@ import pytest
 from stories import Story, assert_blames, fail_check, shrink_pool, start_service
 
 from graphmem import Memory
-from graphmem.recall import embedders, lexical
-from graphmem.trace.symptom import locate
+from graphmem.recall import embedders, lexical, symptoms
+from graphmem.trace.symptom.question import AskedProblem
 from graphmem.trace.walk import selection, upstream, walk
 
 
@@ -104,10 +104,10 @@ def test_a_record_that_very_many_name_does_not_bring_them_all_into_a_walk(story,
 
 def test_a_request_with_very_many_runs_offers_only_its_latest(story, monkeypatch):
     for name in ("_RUNS_OF_A_REQUEST", "_LATEST_ACTIONS"):
-        monkeypatch.setattr(locate, name, 2)
-    story.user("Rebuild the invoices")
+        monkeypatch.setattr(symptoms, name, 2)
+    request = story.user("Rebuild the invoices")
     runs = [story.run(f"python job{number}.py").id for number in range(6)]
     later = [story.user("Now tidy up"), story.run("make clean"), story.run("make lint")]
     with story.memory._graph() as graph:
-        found = locate._candidates(graph, locate.Wording(graph, "invoices", story.project, None), story.project, None)
-    assert {step.id for step in found} == {*runs[-2:], later[1].id, later[2].id}
+        found = AskedProblem(graph, "invoices", story.project, None).candidates
+    assert {step.id for step in found} == {request.id, *runs[-2:], later[1].id, later[2].id}

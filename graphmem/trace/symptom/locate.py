@@ -1,197 +1,156 @@
-"""Finds the step that a question is about."""
+"""Finds the step that a question is about, or finds that no step is."""
 
-import json
 from bisect import bisect
-from collections import defaultdict
+from heapq import nlargest
 from typing import NamedTuple
 
 from graphmem.effects.output import Output, signature
-from graphmem.effects.words import shorten
 from graphmem.graph.derived import Graph
-from graphmem.recall.lexical import WordHits, telling_words, word_hits
+from graphmem.recall.symptoms import Candidate
+from graphmem.trace.symptom.fit import WEIGHTS, Age, Fit, fit_of, is_edit
+from graphmem.trace.symptom.question import AskedProblem
 from graphmem.trace.symptom.symptom import Moment
 
-_FINALISTS = 12  # compared by meaning as well
-_LONG_AGO = 50  # actions; a command that is never run again stays an open failure for ever
-_UNRELATED = 0.3  # a cosine below this is chance
-
-# Points. A share of the words settles most questions; their rarity is what counts in a large memory.
-_SHARE, _RARITY, _MEANING = 2.5, 0.4, 2.0
-_OPEN_FAILURE, _NO_FAILURE, _NO_CHECK = 2.0, -1.5, -2.5
-_RECENCY, _JUST_FAILED, _DORMANT = 3.0, 1.0, 0.4  # the last scales the other two, in all but the latest project
-
-_BEST_BY_WORDS, _LATEST_FAILURES, _LATEST_ACTIONS = 400, 300, 50
-_RUNS_OF_A_REQUEST = 200
-_COUNTED = 100  # actions since a step; more make no difference
-
-_ELIGIBLE = "kind NOT IN ('message', 'none') AND outcome <> 'refused' AND {within}"
-_CANDIDATES = f"""
-    SELECT key, id, project, moment, kind, outcome = 'failed', gist, error, request, checked <> '' AND EXISTS (
-        SELECT 1 FROM steps later WHERE later.project = steps.project AND later.checked = steps.checked
-        AND later.key > steps.key AND later.outcome = 'ok')
-    FROM (
-        SELECT value AS wanted FROM json_each(:best)
-        UNION SELECT run.key FROM json_each(:best) asked CROSS JOIN steps run ON run.row IN (
-            SELECT row FROM steps WHERE request = asked.value AND kind = 'run'
-            ORDER BY key DESC LIMIT :runs)
-        UNION SELECT * FROM (
-            SELECT key FROM steps WHERE outcome = 'failed' AND {_ELIGIBLE}
-            ORDER BY {{newest}} LIMIT :failures)
-        UNION SELECT * FROM (SELECT key FROM steps WHERE {_ELIGIBLE} ORDER BY {{newest}} LIMIT :actions)
-    ) CROSS JOIN steps ON key = wanted WHERE {_ELIGIBLE}
-"""
+_READ_BY_WORDS, _READ_LATEST = 15, 4  # of each kind of candidate, how many are read whole
+_FINALISTS = 8  # compared by meaning as well
+_MEANING_MAY_LIFT, _RIVAL_MAY_GAIN = 0.6, 0.25  # how far a cosine may be above its estimate
+_FULL_MATCH = 0.35  # the least cosine that counts for a failure with every keyword: a long error dilutes the real one
+_RIVAL = 0.75  # of the best step's share of the keywords, for another problem to be listed
+_MOST_OTHERS = 3
 
 
-class Candidate(NamedTuple):
-    key: int
-    id: str
-    project: str
-    moment: str
-    kind: str
-    failed: bool
-    gist: str
-    error: str
-    request: int | None
-    passed_since: bool
-
-
-class Wording:
-    """A question's telling words, and the steps that have them."""
-
-    def __init__(self, graph: Graph, question: str, project: str | None, session: str | None) -> None:
-        english = graph.rules.english
-        telling = telling_words(question, english.question_words | english.failure_words)
-        self.hits = word_hits(telling, graph.index, project, session)
-        self.says_failure = not english.failure_words.isdisjoint(telling_words(question, ()))
-        self.says_trouble = self.says_failure or not english.trouble_words.isdisjoint(telling_words(question, ()))
-        self.weight = sum(word.weight for word in self.hits)
-        self.known_weight = sum(word.weight for word in self.hits if word.said or word.shown)
-
-    def found_in(self, candidate: Candidate) -> float:
-        """The weight of the words that a step has. People's words are always more like a question, so count less."""
-        found = sum(word.weight * _presence(word, candidate) for word in self.hits)
-        return found * (0.5 if candidate.kind == "report" else 1)
-
-    def points(self, candidate: Candidate) -> float:
-        found = self.found_in(candidate)
-        # A word that no step has says little about which step is meant.
-        total = self.known_weight + (self.weight - self.known_weight) / 4
-        return _SHARE * found / total + _RARITY * found if found else 0
-
-    def is_about(self, candidate: Candidate) -> bool:
-        """A vague question fits any problem, but one about things that are not in the memory fits none."""
-        if candidate.failed or candidate.kind == "report":
-            return self.says_trouble or self.known_weight >= self.weight / 2
-        is_matched = self.found_in(candidate) > self.weight / 6 and self.known_weight > self.weight / 5
-        return is_matched or (candidate.kind == "run" and self.known_weight > self.weight / 3 > 0)
-
-
-def _presence(word: WordHits, candidate: Candidate) -> float:
-    """A word counts for less in the rest of the output, which is long, or in the request, which covers many steps."""
-    if candidate.key in word.said or (candidate.key in word.shown and word.word[:6] in candidate.error.lower()):
-        return 1
-    return 0.6 * (candidate.key in word.shown or candidate.request in word.said)
+class Located(NamedTuple):
+    symptom: Candidate | None
+    others: tuple[str, ...] = ()
+    """The ids of the other problems that match or, with no symptom, of the nearest ones."""
 
 
 def find_symptom(
     graph: Graph, question: str, project: str | None, session: str | None, embedder: str | None
-) -> Candidate | None:
-    """The best match among failures, other actions and people's reports. Open and recent problems are preferred."""
-    wording = Wording(graph, question, project, session)
-    if not (candidates := _candidates(graph, wording, project, session)):
-        return None
-    scores = {
-        found: wording.points(found) + points for found, points in _standings(graph, candidates, wording, session)
-    }
-    leading = sorted(candidates, key=lambda found: (scores[found], found.moment, found.id))[-_FINALISTS:]
-    finalists = [found for found in leading if scores[found] >= scores[leading[-1]] - _MEANING / 2]
-    texts = [f"{found.gist} {shorten(found.error)}" for found in finalists]
-    if not wording.hits or (len(set(texts)) == 1 and wording.is_about(finalists[-1])):  # so no model has to load
-        return finalists[-1] if wording.is_about(finalists[-1]) else None
-
-    from graphmem.recall.embedders import load_embedder
-    from graphmem.recall.meaning import similarities
-
-    alike = dict(zip(finalists, similarities(question, texts, load_embedder(embedder), graph.index), strict=True))
-    best = max(finalists, key=lambda found: (scores[found] + _MEANING * alike[found], found.moment))
-    return best if wording.is_about(best) or alike[best] >= _UNRELATED else None
+) -> Located:
+    """Return the failure, complaint or wrong output that fits the question, if one fits better than none does."""
+    asked = AskedProblem(graph, question, project, session)
+    fits = _best_first(fits_of(graph, asked))
+    allowed = allowed_fits(asked, fits)[:_FINALISTS]
+    if asked.required and _is_close(allowed):
+        _compare_meaning(graph, asked, allowed, embedder)
+        allowed = _best_first(allowed)
+    if not allowed or allowed[0].score <= 0:
+        return Located(None, _distinct_problems(_best_first(fits), None))
+    best = allowed[0]
+    least = _RIVAL * best.features["share in passage"]
+    rivals = [fit for fit in allowed[1:] if fit.score > 0 and fit.features["share in passage"] >= least]
+    # A request that is no complaint only says what was being done when one of its runs failed.
+    runs = [one for one in asked.candidates if one.request == best.candidate.key and one.failed and one.kind == "run"]
+    symptom = max(runs, key=_order) if runs and "other message" in best.features else best.candidate
+    return Located(symptom, _distinct_problems(rivals, symptom))
 
 
 def find_pasted(
     graph: Graph, question: str, error: str, project: str | None, session: str | None
 ) -> tuple[Moment, str, bool] | None:
-    """The latest step that showed a pasted error; if none did, the last step of the likeliest project, and False."""
+    """Return the latest step that showed a pasted error, its project and True.
+
+    If none did, return the last step of the likeliest project, that project and False.
+    """
     problems = Output.of(error, graph.rules.outcomes).problems()
-    wording = Wording(graph, " ".join([*(problem.text for problem in problems), question, error]), project, session)
-    if not (candidates := _candidates(graph, wording, project, session)):
-        return _after_the_last_step(graph, project, session) if project else None
+    asked = AskedProblem(graph, " ".join([*(one.text for one in problems), question, error]), project, session, False)
     signatures = {problem.signature for problem in problems}
     if showed := [
         found
-        for found in candidates
+        for found in asked.candidates
         if signatures.intersection(map(signature, found.error.split("\n"))) and not found.passed_since
     ]:
         latest = max(showed, key=lambda found: (found.moment, found.key))
         return Moment(latest.key, latest.id), latest.project, True
-    likeliest = max(candidates, key=lambda found: (wording.found_in(found), found.moment)).project
-    return _after_the_last_step(graph, likeliest, session)
+    if asked.candidates:
+        project = max(asked.candidates, key=lambda found: (_word_weight(asked, found), found.moment)).project
+    last = asked.queries.last_step(project) if project else None
+    return (Moment(*last), project, False) if last and project else None
 
 
-def _after_the_last_step(graph: Graph, project: str, session: str | None) -> tuple[Moment, str, bool] | None:
-    query = f"SELECT key, id FROM steps WHERE {_within(project, session)} ORDER BY key DESC LIMIT 1"
-    last = graph.index.db.execute(query, {"project": project, "session": session}).fetchone()
-    return (Moment(*last), project, False) if last else None
+def fits_of(graph: Graph, asked: AskedProblem) -> list[Fit]:
+    """Read and measure the failures, messages and other actions that have most of the words, and the latest ones."""
+    chosen: list[Candidate] = []
+    for kind in ((True, False), (False, True), (False, False)):
+        alike = [found for found in asked.candidates if (found.failed, found.is_message) == kind]
+        chosen += nlargest(_READ_BY_WORDS, alike, key=lambda found: (_word_weight(asked, found), _order(found)))
+        chosen += nlargest(_READ_LATEST, alike, key=_order)
+    records = {record["id"]: record for record in graph.journal.steps(ids={found.id for found in chosen})}
+    actions = {project: asked.queries.latest_actions(project) for project in {found.project for found in chosen}}
+    latest_project = max(chosen, key=_order).project if chosen else None
+    fits = []
+    for found in dict.fromkeys(chosen):
+        since = len(actions[found.project]) - bisect(actions[found.project], found.key)
+        age = Age(since, found.project == latest_project)
+        if found.failed or not is_edit(records[found.id], graph.rules):  # an edit that worked shows nothing
+            fits.append(fit_of(asked, found, records[found.id], age, graph.rules))
+    return fits
 
 
-def _within(project: str | None, session: str | None) -> str:
-    """A condition that SQLite has an index for."""
-    if session is not None:
-        return "session = :session AND key NOT NULL AND (:project IS NULL OR +project = :project)"
-    return "TRUE" if project is None else "project = :project AND key NOT NULL"
+def allowed_fits(asked: AskedProblem, fits: list[Fit]) -> list[Fit]:
+    """Keep the fits that the question does not rule out, whatever their scores."""
+    if not asked.weights:
+        return [fit for fit in fits if fit.candidate.failed or fit.candidate.kind == "report"]
+    if asked.says_failed or any(keyword.kind == "test" for keyword in asked.required):
+        fits = [
+            fit for fit in fits if fit.is_problem or (fit.candidate.outcome != "ok" and not fit.candidate.is_message)
+        ]
+    for name in (keyword for keyword in asked.required if keyword.is_name):
+        showing = [fit for fit in fits if name in fit.keywords]
+        # A file that steps know, but no failure names, may still be what a failing command runs.
+        if name.kind == "test" or not asked.steps_with[name] or any(fit.candidate.failed for fit in showing):
+            fits = showing
+    return fits
 
 
-def _candidates(graph: Graph, wording: Wording, project: str | None, session: str | None) -> list[Candidate]:
-    """The steps with most of the words, those that their requests led to, and the latest failures and actions."""
-    weights: dict[int, float] = defaultdict(float)
-    for word in wording.hits:
-        for key in word.said | word.shown:
-            weights[key] += word.weight
-    best = [key for _, key in sorted(zip(weights.values(), weights, strict=True))[-_BEST_BY_WORDS:]]
-    newest = "moment DESC, id DESC" if project is None and session is None else "key DESC"
-    query = _CANDIDATES.format(within=_within(project, session), newest=newest)
-    limits = {"runs": _RUNS_OF_A_REQUEST, "failures": _LATEST_FAILURES, "actions": _LATEST_ACTIONS}
-    rows = graph.index.db.execute(query, {"best": json.dumps(best), "project": project, "session": session} | limits)
-    return [Candidate(*row) for row in rows]
+def _word_weight(asked: AskedProblem, found: Candidate) -> float:
+    own = asked.keywords_in({found.key})
+    return asked.weight_of(own) + asked.weight_of(asked.keywords_in({found.request or found.key}) - own) / 2
 
 
-def _standings(
-    graph: Graph, candidates: list[Candidate], wording: Wording, session: str | None
-) -> list[tuple[Candidate, float]]:
-    """How likely each step is to be asked about at all, by its kind and by how much has happened since."""
-    actions = {}
-    for project in {found.project for found in candidates}:
-        query = f"""SELECT key FROM steps WHERE {_within(project, session)} AND kind IN ('run', 'change')
-                    ORDER BY key DESC LIMIT {_COUNTED}"""
-        rows = graph.index.db.execute(query, {"project": project, "session": session})
-        actions[project] = sorted(key for (key,) in rows)
-    current = max(candidates, key=lambda found: (found.moment, found.project)).project
-    standings = []
-    for found in candidates:
-        later = len(actions[found.project]) - bisect(actions[found.project], found.key)
-        recency = _RECENCY / (1 + later / 2) + _JUST_FAILED * (found.failed and not later)
-        standings.append(
-            (found, _by_kind(found, later, wording) + recency * (1 if found.project == current else _DORMANT))
-        )
-    return standings
+def _order(found: Candidate) -> tuple[str, int]:
+    return found.moment, found.key
 
 
-def _by_kind(candidate: Candidate, later: int, wording: Wording) -> float:
-    if candidate.failed and candidate.kind == "run":
-        return 0 if candidate.passed_since else _OPEN_FAILURE / (1 if later < _LONG_AGO else 2)
-    if candidate.failed:  # an edit that missed, say: once the work has moved on, it is over
-        if later > 2:
-            return _NO_CHECK * (1 if later < 10 else 2)
-        return 0 if candidate.kind == "look" else _OPEN_FAILURE / (1 + 2 * later)
-    if candidate.kind == "report":
-        return 0 if later < 3 else _NO_FAILURE
-    return _NO_FAILURE * wording.says_failure + _NO_CHECK * (candidate.kind != "run")
+def _best_first(fits: list[Fit]) -> list[Fit]:
+    return sorted(fits, key=lambda fit: (fit.score, _order(fit.candidate)), reverse=True)
+
+
+def _is_close(fits: list[Fit]) -> bool:
+    """Report whether meaning is likely to change the answer. If it is not, no model has to load."""
+    if not fits or fits[0].score + WEIGHTS["meaning"] * _MEANING_MAY_LIFT < 0:
+        return False
+    best = fits[0]
+    lowest = best.score - WEIGHTS["meaning"] * (best.features["meaning"] - _least_meaning(best))
+    rivals = [fit.score + WEIGHTS["meaning"] * _RIVAL_MAY_GAIN for fit in fits[1:] if fit.summary != best.summary]
+    return lowest < max([0, *rivals])
+
+
+def _least_meaning(fit: Fit) -> float:
+    return _FULL_MATCH if fit.candidate.failed and fit.features["share in headline"] == 1 else 0
+
+
+def _compare_meaning(graph: Graph, asked: AskedProblem, fits: list[Fit], embedder: str | None) -> None:
+    from graphmem.recall.embedders import load_embedder
+    from graphmem.recall.meaning import similarities
+
+    if model := load_embedder(embedder):
+        cosines = similarities(asked.text, [fit.summary for fit in fits], model, graph.index)
+        for fit, cosine in zip(fits, cosines, strict=True):
+            fit.features["meaning"] = max(cosine, _least_meaning(fit))
+
+
+def _distinct_problems(fits: list[Fit], taken: Candidate | None) -> tuple[str, ...]:
+    """Return the ids of the first few failures and complaints, without repeats of one problem."""
+    seen, ids = _signatures(taken) if taken else set(), []
+    for fit in fits:
+        found = fit.candidate
+        if fit.is_problem and not _signatures(found) <= seen:
+            seen |= _signatures(found)
+            ids.append(found.id)
+    return tuple(ids[:_MOST_OTHERS])
+
+
+def _signatures(found: Candidate) -> set[str]:
+    return {signature(line) for line in (found.error or found.gist).split("\n")}
