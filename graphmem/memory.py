@@ -1,6 +1,6 @@
 """`Memory`: the one facade. A method imports what it needs when called, so that recording loads little."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar, Unpack, overload
 
 from graphmem.effects.rules import load_rules
 from graphmem.effects.steps import as_steps, places_of
-from graphmem.errors import BadInput, GraphmemError, NotFound
+from graphmem.errors import BadInput, GraphmemError
 from graphmem.journal import Journal
 from graphmem.journal.calls import write_call
 from graphmem.journal.export import export
@@ -21,6 +21,7 @@ from graphmem.model.experience import Episode, Lesson, Procedure, WorkingSet
 from graphmem.model.fact import Fact, FactHistory, Room
 from graphmem.model.filters import Filters, Grouping
 from graphmem.model.proof import ProofSettings
+from graphmem.model.provenance import Attempt, Blame, ProblemStatus, StepDetails
 from graphmem.model.step import Timeline
 from graphmem.record import Record, utc
 from graphmem.session import Session, StrPath, Time
@@ -170,19 +171,23 @@ class Memory:
         """Find the steps that caused what the question asks about.
 
         Args:
-            question: In plain words, such as "why is the staging deploy failing?".
+            question: In plain words, such as "why is the staging deploy failing?". Empty for the latest open problem.
             k: How many suspects go in `causes`.
             step: The symptom's id, if it is known.
             session: Look for the symptom in this session only. Its causes may lie in any.
             error: The error's text, if it showed somewhere that was not recorded.
         """
         from graphmem.experience.earlier import with_earlier_fixes
+        from graphmem.experience.status import about_latest_problem
         from graphmem.trace import why
         from graphmem.trace.look_first import graph_after_looking
         from graphmem.trace.ranking import judge
 
         _at_least_one(k)
         asked = why.Question(question.encode(errors="replace").decode(), step, session, error, self._project)
+        if not (question.strip() or step or session or error):
+            with self._graph() as graph:
+                asked = about_latest_problem(graph, asked)
         with graph_after_looking(self._graph, asked, self._embedder, self._workspace) as (graph, asked):
             trace = with_earlier_fixes(graph, why.trace_cause(graph, asked, k, self._embedder))
         return judge.judged(trace, self._llm, k) if self._llm else trace
@@ -206,6 +211,26 @@ class Memory:
         """
         return self._prover(run, options).prove(question, self._project, self.trace_cause)
 
+    def problems(self, k: int = 10) -> list[ProblemStatus]:
+        """Up to `k` problems that are open, and then up to `k` that were mended, each newest first."""
+        from graphmem.experience.status import problems
+
+        with self._graph() as graph:
+            return problems(graph, _at_least_one(k), self._project)
+
+    def blame(self, file: StrPath, line: int | None = None) -> Blame:
+        """Who wrote a file's lines, at whose request, and why. `file` may end in `:LINE` or `:FIRST-LAST`."""
+        from graphmem.experience.blame import blame
+
+        return blame(self._graph, str(file), line, self._project, self._workspace)
+
+    def attempts(self, question: str | None = None, k: int = 5) -> list[Attempt]:
+        """Work that was undone or abandoned, and why: best first or, with no question, newest first."""
+        from graphmem.experience.attempts import attempts
+
+        with self._graph() as graph:
+            return attempts(graph, question, _at_least_one(k), self._project)
+
     def trace_effect(self, source: str) -> Impact:
         """Find what a step, given by its id, or a resource, given by its name, went on to affect."""
         from graphmem.trace.forward import trace_effect
@@ -215,18 +240,37 @@ class Memory:
 
     # What happened
 
-    def step(self, id: str) -> Step:
-        """The step with this id."""
+    def step(self, id: str, session: str | None = None) -> Step:
+        """The step with this id, or with this number in `session`, which by default is the latest that has it."""
         if found := self._visible(self._journal.steps(ids=[id])):
             return found[0]
-        raise NotFound(f"no step has the id {id!r}")
+
+        from graphmem.recall.numbering import id_named
+
+        with self._catalog() as catalog:
+            return catalog.steps([id_named(catalog, str(id), session)])[0]
+
+    def numbers(self, steps: Sequence[Step]) -> dict[str, int]:
+        """The steps' places in their sessions, by id, as in "step 36"."""
+        from graphmem.recall.numbering import numbers_of
+
+        with self._catalog() as catalog:
+            return numbers_of(catalog, steps)
+
+    def details(self, steps: Sequence[Step]) -> list[StepDetails]:
+        """Each step with its number, the request behind it, what it changed and the reason that was given."""
+        from graphmem.recall.details import details_of
+
+        with self._catalog() as catalog:
+            return details_of(catalog, steps)
 
     def steps(self, session: str | None = None, *, k: int | None = None, **filters: Unpack[Filters]) -> list[Step]:
         """Every step, or those of one session that pass the filters, in order of time.
 
         Args:
             k: Only the last so many; or the first, if `first` is given without `last`.
-            filters: `first` and `last` (ids), `tool`, `outcome`, `since`, `until`, `contains` and `matches`.
+            filters: `named`, `first` and `last` (ids or numbers), `tool`, `outcome`, `since`, `until`, `contains`
+                and `matches`.
         """
         self._apply_new_rules()
         if k is None and not filters:
@@ -253,10 +297,12 @@ class Memory:
 
     def search(self, question: str, k: int = 5, session: str | None = None) -> list[Step]:
         """The steps that hold the evidence for a question, best first. Those that it names lead the list."""
+        from graphmem.experience.attempts import with_attempts_first
         from graphmem.recall.search import search
 
         with self._catalog() as catalog:
             found = search(catalog, question, _at_least_one(k), session, self._embedder)
+            found = with_attempts_first(catalog, question, found, k, session)
         if any(step.origin == "person" for step in found):
             found = self._facts().with_updates(found, question, session)[:k]
         return found

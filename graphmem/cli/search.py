@@ -56,10 +56,11 @@ def search(
             steps = memory.search(" ".join(words), 10 if k is None else k, session)
         else:
             steps = memory.steps(session, k=k, **filters)
+        numbers = {} if count_by or as_json else memory.numbers(steps)
     if count_by:
         lines = [
             f"{count:7,}  {clip(name, 200)}" for name, count in [*counts.items(), ("in all", sum(counts.values()))]
         ]
         show(json.dumps(counts, indent=2) if as_json else "\n".join(lines))
     else:
-        show_json(steps) if as_json else show(steps_view(steps) if steps else "No step matches.")
+        show_json(steps) if as_json else show(steps_view(steps, numbers) if steps else "No step matches.")

@@ -27,6 +27,6 @@ def sessions(
             found = memory.sessions()
             show_json(found) if as_json else show(sessions_view(found) if found else no_sessions(scope, project))
         elif steps := memory.steps(name):
-            show_json(steps) if as_json else show(steps_view(steps))
+            show_json(steps) if as_json else show(steps_view(steps, memory.numbers(steps)))
         else:
             raise NotFound(f"no session is named {name!r}")

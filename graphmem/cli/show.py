@@ -5,22 +5,33 @@ from typing import Annotated
 import typer
 
 from graphmem.cli._options import READ, Db, Json, Project, Scope, open_memory
+from graphmem.errors import BadInput
 
 app = typer.Typer()
 
 
 @app.command("show", rich_help_panel=READ)
 def show_step(
-    id: Annotated[str, typer.Argument(metavar="STEP", help="The step's id.")],
+    name: Annotated[str, typer.Argument(metavar="STEP", help="An id, a number in a session, or a range such as 3-7.")],
+    session: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The session that numbers refer to. By default the latest.")
+    ] = None,
     as_json: Json = False,
     db: Db = None,
     scope: Scope = "default",
     project: Project = None,
 ) -> None:
-    """Show one step in full."""
+    """Show a step in full, or a range of steps."""
     from graphmem.cli._output import show, show_json
     from graphmem.views.steps import step_view
 
     with open_memory(db, scope, project) as memory:
-        step = memory.step(id)
-    show_json(step) if as_json else show(step_view(step))
+        try:
+            steps = [memory.step(name, session)]
+        except BadInput:  # it names several
+            steps = memory.steps(session, named=name)
+    if as_json:
+        show_json(steps if steps[1:] else steps[0])
+    else:
+        for step in steps:
+            show(step_view(step))

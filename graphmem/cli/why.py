@@ -24,7 +24,7 @@ app = typer.Typer()
 @app.command(rich_help_panel=START)
 def why(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="QUESTION", help='Such as "why is the deploy failing?".')
+        list[str] | None, typer.Argument(metavar="QUESTION", help="By default, about the latest open failure.")
     ] = None,
     step: Annotated[str | None, typer.Option(metavar="ID", help="The symptom, if you know its step.")] = None,
     session: Annotated[str | None, typer.Option(metavar="NAME", help="Look for the symptom only here.")] = None,
@@ -60,8 +60,8 @@ def why(
     question = os.fsencode(" ".join(words or [])).decode(errors="replace")
     if error:  # a program's output, which may be in any encoding
         error = (sys.stdin.buffer.read() if error == "-" else os.fsencode(error)).decode(errors="replace")
-    if not (question.strip() or verify or step or session or (error or "").strip()):
-        raise BadInput("ask a question, or give --verify, --step, --session or --error")
+    if error is not None and not (error.strip() or question.strip() or verify or step or session):
+        raise BadInput("the error is empty: give its text, or ask a question")
     judge = partial(ask_command, llm, llm_timeout) if llm else None
     needs_no_transcript = bool(error or verify) and not db and "root" in locate(str(Path.cwd()))
     with open_memory(db, scope, project, llm=judge, create=needs_no_transcript) as memory:

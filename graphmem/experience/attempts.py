@@ -74,7 +74,7 @@ def with_attempts_first(catalog: Catalog, question: str, found: list[Step], k: i
         return found
     tried = attempts(catalog.graph, question, max(k // 4, 1), catalog.project)
     ids = [id for attempt in tried for id in (attempt.steps[0].id, *(attempt.why.steps[:1] if attempt.why else ()))]
-    first = [step for step in catalog.steps(ids) if session in (None, step.session)]
+    first = [step for step in catalog.steps(ids) if catalog.session_named(session) in (None, step.session)]
     return list({step.id: step for step in (*first, *found)}.values())[:k]
 
 

@@ -11,7 +11,8 @@ Grouping = Literal["tool", "outcome", "session", "project", "day", "gist"]
 class Filters(TypedDict, total=False):
     """A step must pass all that are given."""
 
-    first: str | None  # a step's id: from that step on, in its session
+    named: str | None  # a step's id, its number in its session, or a range of numbers such as "3-7"
+    first: str | None  # a step's id or number: from that step on, in its session
     last: str | None  # up to and including that step, in its session
     tool: str | None
     outcome: Outcome | None  # of actions only

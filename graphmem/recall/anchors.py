@@ -27,7 +27,9 @@ def numbered(question: str, user_packs: Path | None = None) -> Numbered:
     side = "|".join(f"(?P<{name}>{say[name]})" for name in ("between", "up_to", "onward"))
     number, step = r"#?\d{1,6}(?!\d|\.\d)", say["step"]
     joined = rf"\s*(?:(?P<range>{say['range']})|{say['list']})\s*(?:{step}\s*)?"
-    mention = re.compile(rf"(?<![a-z])(?:(?:{side})\s*)?{step}\s*{number}(?:{joined}{number})*", re.IGNORECASE)
+    mention = re.compile(
+        rf"(?<![a-z])(?:(?:{side})\s*(?:the\s+)?)?{step}\s*{number}(?:{joined}{number})*", re.IGNORECASE
+    )
     found = Numbered([], None, None, mention.sub(" ", question))
     for match in mention.finditer(question):
         numbers: list[int] = []

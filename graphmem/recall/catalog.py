@@ -36,6 +36,7 @@ CREATE VIEW listed AS
 """
 IN_ORDER = "ORDER BY moment, session, arrival"
 _PAGE = 500
+_SHORTEST_PREFIX = 8  # characters of a session's name
 
 
 class Catalog:
@@ -64,6 +65,15 @@ class Catalog:
             query = f"SELECT {field} FROM visible WHERE {field} NOT NULL GROUP BY 1 ORDER BY max(moment) DESC LIMIT 12"
             latest = ", ".join(repr(known) for (known,) in self.rows(query))
             raise NotFound(f"no {field} is named {name!r}; the latest are: {latest or 'none'}")
+
+    def session_named(self, name: str | None) -> str | None:
+        """Return the session with this name, or the only one whose name begins so. Hosts' names are long."""
+        if name and len(name) >= _SHORTEST_PREFIX:
+            query = "SELECT DISTINCT session FROM visible WHERE session >= :name AND session < :name || char(1114111)"
+            if len(found := self.rows(f"{query} LIMIT 2", name=name)) == 1:
+                return str(found[0][0])
+        self.require("session", name)
+        return name
 
     def resources(self) -> list[dict[str, Any]]:
         """Return each visible resource, with its key, name, kind and project."""

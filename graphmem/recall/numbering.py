@@ -43,7 +43,7 @@ def ids_named(catalog: Catalog, name: str, session: str | None) -> list[str]:
     name = name.encode(errors="replace").decode()
     if catalog.rows("SELECT 1 FROM visible WHERE id = :id", id=name):
         return [name]
-    catalog.require("session", session)
+    session = catalog.session_named(session)
     found = numbered(f"step {name}" if name.lstrip(" #")[:1].isdigit() else name, catalog.graph.journal.packs)
     if not found.numbers or found.rest.strip():
         raise NotFound(f"no step has the id {name!r}")

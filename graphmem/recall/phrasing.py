@@ -58,6 +58,7 @@ class Phrasing(_Strict):
     looks_ahead: Patterns
     earliest: Patterns
     latest: Patterns
+    loops: Patterns
     repeats: Patterns
     about_work: Patterns
     retreats: Patterns

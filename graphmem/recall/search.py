@@ -45,8 +45,7 @@ def search(catalog: Catalog, question: str, k: int, session: str | None, embedde
     """Return the steps that the question names, in order, and then the best others."""
     if not (question := question.encode(errors="replace").decode().strip()):  # UTF-8 cannot hold half a character
         raise BadInput("the question is empty")
-    catalog.require("session", session)
-    asked = Search(catalog, question, session, embedder)
+    asked = Search(catalog, question, catalog.session_named(session), embedder)
     found = asked.measure(k)
     named = [row.id for row, signals in found.items() if signals.get("named")]
     others = sorted((row for row in found if not found[row].get("named")), key=lambda row: -score_of(found[row]))

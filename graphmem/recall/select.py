@@ -1,8 +1,9 @@
 """Steps by their fields and their exact text: ranges, lists and counts."""
 
+import json
 import time
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, get_args
 
 import regex
@@ -11,6 +12,9 @@ from graphmem.errors import BadInput
 from graphmem.model import Outcome, Step
 from graphmem.model.filters import Filters, Grouping
 from graphmem.recall.catalog import IN_ORDER, Catalog
+from graphmem.recall.dates import span_of
+from graphmem.recall.numbering import id_named, ids_named
+from graphmem.recall.phrasing import load_phrasing
 from graphmem.recall.terms import whole_text
 from graphmem.record import utc
 
@@ -19,6 +23,7 @@ _PAGE = 500
 _LONGEST_REPEAT = 100_000
 _CONDITIONS = {
     "session": "session = :session",
+    "named": "id IN (SELECT value FROM json_each(:named))",
     "first": "key >= :first",
     "last": "key <= :last",
     "tool": "tool = :tool COLLATE NOCASE",
@@ -89,16 +94,19 @@ def _passing(catalog: Catalog, session: str | None, filters: Filters, column: st
 
 def _values(catalog: Catalog, session: str | None, filters: Filters) -> dict[str, Any]:
     """Return the parameters of the conditions that apply, checked."""
-    catalog.require("session", session)
+    session = catalog.session_named(session)
     catalog.require("tool", filters.get("tool"))
     values: dict[str, Any] = {"session": session} | {name: filters.get(name) for name in filters.keys() & _CONDITIONS}
     values = {name: value for name, value in values.items() if value is not None}
     if "outcome" in values:
         _one_of("outcome", values["outcome"], get_args(Outcome))
     for name in values.keys() & {"since", "until"}:
-        values[name] = _time(values[name], end_of_day=name == "until")
+        values[name] = _time(catalog, values[name], is_end=name == "until")
+    if "named" in values:
+        values["named"] = json.dumps(ids_named(catalog, str(values["named"]), session))
     for name in sorted(values.keys() & {"first", "last"}):
-        step, values[name] = values[name], catalog.graph.index.whereabouts(values[name], catalog.project)[0]
+        step = id_named(catalog, str(values[name]), values.get("session"))
+        values[name] = catalog.graph.index.whereabouts(step, catalog.project)[0]
         [(home,)] = catalog.rows("SELECT session FROM visible WHERE id = :id", id=step)
         if values.setdefault("session", home) != home:
             raise BadInput(f"a range lies in one session, but {step} is in {home!r}, not {values['session']!r}")
@@ -107,9 +115,12 @@ def _values(catalog: Catalog, session: str | None, filters: Filters) -> dict[str
     return values
 
 
-def _time(given: datetime | str, end_of_day: bool) -> str:
-    if regex.fullmatch(r"\d{4}-\d\d-\d\d", day := str(given).strip()):
-        return utc(f"{day}T23:59:59.999999" if end_of_day else day)
+def _time(catalog: Catalog, given: datetime | str, is_end: bool) -> str:
+    """Return a time as the catalog spells it. A day, or a span in words, gives its first or last moment."""
+    if regex.fullmatch(r"\d{4}-\d\d-\d\d", text := str(given).strip()):
+        return utc(f"{text}T23:59:59.999999" if is_end else text)
+    if span := span_of(text, load_phrasing(catalog.graph.journal.packs)):
+        return utc(datetime.fromisoformat(span.end) - timedelta(microseconds=1)) if is_end else span.start
     return utc(given)
 
 

@@ -75,14 +75,18 @@ class Search:
             return self._outline()
         synonyms = {keyword.text: keyword.forms for keyword in self._keywords if keyword.forms[1:]}
         subject = self._subject if self._keywords else self._numbers.rest
-        matched = word_matches(self._catalog, subject, synonyms, _WITHIN, **self._within)
+        is_by_number = bool(self._numbers.numbers) and not self._keywords  # "what happened at step 36?"
+        matched = (
+            WordMatches() if is_by_number else word_matches(self._catalog, subject, synonyms, _WITHIN, **self._within)
+        )
         introduced = self._introductions(matched)
         best = [*_best(matched.words, _BY_WORDS + k), *_best(introduced, _ENTRIES * 2), *self._newest()]
-        meaning = self._meaning(self._rows(best))
+        meaning = {} if is_by_number else self._meaning(self._rows(best))
+        is_by_name = bool(matched.words) and all(keyword.is_name for keyword in self._keywords) and bool(self._keywords)
         entries = {
             key: matched.words.get(key, 0) + cosine
             for key, cosine in meaning.items()
-            if key in matched.words or cosine >= _UNRELATED
+            if key in matched.words or (cosine >= _UNRELATED and not is_by_name)
         }
         anchors = self._anchors(entries)
         seeds = {key: entries[key] / max(entries.values()) for key in _best(entries, _ENTRIES)}
@@ -188,10 +192,11 @@ class Search:
         times = Counter((session, gist) for session, gist, _, _ in steps)
         first = {(session, result): key for session, _, result, key in steps if result is not None}
         verbs = Counter((session, gist.partition(" ")[0]) for session, gist in (step[:2] for step in steps))
+        sign = -1 if self.asks(self._phrasing.loops) and not self._numbers.numbers else 1
         for row, signals in found.items():
-            signals["new action"] = 1 / times[row.session, row.gist]
-            signals["rare verb"] = bool(row.tool) / verbs[row.session, row.gist.partition(" ")[0]] ** 0.5
-            signals["new result"] = not row.tool or first.get((row.session, row.result)) == row.key
+            signals["new action"] = sign / times[row.session, row.gist]
+            signals["rare verb"] = sign * bool(row.tool) / verbs[row.session, row.gist.partition(" ")[0]] ** 0.5
+            signals["new result"] = sign * (not row.tool or first.get((row.session, row.result)) == row.key)
 
     def _closing_messages(self, rows: list[Listed]) -> set[int]:
         """Return the agent's messages that end a turn. They sum up what was done."""

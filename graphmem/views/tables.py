@@ -1,6 +1,6 @@
 """Sessions, steps and effects as lists for a terminal. A name is never cut short, as it is there to be copied."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from rich.console import Group, RenderableType
@@ -45,9 +45,15 @@ def sessions_view(sessions: Sequence[SessionSummary]) -> RenderableType:
     return Group(*lines[1:])
 
 
-def steps_view(steps: Sequence[Step]) -> RenderableType:
+def steps_view(steps: Sequence[Step], numbers: Mapping[str, int] | None = None) -> RenderableType:
     """One line each."""
-    ids = [Text(clip(step.id, _LONGEST), "bold cyan") for step in steps]
+    places = {id: str(number) for id, number in (numbers or {}).items() if not id.endswith(f":{number}")}
+    width = max((len(place) + 1 for place in places.values()), default=0)
+    margins = (f"{places.get(step.id, '')} ".rjust(width) if width else "" for step in steps)
+    ids = [
+        Text.assemble((margin, "dim"), (clip(step.id, _LONGEST), "bold cyan"))
+        for margin, step in zip(margins, steps, strict=True)
+    ]
     id_column = Column(width=max((id.cell_len for id in ids), default=0), overflow="fold")
     table = Table.grid(Column(width=1), id_column, Column(ratio=1, no_wrap=True), padding=(0, 1), expand=True)
     for id, step in zip(ids, steps, strict=True):

@@ -81,7 +81,7 @@ def test_effect_leads_to_the_failure(graphmem, source):
 def test_sessions_lead_to_steps_and_a_step_is_shown_whole(graphmem):
     listing = graphmem("sessions").out
     assert listing.index("monday") < listing.index("move the service") < listing.index("1 step  1 failed")
-    assert graphmem("sessions", "friday").out.split() == ["✗", "failure", "sh", "check.sh"]
+    assert graphmem("sessions", "friday").out.split() == ["✗", "0", "failure", "sh", "check.sh"]
     assert "failed, exit code 1" in graphmem("show", "failure").out
     assert "probe --port $PORT --retries $RETRIES" in graphmem("show", "script").out
     assert graphmem("show", "request", "--json").json["text"] == "move the service to a free port"

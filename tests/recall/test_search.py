@@ -200,6 +200,10 @@ def test_a_bad_filter_is_explained(week, monkeypatch, filters, message):
 def test_a_named_range_comes_in_order_and_can_be_listed(memory, by_words):
     idle(memory.session("s"), 12)
     assert ids(memory.search("what slept 7 between step 4 and step 7?", k=4)) == ["nap4x", "nap5x", "nap6x", "nap7x"]
+    assert ids(memory.steps(named="4-6")) == ids(memory.steps(first="4", last="6")) == ["nap4x", "nap5x", "nap6x"]
+    assert memory.numbers([memory.step("9")]) == {"nap9x": 9}
+    with pytest.raises(NotFound, match="highest number is 11"):
+        memory.step("36")
 
 
 @pytest.mark.parametrize(
@@ -260,6 +264,10 @@ def months(memory, monkeypatch, by_words):
 def test_a_date_in_a_question_is_a_filter(months, monkeypatch, question, wanted):
     monkeypatch.setattr(search, "_without_copies", lambda catalog, found: found)
     assert sorted(ids(months.search(question))) == wanted.split()
+
+
+def test_filters_take_dates_in_words(months):
+    assert ids(months.steps(since="February", until="last month")) == ["feb"]
 
 
 def test_a_question_with_no_date_loads_no_date_library(tmp_path):

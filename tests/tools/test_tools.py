@@ -66,7 +66,7 @@ def test_an_empty_memory_has_empty_answers(memory):
         ("find_steps", {"outcome": "error"}, "'failed'"),
         ("find_steps", {"tool": "shell"}, "'bash'"),
         ("find_steps", {"matches": "("}, "not a regular expression"),
-        ("find_steps", {"since": "last week"}, "write it as 2026"),
+        ("find_steps", {"since": "a while back"}, "write it as 2026"),
         ("find_steps", {"session": "\ud800"}, "Error"),
         ("resource_state", {"resource": "ap.env"}, "did you mean 'app.env'"),
         ("query_graph", {"query": "RETURN 1"}, "there are: trace_cause"),
@@ -181,3 +181,48 @@ def test_a_transcript_of_an_answer_teaches_nothing(memory, tools, tmp_path):
     assert "check.sh" in chat.read_text() and memory.ingest(chat).added == 1
     assert memory.count(tool="find_steps", contains="check.sh") == 0
     assert "find_steps" not in {step.tool for step in memory.search("find steps failed")}
+
+
+def test_steps_are_shown_and_read_by_number(memory):
+    for name in ("older", "newer"):
+        session = memory.session(f"{name}-4f2a-9c1d")
+        session.say("user", "what happened to the room?")
+        for n in range(6):
+            session.record("bash", {"command": f"tidy {n}"}, f"shelf {n} done", id=f"{name}{n}x")
+    tools = memory.tools()
+    assert "\nnewer3x (step 3, " in ask(tools, "read_steps", step="3")
+    assert ids_in(ask(tools, "read_steps", step="steps 2 to 4", session="older-4f2a")) == [
+        "older2x",
+        "older3x",
+        "older4x",
+    ]
+    assert ids_in(ask(tools, "find_steps", session="older-4f2a", tool="bash", last="1")) == ["older0x", "older1x"]
+    assert ids_in(ask(tools, "search_memory", question="steps 0-5"))[:6] == [f"newer{n}x" for n in range(6)]
+    assert ids_in(ask(tools, "search_memory", question="what happened at step 3?"))[:3] == [
+        "newer3x",
+        "newer2x",
+        "newer4x",
+    ]
+    assert "newer3x went on" in ask(tools, "trace_effect", source="3")
+    assert "the highest number is 5" in ask(tools, "read_steps", step="36")
+
+
+def test_a_list_shows_the_end_of_a_command_its_error_and_an_edits_diff(memory):
+    session, noise = memory.session("s"), "".join(f"compiling unit {n}\n" for n in range(50))
+    command = f"cd /srv/app && {'LONG_SETTING=1 ' * 80}make install-docs"
+    session.record("bash", {"command": command}, f"{noise}error: no theme\n{noise}gave up after 3 s", 1)
+    session.record("write_file", {"path": "a.py", "content": "DIGITS = r'\\d+'\n"})
+    session.record("edit_file", {"path": "a.py", "old": "r'\\d+'", "new": "r'\\d+\\.\\d+'"})
+    answer = ask(memory.tools(), "find_steps")
+    assert all(part in answer for part in ("make install-docs", "error: no theme", "gave up after 3 s"))
+    assert "> - DIGITS = r'\\d+'\n> + DIGITS = r'\\d+\\.\\d+'" in answer
+
+
+def test_who_wrote_it_and_what_is_failing_take_one_call_each(tools):
+    for answer in (
+        ask(tools, "resource_state", resource="app.env:1", blame=True),
+        ask(tools, "search_memory", question="who set the port to 9417?"),
+    ):
+        assert all(part in answer for part in ("\nport ", "PORT=9417", "move the service to a free port"))
+    assert "failure" in ask(tools, "list_problems") and "port 9417 refused" in ask(tools, "list_problems")
+    assert blames_the_port(tools[0](""))
