@@ -8,7 +8,7 @@ from typing import Any
 
 from graphmem.errors import BadInput
 from graphmem.formats.content import Json, dig, text_of
-from graphmem.formats.gemini_history import History, Kind
+from graphmem.formats.gemini_history import GeminiHistory, Kind
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Reader
 from graphmem.formats.run import Recent
@@ -30,7 +30,7 @@ class GeminiCli(Reader):
         super().__init__(hosts)
         self._project_hash: str | None = None
         self._seen: Recent[bool] = Recent()  # the first account stands: later ones have old output masked
-        self._history = History(self._read_message)
+        self._history = GeminiHistory(self._read_message)
         self._standing: Recent[bool] = Recent()  # the ids of the messages that have not been rewound, in order
 
     @staticmethod
@@ -53,7 +53,7 @@ class GeminiCli(Reader):
     def read(self, value: Json) -> None:
         if value.get("sessionId") and not value.get("type"):
             self._history.release()
-            self._history, self._standing = History(self._read_message), Recent()
+            self._history, self._standing = GeminiHistory(self._read_message), Recent()
             agent = value["sessionId"] if value.get("kind") == "subagent" else None
             self.begin((agent and self.run.session) or value["sessionId"], agent=agent)
             self._project_hash = value.get("projectHash")

@@ -19,7 +19,7 @@ class _Repeat(NamedTuple):
     original: str  # the id of the latest message with the same content
 
 
-class History:
+class GeminiHistory:
     """Passes each message on to `read`, in order, with its id and kind."""
 
     def __init__(self, read: Callable[[Json, str, Kind], None]) -> None:

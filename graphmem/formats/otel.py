@@ -31,7 +31,7 @@ _FLAT = {"input": ("llm.input_messages.", "gen_ai.prompt."), "output": ("llm.out
 _FLAT_CALL = re.compile(r"tool_calls\.(\d+)\.(?:tool_call\.)?(?:function\.)?(\w+)")
 
 
-class Message(NamedTuple):
+class SpanMessage(NamedTuple):
     role: str
     text: str
     calls: list[Json]
@@ -161,15 +161,15 @@ def _is_agent(span: Span) -> bool:
     return str(span.get(*_KIND)).lower() in ("agent", "invoke_agent")
 
 
-def _news(span: Span) -> list[Message]:
+def _news(span: Span) -> list[SpanMessage]:
     """The input since the model last spoke."""
     return list(takewhile(lambda message: message.role != "assistant", reversed(_messages(span, "input"))))[::-1]
 
 
-def _messages(span: Span, side: str) -> list[Message]:
+def _messages(span: Span, side: str) -> list[SpanMessage]:
     kind = span.get("openinference.span.kind")
     if kind == "AGENT" and not _parsed(text := span.get(f"{side}.value")) and text:
-        return [Message("user", text, [], {})] if side == "input" else []
+        return [SpanMessage("user", text, [], {})] if side == "input" else []
     if kind not in (None, "LLM"):
         return []
     if listed := _parsed(span.get(f"gen_ai.{side}.messages")):
@@ -183,17 +183,17 @@ def _messages(span: Span, side: str) -> list[Message]:
     return [_from_flat(flat[index]) for index in sorted(flat)]
 
 
-def _from_parts(message: Json) -> Message:
+def _from_parts(message: Json) -> SpanMessage:
     parts = message.get("parts") or []
     texts = [part.get("content") if part.get("type") == "text" else part.get("text") for part in parts]
     text = "\n".join(filter(None, map(text_of, texts))) or text_of(message.get("content"))
     answers = [part for part in parts if part.get("type") == "tool_call_response"]
     results = {part.get("id"): part.get("response", part.get("result")) for part in answers}
     role = "assistant" if message.get("role") == "model" else str(message.get("role"))
-    return Message(role, text, [part for part in parts if part.get("type") == "tool_call"], results)
+    return SpanMessage(role, text, [part for part in parts if part.get("type") == "tool_call"], results)
 
 
-def _from_flat(fields: Json) -> Message:
+def _from_flat(fields: Json) -> SpanMessage:
     text = "\n".join(text_of(value) for name, value in fields.items() if name == "content" or name.endswith(".text"))
     calls: dict[str, Json] = defaultdict(dict)
     for name, value in fields.items():
@@ -201,8 +201,8 @@ def _from_flat(fields: Json) -> Message:
             calls[part[1]][part[2]] = value
     role = str(fields.get("role"))
     if role in ("tool", "tool-response") or text.startswith(("Observation:", "Call id: ")):  # smolagents' words
-        return Message("tool", "", [], {fields.get("tool_call_id"): text})
-    return Message(role, text, list(calls.values()), {})
+        return SpanMessage("tool", "", [], {fields.get("tool_call_id"): text})
+    return SpanMessage(role, text, list(calls.values()), {})
 
 
 def _parsed(value: Any) -> Any:

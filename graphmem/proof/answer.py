@@ -7,7 +7,7 @@ from graphmem.model import Cause, Diff, Link, Step, Trace
 from graphmem.proof.experiment import listed
 from graphmem.proof.history import ProjectHistory
 from graphmem.proof.verdict import Conclusion
-from graphmem.proof.weave import Files, Hunk, HunkKind, Weave
+from graphmem.proof.weave import Files, HunkKind, Weave, WeaveHunk
 from graphmem.trace.explain.answer import PASTED
 from graphmem.trace.proven import as_proven, how_to_undo, put_first, with_diff
 from graphmem.workspace import diffs
@@ -71,7 +71,7 @@ def _cause(trace: Trace, step: Step, diff: Diff, end: str) -> Cause:
     return (cause if says_more else with_diff(cause, diff)).model_copy(update={"long_shot": False})
 
 
-def _diff(history: ProjectHistory, weave: Weave, hunk: Hunk) -> Diff:
+def _diff(history: ProjectHistory, weave: Weave, hunk: WeaveHunk) -> Diff:
     """Describe a hunk by the lines of its whole redacted file, since a few lines may show half of a secret."""
     if hunk.kind is HunkKind.PACKAGE:
         return Diff(resource=hunk.path, removed=hunk.removed, added=hunk.added)

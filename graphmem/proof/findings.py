@@ -9,7 +9,7 @@ from graphmem.proof.coverage import Coverage
 from graphmem.proof.history import ProjectHistory
 from graphmem.proof.inquiry import Inquiry
 from graphmem.proof.verdict import Conclusion
-from graphmem.proof.weave import Hunk
+from graphmem.proof.weave import WeaveHunk
 from graphmem.record import RunFindings
 
 _MOST_FILES = 2000
@@ -17,7 +17,7 @@ _MOST_FILES = 2000
 
 def cleared_changes(inquiry: Inquiry, conclusion: Conclusion) -> list[list[str]]:
     """Return each step and file whose hunks were all undone, with the check failing just as before."""
-    hunks: dict[tuple[str, str], set[Hunk]] = defaultdict(set)
+    hunks: dict[tuple[str, str], set[WeaveHunk]] = defaultdict(set)
     for hunk in inquiry.weave.hunks:
         if hunk.revision.step:
             hunks[hunk.revision.step, hunk.path].add(hunk)

@@ -11,7 +11,7 @@ from graphmem.journal import Journal
 from graphmem.proof.authorship import WatchedRevision
 from graphmem.proof.pack import ReplayPack
 from graphmem.proof.snapshots import watched_past
-from graphmem.proof.weave import Files, Hunk
+from graphmem.proof.weave import Files, WeaveHunk
 from graphmem.record import Record, utc
 from graphmem.workspace.history import revisions, settings_files, writer_among
 from graphmem.workspace.project import ProjectFolder
@@ -96,7 +96,7 @@ class ProjectHistory:
 
     def is_key(self, path: str) -> bool:
         """Tell whether the file is secret as a whole."""
-        return self._place.keeper.is_key(path)
+        return self._place.policy.is_key(path)
 
     def time_of(self, step: Record) -> str:
         """Return when a step ended, by the clock that its revisions go by."""
@@ -110,7 +110,7 @@ class ProjectHistory:
         )
         return revision.step == self.last_pass["id"] or revision.time <= ended
 
-    def author_of(self, hunk: Hunk) -> str | None:
+    def author_of(self, hunk: WeaveHunk) -> str | None:
         """Return the step that wrote a hunk. For what a pull or somebody else left in a snapshot, git knows better."""
         revision = hunk.revision
         call = revision.call if isinstance(revision, WatchedRevision) else None

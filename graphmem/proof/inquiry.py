@@ -12,7 +12,7 @@ from graphmem.proof.names import ties
 from graphmem.proof.origins import Origins
 from graphmem.proof.search import Group, GroupSearch, bisect
 from graphmem.proof.weakening import adds_failing_test
-from graphmem.proof.weave import Hunk, Weave, reachable
+from graphmem.proof.weave import Weave, WeaveHunk, reachable
 from graphmem.proof.weights import Weigher
 
 _TRIES = 7  # groups, before the search turns to another method
@@ -64,7 +64,7 @@ class Inquiry:
             group = everything
         return search.shrink(group) if group else None
 
-    def keep(self, tests: Iterable[Hunk]) -> None:
+    def keep(self, tests: Iterable[WeaveHunk]) -> None:
         """Never undo these hunks again, and begin a new search."""
         self.tests.update(tests)
         cleared, self.search = self.search.cleared, self._search_among(self.weave.hunks)
@@ -95,17 +95,17 @@ class Inquiry:
         found = rest if len(rest) == 1 else search.try_groups(_PARTNER_TRIES, within=rest)
         return search.shrink(found) if found else None
 
-    def _may_be_a_partner(self, hunk: Hunk) -> bool:
+    def _may_be_a_partner(self, hunk: WeaveHunk) -> bool:
         """Code that was simply there when the check last passed is no partner, however much the fault needs it."""
         if self.history.was_in_last_pass(hunk.revision):
             return bool(hunk.removed) and self._weights[hunk] >= _NEGLIGIBLE * _IN_THE_LAST_PASS
         return self._weights[hunk] >= _NEGLIGIBLE
 
-    def _search_among(self, hunks: Iterable[Hunk]) -> GroupSearch:
+    def _search_among(self, hunks: Iterable[WeaveHunk]) -> GroupSearch:
         weights = {hunk: self._weights[hunk] for hunk in hunks if hunk not in self.tests}
         return GroupSearch(weights, self.outcome, self.weave.with_overlaps, self._tied)
 
-    def _tied(self, hunks: Iterable[Hunk]) -> Group:
+    def _tied(self, hunks: Iterable[WeaveHunk]) -> Group:
         chosen = list(hunks)
         undoable = nx.restricted_view(self._ties, self.tests.difference(chosen), [])
         return self.weave.with_overlaps(reachable(undoable, chosen))
@@ -149,7 +149,7 @@ class Inquiry:
         return self.experiment.trial(self.weave.undo(self._since(number)), label).outcome
 
 
-def describe(hunks: Collection[Hunk]) -> str:
+def describe(hunks: Collection[WeaveHunk]) -> str:
     """Name some hunks by their steps or, if there are many, by their number and files."""
     ordered = sorted(hunks, key=lambda hunk: hunk.number)
     names = dict.fromkeys(name_of(hunk.revision) for hunk in ordered)

@@ -9,7 +9,7 @@ import networkx as nx
 
 from graphmem.effects import paths
 from graphmem.proof.pack import ReplayPack
-from graphmem.proof.weave import Files, Hunk, HunkKind, Weave
+from graphmem.proof.weave import Files, HunkKind, Weave, WeaveHunk
 from graphmem.workspace.keeping import is_text, text_of
 
 _NAME = re.compile(r"[^\W\d]\w+")
@@ -43,7 +43,7 @@ def names_in(lines: Iterable[str], pack: ReplayPack) -> HunkNames:
     return HunkNames(captured("exports"), captured("locals"), words_in("".join(code)))
 
 
-def ties(weave: Weave, pack: ReplayPack) -> "nx.DiGraph[Hunk]":
+def ties(weave: Weave, pack: ReplayPack) -> "nx.DiGraph[WeaveHunk]":
     """Return the weave's overlaps, with an edge from each hunk to those that should be undone along with it.
 
     Undoing a definition takes its uses along. Bringing back an old use takes along the hunk that removed what it used.
@@ -57,7 +57,7 @@ def ties(weave: Weave, pack: ReplayPack) -> "nx.DiGraph[Hunk]":
     return graph
 
 
-def _side(hunk: Hunk, lines: tuple[str, ...], whole: HunkKind, renamed: str, pack: ReplayPack) -> HunkNames:
+def _side(hunk: WeaveHunk, lines: tuple[str, ...], whole: HunkKind, renamed: str, pack: ReplayPack) -> HunkNames:
     """A file that comes or goes also defines its own name, as a module."""
     names = names_in(lines, pack)
     path = hunk.path if hunk.kind is whole else renamed if hunk.kind is HunkKind.RENAMED else ""
@@ -65,15 +65,15 @@ def _side(hunk: Hunk, lines: tuple[str, ...], whole: HunkKind, renamed: str, pac
 
 
 def _uses(
-    side: dict[Hunk, HunkNames], other_side: dict[Hunk, HunkNames], without: Files
-) -> Iterable[tuple[Hunk, Hunk]]:
+    side: dict[WeaveHunk, HunkNames], other_side: dict[WeaveHunk, HunkNames], without: Files
+) -> Iterable[tuple[WeaveHunk, WeaveHunk]]:
     """Yield each hunk that brings in a name on this side, with each hunk that uses it there.
 
     `without` has the files as they are when no hunk has this side. A name that they hold anyway ties nothing.
     """
     known = {path: words_in(text_of(file.data)) for path, file in without.items() if file and is_text(file.data)}
-    users: dict[str, list[Hunk]] = defaultdict(list)
-    movers: dict[tuple[str, str], list[Hunk]] = defaultdict(list)
+    users: dict[str, list[WeaveHunk]] = defaultdict(list)
+    movers: dict[tuple[str, str], list[WeaveHunk]] = defaultdict(list)
     for hunk, names in side.items():
         for name in names.mentioned - other_side[hunk].mentioned:
             users[name].append(hunk)

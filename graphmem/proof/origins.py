@@ -9,7 +9,7 @@ from graphmem.effects import paths
 from graphmem.model.effect import Copy, Run
 from graphmem.proof.authorship import WatchedRevision
 from graphmem.proof.history import ProjectHistory
-from graphmem.proof.weave import Hunk, HunkKind, Weave
+from graphmem.proof.weave import HunkKind, Weave, WeaveHunk
 from graphmem.workspace.diffs import lines_of
 from graphmem.workspace.git import LINK, Content
 from graphmem.workspace.keeping import is_text, text_of
@@ -30,7 +30,7 @@ class Origins:
         self.generated = {path for path, content in weave.final.items() if self._looks_generated(path, content)} - typed
         """The files that look made from others, and that no step typed."""
 
-    def writers(self, hunk: Hunk) -> list[Hunk]:
+    def writers(self, hunk: WeaveHunk) -> list[WeaveHunk]:
         """Return the earlier hunks that changed the same lines of any file, if this one only carries text."""
         if not (isinstance(hunk.revision, WatchedRevision) and hunk.revision.carries_text):
             return []
@@ -38,14 +38,14 @@ class Origins:
         earlier = (other for other in self._earlier(hunk) if other.kind is HunkKind.LINES)
         return [other for other in earlier if _changed_lines(other)[0] & gone or _changed_lines(other)[1] & come]
 
-    def inputs(self, hunk: Hunk, opened: frozenset[str] | None) -> list[Hunk]:
+    def inputs(self, hunk: WeaveHunk, opened: frozenset[str] | None) -> list[WeaveHunk]:
         """Return the hunks of other files that a program may have turned into this one, likeliest first."""
         revision = hunk.revision
         if isinstance(revision, WatchedRevision) and revision.call:
             return self._inputs_of_a_program(hunk, revision) if self._was_made(hunk) else []
         return self._inputs_by_likeness(hunk, opened or frozenset())
 
-    def ignored_inputs(self, hunk: Hunk, written: Iterable[str]) -> list[str]:
+    def ignored_inputs(self, hunk: WeaveHunk, written: Iterable[str]) -> list[str]:
         """Return those of the ignored files that the hunk's program names, and so may have read."""
         revision = hunk.revision
         if not (isinstance(revision, WatchedRevision) and hunk.path in revision.by_program) or _is_spelt_out(hunk):
@@ -53,7 +53,7 @@ class Origins:
         mentioned = _file_names_in(self._program_text(revision))
         return [path for path in written if paths.basename(path) in mentioned]
 
-    def cannot_have_written(self, hunk: Hunk) -> bool:
+    def cannot_have_written(self, hunk: WeaveHunk) -> bool:
         """Tell whether the hunk's step only ran a script of the project's in which nothing could change a file."""
         revision = hunk.revision
         if not (isinstance(revision, WatchedRevision) and hunk.path in revision.by_program and self._scripts(revision)):
@@ -61,7 +61,7 @@ class Origins:
         text = self._program_text(revision)
         return not (self._pack.search("writes", text) or self._pack.search("mends", text))
 
-    def _inputs_of_a_program(self, hunk: Hunk, revision: WatchedRevision) -> list[Hunk]:
+    def _inputs_of_a_program(self, hunk: WeaveHunk, revision: WatchedRevision) -> list[WeaveHunk]:
         """Any file that changed since the program last ran is a possible input, unless the program rules it out."""
         assert revision.call
         is_generated = hunk.path in self.generated
@@ -75,7 +75,7 @@ class Origins:
         )
         kind, scripts = (paths.parent(hunk.path), PurePosixPath(hunk.path).suffix), self._scripts(revision)
 
-        def likelihood(other: Hunk) -> int:
+        def likelihood(other: WeaveHunk) -> int:
             is_named = paths.basename(other.path) in mentioned
             if other.path in revision.derived or (other.kind is HunkKind.CREATED and other.path in scripts):
                 return 0
@@ -96,7 +96,7 @@ class Origins:
         scored = [(likelihood(other), other) for other in reversed(earlier) if other.number > last_run]
         return [other for score, other in sorted(scored, key=lambda pair: -pair[0]) if score]
 
-    def _inputs_by_likeness(self, hunk: Hunk, opened: frozenset[str]) -> list[Hunk]:
+    def _inputs_by_likeness(self, hunk: WeaveHunk, opened: frozenset[str]) -> list[WeaveHunk]:
         """With no call to go by, use the file's look, and the same change in a file that the check does not read."""
         words, suffix = _changed_words(hunk), PurePosixPath(hunk.path).suffix
         sources = [
@@ -115,10 +115,10 @@ class Origins:
         found = echoes or (sources if is_generated else [])
         return [] if any(other.revision.step == hunk.revision.step for other in found) else found
 
-    def _same_step(self, hunk: Hunk) -> list[Hunk]:
+    def _same_step(self, hunk: WeaveHunk) -> list[WeaveHunk]:
         return [other for other in self._weave.hunks[hunk.number + 1 :] if other.revision.step == hunk.revision.step]
 
-    def _earlier(self, hunk: Hunk) -> list[Hunk]:
+    def _earlier(self, hunk: WeaveHunk) -> list[WeaveHunk]:
         return [other for other in self._weave.hunks[: hunk.number] if other.revision is not hunk.revision]
 
     def _looks_generated(self, path: str, content: Content | None) -> bool:
@@ -129,7 +129,7 @@ class Origins:
         top = lines_of(content._replace(data=content.data[:2000]))[:3]
         return is_in_a_build or (was_made if not is_text(content.data) else self._pack.any_line("generated", top))
 
-    def _was_made(self, hunk: Hunk) -> bool:
+    def _was_made(self, hunk: WeaveHunk) -> bool:
         """Tell whether a program may have made the hunk from other files. A link or a copy of a tracked file is not."""
         revision = hunk.revision
         if not isinstance(revision, WatchedRevision) or hunk.path not in revision.derived or hunk.source:
@@ -173,7 +173,7 @@ class Origins:
         return text
 
 
-def _is_rerun(earlier: Hunk, revision: WatchedRevision) -> bool:
+def _is_rerun(earlier: WeaveHunk, revision: WatchedRevision) -> bool:
     other = earlier.revision
     if not (isinstance(other, WatchedRevision) and other.call and revision.call):
         return False
@@ -197,20 +197,20 @@ def _file_names_in(text: str) -> set[str]:
     return {*re.findall(r"[\w.-]*\w", text), *re.findall(r"[\w-]+", text)}
 
 
-def _is_spelt_out(hunk: Hunk) -> bool:
+def _is_spelt_out(hunk: WeaveHunk) -> bool:
     """Tell whether the command itself says what to change, as a package manager's or a one-line script's does."""
     call = hunk.revision.call if isinstance(hunk.revision, WatchedRevision) else None
     said = json.dumps(call.args, ensure_ascii=False).replace("\\n", " ") if call else ""
     return _echoes(hunk, set(re.findall(r"\w+", said.casefold())))
 
 
-def _echoes(hunk: Hunk, words: set[str]) -> bool:
+def _echoes(hunk: WeaveHunk, words: set[str]) -> bool:
     """Tell whether most of the words that the hunk changed are among these."""
     own = _changed_words(hunk)
     return bool(own) and len(own & words) >= _MOSTLY * len(own)
 
 
-def _changed_lines(hunk: Hunk) -> tuple[set[str], set[str]]:
+def _changed_lines(hunk: WeaveHunk) -> tuple[set[str], set[str]]:
     gone, come = (_telling(side) for side in (hunk.removed, hunk.added))
     return gone - come, come - gone
 
@@ -219,6 +219,6 @@ def _telling(lines: Sequence[str]) -> set[str]:
     return {line.strip() for line in lines if any(map(str.isalnum, line))}
 
 
-def _changed_words(hunk: Hunk) -> set[str]:
+def _changed_words(hunk: WeaveHunk) -> set[str]:
     gone, come = (set(re.findall(r"\w+", "".join(side).casefold())) for side in (hunk.removed, hunk.added))
     return gone ^ come

@@ -14,7 +14,7 @@ from graphmem.proof.experiment import Experiment, Inconclusive, RunResult, liste
 from graphmem.proof.history import ProjectHistory
 from graphmem.proof.search import Group, GroupSearch
 from graphmem.proof.verdict import Conclusion
-from graphmem.proof.weave import Files, Hunk, HunkKind
+from graphmem.proof.weave import Files, HunkKind, WeaveHunk
 from graphmem.workspace.git import EXECUTABLE, FILE, Content
 from graphmem.workspace.packages import PackageChange, package_changes
 from graphmem.workspace.revision import Revision
@@ -30,24 +30,24 @@ class PackageSuspects:
 
     def __init__(self, experiment: Experiment, history: ProjectHistory, suspects: Iterable[Cause]) -> None:
         self._experiment, self._history = experiment, history
-        self._changes: dict[Hunk, PackageChange] = {}
+        self._changes: dict[WeaveHunk, PackageChange] = {}
         found = package_changes(history.journal, history.folder, history.symptom.get("project"))
         steps = {step["id"]: step for step in history.journal.steps(ids={change.step for change in found})}
-        earliest: dict[tuple[str, Path | None], Hunk] = {}
+        earliest: dict[tuple[str, Path | None], WeaveHunk] = {}
         for change in found:
             revision = Revision({}, change.step, steps[change.step].get("time", ""))
             is_later = revision.time > history.symptom.get("time", revision.time)
             is_plain = _PLAIN.fullmatch(change.name) and _PLAIN.fullmatch(change.old or "")
             if is_plain and not is_later and not history.was_in_last_pass(revision):
                 versions = (f"{change.name} {change.old}",), (f"{change.name} {change.new}",) if change.new else ()
-                hunk = Hunk(len(self._changes), revision, f"package:{change.name}", HunkKind.PACKAGE, *versions)
+                hunk = WeaveHunk(len(self._changes), revision, f"package:{change.name}", HunkKind.PACKAGE, *versions)
                 if earliest.setdefault((change.name, change.environment), hunk) is hunk:
                     self._changes[hunk] = change
         listed_lines = " ".join(" ".join((c.diff.resource, *c.diff.added)) for c in suspects if c.diff)
         self._weights = {h: _SUSPECTED if c.name in listed_lines else 1.0 for h, c in self._changes.items()}
         self.hunks = sorted(self._changes, key=lambda hunk: (-self._weights[hunk], -hunk.number))[:_MOST_PACKAGES]
 
-    def used_by(self, hunks: Iterable[Hunk]) -> list[Hunk]:
+    def used_by(self, hunks: Iterable[WeaveHunk]) -> list[WeaveHunk]:
         """Return the packages that one of these hunks mentions, and that changed after it was written."""
         return [
             package
@@ -57,7 +57,7 @@ class PackageSuspects:
             if _spelt(self._changes[package].name) in _spelt("".join(hunk.added))
         ]
 
-    def advise(self, conclusion: Conclusion, packages: list[Hunk]) -> Conclusion:
+    def advise(self, conclusion: Conclusion, packages: list[WeaveHunk]) -> Conclusion:
         """Add to an unproven conclusion that these packages changed, and how to try their earlier versions."""
         reason = f"{listed([self._described(hunk) for hunk in packages])} changed, which was not tried."
         advice = f"Try `{self._command(packages)}`, or verify again with --allow-download to try that in the copy."
@@ -90,11 +90,11 @@ class PackageSuspects:
         reason = f"{experiment.quoted} fails with {names} and passes with the earlier version."
         return Conclusion(reason, True, tuple(causes), advice=f"To undo it, run `{self._command(causes)}`.")
 
-    def _described(self, hunk: Hunk) -> str:
+    def _described(self, hunk: WeaveHunk) -> str:
         change = self._changes[hunk]
         return f"{change.name} {change.old} → {change.new or 'removed'}"
 
-    def _command(self, hunks: list[Hunk]) -> str:
+    def _command(self, hunks: list[WeaveHunk]) -> str:
         """Return the commands that put the earlier versions back, for the user to run."""
         changes = [self._changes[hunk] for hunk in hunks[:5]]
         commands = [f"cargo update -p {one.name} --precise {one.old}" for one in changes if one.manager == "cargo"]

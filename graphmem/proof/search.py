@@ -8,10 +8,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import accumulate
 
 from graphmem.proof.experiment import RunResult
-from graphmem.proof.weave import Hunk
+from graphmem.proof.weave import WeaveHunk
 
-Group = frozenset[Hunk]
-Closure = Callable[[Iterable[Hunk]], Group]
+Group = frozenset[WeaveHunk]
+Closure = Callable[[Iterable[WeaveHunk]], Group]
 
 _LARGEST_GROUP = 32
 _TORN = 0.6  # the share of their weight that the hunks of a torn group keep
@@ -28,11 +28,11 @@ class GroupSearch:
     """
 
     def __init__(
-        self, weights: Mapping[Hunk, float], test: Callable[[Group], RunResult], required: Closure, tied: Closure
+        self, weights: Mapping[WeaveHunk, float], test: Callable[[Group], RunResult], required: Closure, tied: Closure
     ) -> None:
         self.weights = dict(weights)
-        self.cleared: set[Hunk] = set()
-        self.torn: list[Hunk] = []
+        self.cleared: set[WeaveHunk] = set()
+        self.torn: list[WeaveHunk] = []
         """The hunks that, undone with only their ties, made the check fail in another way."""
         self.passing: Group | None = None
         """The smallest group so far without which the check passes."""
@@ -51,13 +51,13 @@ class GroupSearch:
             self.passing = group
         return outcome
 
-    def likeliest(self, hunks: Iterable[Hunk]) -> list[Hunk]:
+    def likeliest(self, hunks: Iterable[WeaveHunk]) -> list[WeaveHunk]:
         """Sort by weight, and then latest first."""
         return sorted(hunks, key=lambda hunk: (-self.weights.get(hunk, 0.0), -hunk.number))
 
     def try_groups(self, tries: int, within: Group | None = None) -> Group | None:
         """Undo the likelier half of what is left, again and again. Return a group that passes, if one is found."""
-        whole: set[Hunk] = set()  # tied to all of `within`, so that undoing them would show nothing new
+        whole: set[WeaveHunk] = set()  # tied to all of `within`, so that undoing them would show nothing new
         while tries and (left := self.weights.keys() - self.cleared - set(self.torn) - whole):
             if not (chosen := self._next_group(left if within is None else left & within)):
                 break
@@ -85,7 +85,7 @@ class GroupSearch:
                 return self._necessary(group)
         return group
 
-    def _next_group(self, left: Collection[Hunk]) -> list[Hunk]:
+    def _next_group(self, left: Collection[WeaveHunk]) -> list[WeaveHunk]:
         """Take the likeliest hunks up to half of the weight, and at most half of any group that tore."""
         ranked = self.likeliest(left)
         chosen = ranked[: min(self._half(ranked), _LARGEST_GROUP)]
@@ -95,12 +95,12 @@ class GroupSearch:
             chosen = [hunk for hunk in chosen if hunk not in excess]
         return chosen
 
-    def _half(self, ranked: list[Hunk]) -> int:
+    def _half(self, ranked: list[WeaveHunk]) -> int:
         """Return how many of the first hunks come nearest to half of their total weight."""
         sums = list(accumulate(self.weights.get(hunk, 0.0) for hunk in ranked))
         return 1 + min(range(len(sums)), key=lambda count: abs(sums[count] - sums[-1] / 2), default=0)
 
-    def _note_tear(self, chosen: list[Hunk]) -> None:
+    def _note_tear(self, chosen: list[WeaveHunk]) -> None:
         if len(chosen) == 1:
             self.torn += chosen
             return
@@ -114,7 +114,7 @@ class GroupSearch:
         The shortest run of likeliest hunks that passes ends in a necessary one. That is kept, and the search goes on
         among those before it.
         """
-        needed: list[Hunk] = []
+        needed: list[WeaveHunk] = []
         rest = sorted(self.likeliest(group), key=lambda hunk: hunk not in self.torn)
         while rest and not (needed and self.passes(self._required(needed))):
             low, high = 0, len(rest)

@@ -106,7 +106,7 @@ class _Restorer:
         self._secrets: dict[str, set[str]] = {}  # by placeholder: short ones may share it
         for path in paths:
             file = store.folder / path
-            if (kept := store.keeper.keep(file)) and is_inexact(kept.content):
+            if (kept := store.policy.keep(file)) and is_inexact(kept.content):
                 with suppress(OSError):
                     real = bytes_of(str(file.readlink())) if kept.content.mode == LINK else file.read_bytes()
                     self._real[kept.content.data] = real

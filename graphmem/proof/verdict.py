@@ -13,7 +13,7 @@ from graphmem.proof.products import Build, build_advice
 from graphmem.proof.search import Group
 from graphmem.proof.snapshots import is_inexact
 from graphmem.proof.weakening import weakening_hunks
-from graphmem.proof.weave import Files, Hunk, HunkKind
+from graphmem.proof.weave import Files, HunkKind, WeaveHunk
 from graphmem.record import utc
 from graphmem.workspace.git import FILE, Content
 from graphmem.workspace.keeping import text_of
@@ -29,7 +29,7 @@ class Conclusion:
 
     reason: str
     is_proven: bool = False
-    hunks: tuple[Hunk, ...] = ()
+    hunks: tuple[WeaveHunk, ...] = ()
     """The causes or, without a proof, the suspects to put first."""
     cure: Files = field(default_factory=dict)
     """The files with which the check passes."""
@@ -120,7 +120,7 @@ class Examiner:
             return f"{self._command} fails as far back as the history goes, so it may never have passed."
         return f"No hunks were found without which {self._command} passes, and on older files it fails in another way."
 
-    def _proven(self, causes: list[Hunk], cure: Files) -> Conclusion:
+    def _proven(self, causes: list[WeaveHunk], cure: Files) -> Conclusion:
         names, count = self._names(causes), len({self._history.author_of(hunk) for hunk in causes})
         self._experiment.confirm(cure, names)
         reason = f"{self._command} fails with {names} and passes without it."
@@ -130,7 +130,7 @@ class Examiner:
         brought = "".join(f" {step} brought it in." for step in sorted(filter(None, bringers)))
         return Conclusion(reason + brought, True, tuple(causes), cure)
 
-    def _weakening(self, group: Group) -> set[Hunk]:
+    def _weakening(self, group: Group) -> set[WeaveHunk]:
         """Return the hunks whose undoing takes away the check, and not the fault."""
         passing = self._experiment.traced_pass(self._weave.undo(group), self._names(group))
         return weakening_hunks(group, passing, self._experiment, self._history.tracked, self._history.pack)
@@ -156,11 +156,11 @@ class Examiner:
                     return self.examine(undone_source)
         return None
 
-    def _roots(self, group: Group) -> list[Hunk]:
+    def _roots(self, group: Group) -> list[WeaveHunk]:
         """Return the hunks that are in the group for their own sake, and not because they overlap an earlier one."""
         return [hunk for hunk in group if group.isdisjoint(self._weave.overlaps.predecessors(hunk))]
 
-    def _keeping(self, rewrites: Iterable[Hunk], group: Group) -> Files | None:
+    def _keeping(self, rewrites: Iterable[WeaveHunk], group: Group) -> Files | None:
         """Undo the group word by word, keeping later changes to its lines. Returns the files, if they pass."""
         final = self._weave.final
         with_causes = final | self._weave.undo(self._weave.with_overlaps(rewrites))
@@ -172,14 +172,14 @@ class Examiner:
         label = f"without {self._names(self._roots(group))}, but with {self._names(rewrites)}"
         return cure if cure and self._experiment.passes(cure, label) else None
 
-    def _rewritten(self, causes: list[Hunk], rewrites: list[Hunk], cure: Files) -> Conclusion:
+    def _rewritten(self, causes: list[WeaveHunk], rewrites: list[WeaveHunk], cure: Files) -> Conclusion:
         reason = (
             f"The failure begins with {self._names(causes)}, which cannot be taken out alone: {self._names(rewrites)} "
             f"changed the same words of {_files(rewrites)} again. With those lines as they were, it passes."
         )
         return Conclusion(reason, hunks=(*causes, *rewrites), cure=cure)
 
-    def _doubt(self, causes: list[Hunk], cure: Files) -> Conclusion | None:
+    def _doubt(self, causes: list[WeaveHunk], cure: Files) -> Conclusion | None:
         origins, experiment = self._inquiry.origins, self._experiment
         passes, suspects = f"{self._command} passes without {self._names(causes)}", tuple(causes)
         written = experiment.copy.ignored_files_written(self._history.began)
@@ -210,7 +210,7 @@ class Examiner:
                 return Conclusion(reason, hunks=suspects, cure=cure)
         return None
 
-    def _newer_settings(self, hunk: Hunk, written: dict[str, int]) -> list[str]:
+    def _newer_settings(self, hunk: WeaveHunk, written: dict[str, int]) -> list[str]:
         """Return the ignored settings that the hunk uses, and that were saved after it with no earlier text known."""
         history, opened = self._history, self._experiment.failure.coverage.opened
         since = max(hunk.revision.time, history.time_of(history.last_pass) if history.last_pass else "")
@@ -223,7 +223,7 @@ class Examiner:
                     found.append(path)
         return found
 
-    def _is_one_piece_of_work(self, hunks: Iterable[Hunk]) -> bool:
+    def _is_one_piece_of_work(self, hunks: Iterable[WeaveHunk]) -> bool:
         """Tell whether the hunks are of one step, or of steps that one message asked for."""
         steps = {self._history.author_of(hunk) or "" for hunk in hunks}
         return len({self._request_of(step) or step for step in steps}) == 1
@@ -245,16 +245,16 @@ class Examiner:
         self._experiment.confirm(cure, self._names(second))
         return Conclusion(f"{both} Which of them is at fault is for you to say.", False, (*first, *second), cure)
 
-    def _names(self, hunks: Iterable[Hunk]) -> str:
+    def _names(self, hunks: Iterable[WeaveHunk]) -> str:
         ordered = sorted(hunks, key=lambda hunk: hunk.number)
         names = list(dict.fromkeys(self._history.author_of(hunk) or name_of(hunk.revision) for hunk in ordered))
         return " and ".join(names) if len(names) <= 2 else listed(names)
 
 
-def _build_first(hunk: Hunk) -> str:
+def _build_first(hunk: WeaveHunk) -> str:
     call = hunk.revision.call if isinstance(hunk.revision, WatchedRevision) else None
     return build_advice([Build(call, [hunk.path])]) if call else BUILD_FIRST
 
 
-def _files(hunks: Iterable[Hunk]) -> str:
+def _files(hunks: Iterable[WeaveHunk]) -> str:
     return listed(sorted({hunk.path for hunk in hunks}))

@@ -9,7 +9,7 @@ from graphmem.proof import failures
 from graphmem.proof.experiment import Experiment, Trial
 from graphmem.proof.names import words_in
 from graphmem.proof.pack import ReplayPack
-from graphmem.proof.weave import Hunk, HunkKind
+from graphmem.proof.weave import HunkKind, WeaveHunk
 from graphmem.workspace.keeping import text_of
 
 _FILE_NAME = re.compile(r"[\w./-]*\w")
@@ -17,7 +17,7 @@ _SETTING = re.compile(r"([A-Za-z_][\w.-]*)[\"']?\s*(?:[:?]?=|:)")
 _LARGEST_SCRIPT = 200_000  # bytes
 
 
-def adds_failing_test(hunk: Hunk, failure: Output, pack: ReplayPack) -> bool:
+def adds_failing_test(hunk: WeaveHunk, failure: Output, pack: ReplayPack) -> bool:
     """Tell, without a run, whether the hunk added or switched on a test that may be the one which fails."""
     starts = [found for line in hunk.added if line not in hunk.removed and (found := pack.search("test_starts", line))]
     names = [name for found in starts if (name := found.groupdict().get("name"))]
@@ -36,8 +36,8 @@ def adds_failing_test(hunk: Hunk, failure: Output, pack: ReplayPack) -> bool:
 
 
 def weakening_hunks(
-    hunks: Collection[Hunk], passing: Trial, experiment: Experiment, tracked: Collection[str], pack: ReplayPack
-) -> set[Hunk]:
+    hunks: Collection[WeaveHunk], passing: Trial, experiment: Experiment, tracked: Collection[str], pack: ReplayPack
+) -> set[WeaveHunk]:
     """Return those of the hunks whose undoing made the check ask for less. `passing` is a traced run without them."""
     failing = experiment.failure
     tests = {paths.basename(path) for path in tracked if _is_named_as_a_test(path, pack)}
@@ -57,14 +57,14 @@ def weakening_hunks(
     return found
 
 
-def _calls_or_enforces_a_test(hunk: Hunk, tests: set[str], passing: Output, failing: Output) -> bool:
+def _calls_or_enforces_a_test(hunk: WeaveHunk, tests: set[str], passing: Output, failing: Output) -> bool:
     """Tell whether the hunk calls a test that was already there, or makes its failure count."""
     gone, come = (tests.intersection(re.findall(r"[\w.-]*\w", "".join(side))) for side in (hunk.removed, hunk.added))
     complains_anyway = any(line in passing.text for line in failures.diagnostics(failing)[:1])
     return come > gone or bool(come and complains_anyway)
 
 
-def _tightens(hunk: Hunk, pack: ReplayPack) -> bool:
+def _tightens(hunk: WeaveHunk, pack: ReplayPack) -> bool:
     """Tell whether the hunk makes a compiler, a linter or a script refuse what it used to let through."""
 
     def count(name: str, lines: Iterable[str]) -> int:
@@ -76,7 +76,9 @@ def _tightens(hunk: Hunk, pack: ReplayPack) -> bool:
     )
 
 
-def _switches_on_a_branch(hunk: Hunk, checks: dict[str, str], passing: Trial, failing: Trial, pack: ReplayPack) -> bool:
+def _switches_on_a_branch(
+    hunk: WeaveHunk, checks: dict[str, str], passing: Trial, failing: Trial, pack: ReplayPack
+) -> bool:
     """Tell whether the hunk changed a setting by which the check's own script decides what to test."""
     settings = {name for line in (*hunk.added, *hunk.removed) for name in _SETTING.findall(line)[:1]}
     uses = [

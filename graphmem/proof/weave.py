@@ -39,7 +39,7 @@ class HunkKind(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Hunk:
+class WeaveHunk:
     """The smallest change that a proof undoes."""
 
     number: int  # rises with time
@@ -61,8 +61,8 @@ class HunkPlace(NamedTuple):
 @dataclass
 class _Line:
     text: str
-    added_by: Hunk | None = None
-    removed_by: Hunk | None = None
+    added_by: WeaveHunk | None = None
+    removed_by: WeaveHunk | None = None
 
 
 @dataclass(eq=False)
@@ -70,11 +70,11 @@ class _WovenFile:
     """A file's whole past, which follows it through renames."""
 
     body: list[_Line] | bytes
-    modes: list[tuple[Hunk | None, str]]
-    created_by: Hunk | None = None
-    hunks: set[Hunk] = field(default_factory=set)
+    modes: list[tuple[WeaveHunk | None, str]]
+    created_by: WeaveHunk | None = None
+    hunks: set[WeaveHunk] = field(default_factory=set)
 
-    def without(self, undone: Set[Hunk]) -> Content:
+    def without(self, undone: Set[WeaveHunk]) -> Content:
         mode = next(mode for hunk, mode in reversed(self.modes) if hunk not in undone)
         if isinstance(self.body, bytes):
             return Content(mode, self.body)
@@ -99,17 +99,17 @@ class Weave:
     """
 
     def __init__(self, revisions: Iterable[Revision]) -> None:
-        self.hunks: list[Hunk] = []
+        self.hunks: list[WeaveHunk] = []
         self.final: Files = {}
-        self.overlaps: nx.DiGraph[Hunk] = nx.DiGraph()
+        self.overlaps: nx.DiGraph[WeaveHunk] = nx.DiGraph()
         """An edge leads to a later hunk that must be undone first, because it changed this one's lines or file."""
-        self._occupants: dict[str, list[tuple[Hunk | None, _WovenFile | None]]] = {}  # of each path, in turn
+        self._occupants: dict[str, list[tuple[WeaveHunk | None, _WovenFile | None]]] = {}  # of each path, in turn
         for revision in revisions:
             self._add_revision(revision)
         self.places = dict(self._places())
         self._note_folder_clashes()
 
-    def undo(self, undone: Set[Hunk]) -> Files:
+    def undo(self, undone: Set[WeaveHunk]) -> Files:
         """Return the files that differ from the final ones when these hunks are left out."""
         changed = {}
         for path, occupants in self._occupants.items():
@@ -118,7 +118,7 @@ class Weave:
                 changed[path] = file.without(undone) if file else None
         return {path: content for path, content in changed.items() if content != self.final[path]}
 
-    def with_overlaps(self, hunks: Iterable[Hunk]) -> frozenset[Hunk]:
+    def with_overlaps(self, hunks: Iterable[WeaveHunk]) -> frozenset[WeaveHunk]:
         """Return the hunks together with the later ones that they cannot be undone without."""
         return reachable(self.overlaps, hunks)
 
@@ -195,23 +195,23 @@ class Weave:
         removed: tuple[str, ...] = (),
         added: tuple[str, ...] = (),
         source: str = "",
-    ) -> Hunk:
-        self.hunks.append(hunk := Hunk(len(self.hunks), revision, path, kind, removed, added, source))
+    ) -> WeaveHunk:
+        self.hunks.append(hunk := WeaveHunk(len(self.hunks), revision, path, kind, removed, added, source))
         self.overlaps.add_node(hunk)
         return hunk
 
-    def _attach(self, hunk: Hunk, file: _WovenFile) -> None:
+    def _attach(self, hunk: WeaveHunk, file: _WovenFile) -> None:
         file.hunks.add(hunk)
         self._note_overlap(file.created_by, hunk)
 
-    def _occupy(self, path: str, hunk: Hunk, file: _WovenFile | None) -> None:
+    def _occupy(self, path: str, hunk: WeaveHunk, file: _WovenFile | None) -> None:
         earlier, previous = self._occupants[path][-1]
         self._note_overlap(earlier, hunk)
         if hunk.kind is HunkKind.REPLACED and previous:
             self.overlaps.add_edges_from((edit, hunk) for edit in previous.hunks)
         self._occupants[path].append((hunk, file))
 
-    def _note_overlap(self, earlier: Hunk | None, later: Hunk) -> None:
+    def _note_overlap(self, earlier: WeaveHunk | None, later: WeaveHunk) -> None:
         if earlier and earlier is not later:
             self.overlaps.add_edge(earlier, later)
 
@@ -225,12 +225,12 @@ class Weave:
                     if there and (self.final[path] or self.final[folder]):
                         self._note_overlap(gone, there)
 
-    def _places(self) -> Iterator[tuple[Hunk, HunkPlace]]:
+    def _places(self) -> Iterator[tuple[WeaveHunk, HunkPlace]]:
         """Yield the place of each hunk that has left a trace in the final files."""
         for path, occupants in self._occupants.items():
             occupier, file = occupants[-1]
-            lines: dict[Hunk | None, list[int]] = defaultdict(list)
-            gaps: dict[Hunk | None, list[int]] = defaultdict(list)
+            lines: dict[WeaveHunk | None, list[int]] = defaultdict(list)
+            gaps: dict[WeaveHunk | None, list[int]] = defaultdict(list)
             number, creator = 0, file.created_by if file else None
             for line in file.body if file and isinstance(file.body, list) else ():
                 if line.removed_by is None:
@@ -244,7 +244,7 @@ class Weave:
                     yield hunk, HunkPlace(path, tuple(lines.get(hunk) or sorted(set(gaps.get(hunk, ())))))
 
 
-def reachable(graph: "nx.Graph[Hunk]", hunks: Iterable[Hunk]) -> frozenset[Hunk]:
+def reachable(graph: "nx.Graph[WeaveHunk]", hunks: Iterable[WeaveHunk]) -> frozenset[WeaveHunk]:
     """Return the hunks and all that edges lead to from them."""
     return frozenset(hunk for layer in nx.bfs_layers(graph, list(hunks)) for hunk in layer)
 

@@ -11,7 +11,7 @@ from graphmem.proof.experiment import Trial
 from graphmem.proof.failures import diagnostics
 from graphmem.proof.names import names_in, words_in
 from graphmem.proof.pack import ReplayPack
-from graphmem.proof.weave import Hunk, HunkKind, Weave
+from graphmem.proof.weave import HunkKind, Weave, WeaveHunk
 from graphmem.workspace.keeping import text_of
 
 # What the traced run showed of the hunk's lines.
@@ -45,7 +45,7 @@ class Weigher:
             hunk: (names_in(hunk.removed, pack).defined, names_in(hunk.added, pack).defined) for hunk in weave.hunks
         }
 
-    def weights(self, suspects: Sequence[Cause]) -> dict[Hunk, float]:
+    def weights(self, suspects: Sequence[Cause]) -> dict[WeaveHunk, float]:
         """Return a weight for every hunk. `suspects` are the walk's, best first."""
         weights = {hunk: self._exposure(hunk) for hunk in self._weave.hunks}
         for hunk in sorted(weights, key=lambda hunk: (weights[hunk], hunk.number))[-_MOST_PARSED:]:
@@ -54,7 +54,7 @@ class Weigher:
             hunk: weight * self._error_factor(hunk) * _walk_factor(hunk, suspects) for hunk, weight in weights.items()
         }
 
-    def _exposure(self, hunk: Hunk) -> float:
+    def _exposure(self, hunk: WeaveHunk) -> float:
         """Weigh how near the run came to the hunk."""
         if not (place := self._weave.places.get(hunk)):
             return _NOT_REACHED
@@ -66,7 +66,7 @@ class Weigher:
             return _OPENED
         return _NOT_OPENED if hunk.kind is HunkKind.LINES else _AT_IMPORT  # a file may matter by just being there
 
-    def _line_exposure(self, hunk: Hunk, path: str, line: int) -> float:
+    def _line_exposure(self, hunk: WeaveHunk, path: str, line: int) -> float:
         executed, source = self._coverage.executed[path], self._source(path)
         if line in executed:
             return _EXECUTED
@@ -80,7 +80,7 @@ class Weigher:
             return _DEFINES_WHAT_RAN
         return _NOT_REACHED if function else _AT_IMPORT
 
-    def _substance(self, hunk: Hunk) -> float:
+    def _substance(self, hunk: WeaveHunk) -> float:
         """Discount prose, comments, layout, and code that does nothing until another hunk calls it."""
         place = self._weave.places.get(hunk)
         if not place or hunk.kind is not HunkKind.LINES or not (now := self._weave.final[place.path]):
@@ -95,7 +95,7 @@ class Weigher:
         is_new = not hunk.removed and bool(exported - words_in(text_of(before.data)))
         return _ONLY_NEW_DEFINITIONS if is_new else 1.0
 
-    def _error_factor(self, hunk: Hunk) -> float:
+    def _error_factor(self, hunk: WeaveHunk) -> float:
         gone, come = self._defined[hunk]
         names = gone ^ come if hunk.kind is HunkKind.LINES else {paths.stem(hunk.source or hunk.path)}
         return 1.0 if self._error_words.isdisjoint(names) else _NAMED_BY_THE_ERROR
@@ -116,7 +116,7 @@ class Weigher:
         return self._sources[path]
 
 
-def _walk_factor(hunk: Hunk, suspects: Sequence[Cause]) -> float:
+def _walk_factor(hunk: WeaveHunk, suspects: Sequence[Cause]) -> float:
     """Raise a hunk that the walk showed as a suspect's diff."""
     lines = {line.strip() for line in (*hunk.removed, *hunk.added)} - {""}
     for rank, cause in enumerate(suspects, 1):

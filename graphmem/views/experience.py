@@ -21,7 +21,7 @@ _HEADINGS: dict[Section, str] = {
 _LONGEST = 1200
 
 
-class Card(NamedTuple):
+class ExperienceCard(NamedTuple):
     label: str
     tone: str  # a class of page.css
     title: str
@@ -41,26 +41,26 @@ def working_set_text(found: WorkingSet) -> str:
     return "\n".join(lines)
 
 
-def card_of(answer: Episode | Lesson | Procedure | WorkingSet) -> Card:
+def card_of(answer: Episode | Lesson | Procedure | WorkingSet) -> ExperienceCard:
     rows: list[tuple[str, Sequence[Cited]]]
     match answer:
         case Episode():
             rows = [("goal", _some(answer.goal)), ("changed", answer.changed), ("failed", answer.failed)]
             rows += [("ended", _some(answer.ending)), ("open", answer.open)]
             tone = "failed" if answer.open else "plain"
-            card = Card("episode", tone, answer.session, f"{answer.project}, {day(answer.started)}", rows)
+            card = ExperienceCard("episode", tone, answer.session, f"{answer.project}, {day(answer.started)}", rows)
         case Lesson():
             unchanged = [Cited(text="nothing that was recorded", steps=())]
             rows = [("problem", [answer.problem]), ("proven" if answer.proven else "cause", _some(answer.caused_by))]
             rows += [("fixed by", answer.fixed_by or unchanged), ("no help", answer.did_not_help)]
             aside = f"{answer.project}, {counted(answer.weight, 'time')}, last on {day(answer.time)}"
-            card = Card("lesson", "passed", answer.command, aside, rows)
+            card = ExperienceCard("lesson", "passed", answer.command, aside, rows)
         case Procedure():
             aside = f"{answer.project}, passed {counted(answer.weight, 'time')}, last at {answer.step}"
-            card = Card(answer.purpose, "passed", answer.command, aside, [("first", answer.needs)])
+            card = ExperienceCard(answer.purpose, "passed", answer.command, aside, [("first", answer.needs)])
         case WorkingSet():
             aside = counted(len(answer.items), "item") + ("" if answer.is_whole else ", and no room for more")
-            card = Card("prefetch", "plain", clip(answer.task, 200), aside, list(_sections(answer)))
+            card = ExperienceCard("prefetch", "plain", clip(answer.task, 200), aside, list(_sections(answer)))
     return card._replace(rows=[row for row in card.rows if row[1]])
 
 

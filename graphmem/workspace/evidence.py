@@ -71,7 +71,7 @@ def _record_what_snapshots_found(folder: ProjectFolder, witnesses: Mapping[str, 
 def _texts_on_the_way(folder: ProjectFolder, symptom: LookRequest, changed: list[str]) -> dict[str, str]:
     def read(path: str) -> str | None:
         try:
-            content = None if folder.keeper.is_key(path) else folder.present(path)
+            content = None if folder.policy.is_key(path) else folder.present(path)
         except OSError:
             return None
         return decoded(content.data) if content and content.mode != LINK else None
@@ -98,7 +98,7 @@ def _record_texts(
         path: redacted
         for path, text in texts.items()
         if path not in later
-        if (redacted := folder.keeper.redacted(text)) != shown.get(path, ("", None))[1]
+        if (redacted := folder.policy.redacted(text)) != shown.get(path, ("", None))[1]
         or seconds_of(shown[path][0]) < folder.modified(path) <= when
     }
     if files:

@@ -94,7 +94,7 @@ def _hide_forgotten_lines(journal: Journal, store: Store) -> None:
     def hidden(path: str, content: Content) -> Content:
         if not is_text(content.data):
             return content
-        text, now = text_of(content.data), store.keeper.keep(store.folder / path)
+        text, now = text_of(content.data), store.policy.keep(store.folder / path)
         for folder in folders:
             text = forgotten.hidden_in_file(text, f"{folder}/{path}", spared=lines_of(now and now.content))
         return content._replace(data=bytes_of(text))

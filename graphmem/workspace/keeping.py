@@ -37,7 +37,7 @@ def why_left_out(content: Content | None) -> str:
     return content.data.split(b"\0")[2].decode() if content and content.data.startswith(_NOTE) else ""
 
 
-class Keeper:
+class SnapshotPolicy:
     """Decides what the snapshots of one memory keep of each file."""
 
     def __init__(self, journal: Journal) -> None:

@@ -32,8 +32,8 @@ def look(store: Store) -> LookResult:
     present -= {path for path, (_, seen) in notes.withheld.items() if looks.get(path) == seen and not notes.interrupted}
     if not (present or gone or notes.rules_changed):
         return found
-    if len(new) > store.keeper.most_files:
-        limit = f"the limit of {store.keeper.most_files:,}. Ignore some in .gitignore, or watch a smaller folder"
+    if len(new) > store.policy.most_files:
+        limit = f"the limit of {store.policy.most_files:,}. Ignore some in .gitignore, or watch a smaller folder"
         raise BadInput(f"{store.folder}: {len(new):,} files are more than {limit}")
 
     ignored = {path for letters, path in listed if letters == "D " and path in gone and (store.folder / path).is_file()}
@@ -45,7 +45,7 @@ def look(store: Store) -> LookResult:
     seen = set()
     for path in present | gone | ignored:
         repository.time_left()
-        kept = store.keeper.keep(store.folder / path) if path in present and path not in ignored else None
+        kept = store.policy.keep(store.folder / path) if path in present and path not in ignored else None
         (found.rescoped if path in ignored or path in unignored else found.changed)[path] = kept and kept.content
         notes.withheld.pop(path, None)
         if kept and kept.withheld:

@@ -23,7 +23,7 @@ from graphmem.workspace.checkout import Checkout
 from graphmem.workspace.commits import ProjectCommit, recent_commits, when_reflog_was_copied
 from graphmem.workspace.diffs import decoded, described
 from graphmem.workspace.git import EXECUTABLE, FILE, LINK, Blob, Content
-from graphmem.workspace.keeping import Keeper, is_text
+from graphmem.workspace.keeping import SnapshotPolicy, is_text
 from graphmem.workspace.revision import FileVersions
 
 MOST_UNCOMMITTED = 2000  # files
@@ -45,7 +45,7 @@ class ProjectFolder:
     def __init__(self, journal: Journal, folder: str | os.PathLike[str], project: str | None = None) -> None:
         self.journal, self.project = journal, project
         self.path = Path(os.path.abspath(folder))  # noqa: PTH100 (steps spell it with its links)
-        self.checkout, self.keeper = Checkout.of(self.path), Keeper(journal)
+        self.checkout, self.policy = Checkout.of(self.path), SnapshotPolicy(journal)
         self.fields = fields_of(self.path)  # which project it is
         self.places = places_of(journal, load_rules(journal.packs))
         self.names: dict[str, list[str]] = packs.section("looking", journal.packs)
@@ -107,8 +107,8 @@ class ProjectFolder:
             return Content(LINK, os.fsencode(os.readlink(file)))  # noqa: PTH115 (as spelt)
         if not stat.S_ISREG(found.st_mode):
             return None
-        if found.st_size > self.keeper.largest_file:
-            raise OSError(f"{file} is larger than {self.keeper.largest_file:,} bytes")
+        if found.st_size > self.policy.largest_file:
+            raise OSError(f"{file} is larger than {self.policy.largest_file:,} bytes")
         return Content(EXECUTABLE if found.st_mode & stat.S_IXUSR and os.name != "nt" else FILE, file.read_bytes())
 
     def modified(self, path: str) -> float:
@@ -173,11 +173,11 @@ class ProjectFolder:
         *folders, name = path.split("/")
         names = [*(f"{folder}/" for folder in folders), name]
         is_in_memory = (self._real_path / path).is_relative_to(self._memory)
-        return is_in_memory or not name or any(fnmatchcase(n, rule) for n in names for rule in self.keeper.ignore)
+        return is_in_memory or not name or any(fnmatchcase(n, rule) for n in names for rule in self.policy.ignore)
 
     def change(self, path: str, old: Content | None, new: Content | None) -> FileChange:
         """Describe a change for the journal. Secrets are redacted in the whole texts: a diff may show half of one."""
-        if self.keeper.is_key(path):
+        if self.policy.is_key(path):
             how = described(path, old and old._replace(data=b""), new and new._replace(data=b""))["how"]
             return {"path": path, "how": how, "note": "holds secrets"}
         return described(path, self.without_secrets(old), self.without_secrets(new))
@@ -186,7 +186,7 @@ class ProjectFolder:
         """Return a text file as the journal would hold it: redacted, and in UTF-8. Any other is returned as it is."""
         if content and content.data not in self._redacted:
             text = decoded(content.data)
-            self._redacted[content.data] = content.data if text is None else self.keeper.redacted(text).encode()
+            self._redacted[content.data] = content.data if text is None else self.policy.redacted(text).encode()
         return content and content._replace(data=self._redacted[content.data])
 
     def _walk(self) -> Iterator[str]:
@@ -202,7 +202,7 @@ class ProjectFolder:
 
     def _small_sizes(self, ids: set[str]) -> dict[str, int]:
         sizes = self.checkout.sizes(ids) if self.checkout and ids else {}
-        return {id: size for id, size in sizes.items() if size <= self.keeper.largest_file}
+        return {id: size for id, size in sizes.items() if size <= self.policy.largest_file}
 
     def is_checkout_of(self, record: Record) -> bool:
         """Report whether a step ran in a clone of this folder, or in the folder itself before it was moved."""

@@ -87,7 +87,7 @@ def _commit_step(folder: ProjectFolder, id: str, commit: ProjectCommit) -> Recor
             change = {"path": path, "how": how, "note": "too large to show, or not in this clone"}
         changes.append(change | {"renamed_from": renamed_from} if renamed_from else change)
     about = {"commit": header.id, "author": header.author, "committed": utc(header.committed)}
-    message = folder.keeper.redacted(header.message)[:_LONGEST_MESSAGE]
+    message = folder.policy.redacted(header.message)[:_LONGEST_MESSAGE]
     return found_step(folder, id, COMMIT, commit.arrived, about | {"message": message}) | {"changed": _bounded(changes)}
 
 

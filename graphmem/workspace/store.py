@@ -15,7 +15,7 @@ from graphmem.journal.moving import anchored, followed
 from graphmem.record import FileChange, opaque_id
 from graphmem.workspace import scrubbing
 from graphmem.workspace.git import Content, Kind, Label, Repository
-from graphmem.workspace.keeping import Keeper
+from graphmem.workspace.keeping import SnapshotPolicy
 
 PATIENCE = 600.0  # seconds: another process may be taking a large folder's first snapshot
 _COMMITS_IN_A_PACK = 500
@@ -76,8 +76,8 @@ class Store:
         return [cls(journal, name, followed(journal.folder, notes.folder), notes) for name, notes in saved.items()]
 
     @cached_property
-    def keeper(self) -> Keeper:
-        return Keeper(self._journal)
+    def policy(self) -> SnapshotPolicy:
+        return SnapshotPolicy(self._journal)
 
     @contextmanager
     def locked(self, patience: float = PATIENCE) -> Iterator[None]:
@@ -103,7 +103,7 @@ class Store:
         notes, rules = self.notes, self._journal.secrets.redactor.rules.digest
         is_due, notes.redacted_by = notes.number and notes.redacted_by != rules, rules
         if is_due:
-            scrubbing.rewrite_versions(self.repository, lambda _, content: self.keeper.cleaned(content))
+            scrubbing.rewrite_versions(self.repository, lambda _, content: self.policy.cleaned(content))
             scrubbing.drop_unreachable(self.repository)
             notes.outside, notes.withheld = self._journal.as_stored({"outside": notes.outside})["outside"], {}
             self.save()

@@ -158,7 +158,7 @@ class Watch:
     def _read_rules(self) -> None:
         store = self._store
         file = store.repository.path / "info/exclude"
-        rules = ignoring.rules_for(store.folder, store.keeper.ignore, self._journal.folder.resolve())
+        rules = ignoring.rules_for(store.folder, store.policy.ignore, self._journal.folder.resolve())
         if not file.exists() or file.read_bytes() != rules:
             file.write_bytes(rules)
             store.notes.rules_changed = True

@@ -10,7 +10,7 @@ import pytest
 from watched import Agent
 
 from graphmem import Memory
-from graphmem.integrations.hooks.events import Event
+from graphmem.integrations.hooks.events import HookEvent
 from graphmem.integrations.hooks.handling import handle
 from graphmem.journal.folder import open_journal
 
@@ -32,7 +32,7 @@ def hook(project, command, failure=None):
     call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": f"call{time.time_ns()}", **result}
     name = "PostToolUseFailure" if failure else "PostToolUse"
     given = json.dumps({"hook_event_name": name, "session_id": "s", "cwd": str(project), **call})
-    event = Event.parse("claude-code", given.encode())
+    event = HookEvent.parse("claude-code", given.encode())
     with closing(open_journal(project / ".graphmem", "default")) as journal:
         handle(journal, event)
         return journal.steps()[-1]

@@ -8,7 +8,7 @@ from graphmem import Memory
 from graphmem.context import sections
 from graphmem.facts import events
 from graphmem.integrations.hooks import briefing, handling
-from graphmem.integrations.hooks.events import Event
+from graphmem.integrations.hooks.events import HookEvent
 from graphmem.journal.folder import open_journal
 
 
@@ -35,7 +35,7 @@ def told(agent, event):
     """In this process, which has already paid for the imports."""
     journal = open_journal(agent.db, "default")
     try:
-        return handling.handle(journal, Event(agent.host, event["hook_event_name"], "s", str(agent.folder), event))
+        return handling.handle(journal, HookEvent(agent.host, event["hook_event_name"], "s", str(agent.folder), event))
     finally:
         journal.close()
 
@@ -124,7 +124,7 @@ def test_out_of_time_it_quotes_nobody_and_goes_on_where_it_stopped(tmp_path, mon
             memory.session("yesterday").say("user", text, time=b.clock(number))
         memory.catch_up()
         monkeypatch.setattr(events, "_PAGE", 1)
-        start = Event("claude-code", "SessionStart", "s", str(tmp_path), {})
+        start = HookEvent("claude-code", "SessionStart", "s", str(tmp_path), {})
         notes = []
         while "Facts" not in "".join(notes) and len(notes) < 5:
             notes.append(briefing.brief(memory._journal, start, 0, is_fresh=True))

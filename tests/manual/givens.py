@@ -18,7 +18,7 @@ from graphmem.formats.detection import entries
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.source import Value
 from graphmem.integrations.hooks.advice import advise
-from graphmem.integrations.hooks.events import Event
+from graphmem.integrations.hooks.events import HookEvent
 from graphmem.integrations.hooks.handling import handle
 from graphmem.journal.folder import open_journal
 
@@ -110,7 +110,7 @@ def _run_with_hook(command, project):
     else:
         event |= {"hook_event_name": "PostToolUse", "tool_response": {"stdout": done.stdout}}
     with closing(open_journal(project / ".graphmem", "default")) as journal:
-        handle(journal, Event.parse("claude-code", json.dumps(event).encode()))
+        handle(journal, HookEvent.parse("claude-code", json.dumps(event).encode()))
 
 
 def reads_a_diary(reader):

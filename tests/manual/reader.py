@@ -23,7 +23,7 @@ from graphmem.formats.hosts import Hosts
 from graphmem.journal.redaction import redactor
 from graphmem.packs import section
 from graphmem.recall.anchors import _patterns
-from graphmem.workspace.keeping import Keeper
+from graphmem.workspace.keeping import SnapshotPolicy
 
 _NEEDS_A_SHELL = re.compile(r"[|<>&$*]")
 _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "reader", "version": "1"}}
@@ -38,7 +38,7 @@ _LOADERS = {
     "replay": patterns,
     "search": _patterns,
     "secrets": redactor,
-    "workspace": lambda packs: Keeper(SimpleNamespace(packs=packs)),
+    "workspace": lambda packs: SnapshotPolicy(SimpleNamespace(packs=packs)),
 }
 _PASS_OVER_UNKNOWN_KEYS = ("hosts", "replay", "search")
 

@@ -12,7 +12,7 @@ import pytest
 
 from graphmem import Memory
 from graphmem.integrations.hooks import last_error, watching
-from graphmem.integrations.hooks.events import Event
+from graphmem.integrations.hooks.events import HookEvent
 from graphmem.integrations.hooks.handling import handle
 from graphmem.journal.folder import open_journal
 from graphmem.workspace import watch
@@ -36,7 +36,7 @@ class Host:
     def send(self, name, **fields):
         given = json.dumps({"hook_event_name": name, "session_id": "s", "cwd": str(self.folder), **fields})
         with self.journal() as journal:
-            note = handle(journal, Event.parse("claude-code", given.encode()))
+            note = handle(journal, HookEvent.parse("claude-code", given.encode()))
             return note if name == "PreToolUse" else journal.steps()[-1]
 
     def start(self, command):

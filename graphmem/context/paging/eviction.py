@@ -8,7 +8,7 @@ from graphmem.context.paging.pages import SMALLEST, Page
 from graphmem.context.paging.storage import Archive
 from graphmem.context.paging.traits import names_in
 from graphmem.context.paging.window import Exchange, Window
-from graphmem.context.paging.wording import Wording
+from graphmem.context.paging.wording import PageWording
 from graphmem.formats.content import text_of
 from graphmem.journal.stubs import span, stub_in
 from graphmem.record import as_text
@@ -20,7 +20,9 @@ _THINKING = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 
 
 class Evictor:
-    def __init__(self, window: Window, archive: Archive, wording: Wording, pages: dict[Exchange, list[Page]]) -> None:
+    def __init__(
+        self, window: Window, archive: Archive, wording: PageWording, pages: dict[Exchange, list[Page]]
+    ) -> None:
         self._window, self._archive, self._wording, self._pages = window, archive, wording, pages
 
     def result_saving(self, page: Page) -> int:

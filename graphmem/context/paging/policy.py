@@ -17,7 +17,7 @@ from graphmem.context.paging.pages import Page, Pages
 from graphmem.context.paging.storage import Archive
 from graphmem.context.paging.thinking import without_thinking
 from graphmem.context.paging.window import Exchange, Window
-from graphmem.context.paging.wording import Wording
+from graphmem.context.paging.wording import PageWording
 
 # Any change costs the cache from there on, so a batch frees much at once. These are shares of the room: the part of the
 # budget that is left beside what can never leave.
@@ -105,7 +105,7 @@ class Batch:
 
     def _make_room(self) -> None:
         window, needs = self._window, self._needs()
-        self._wording = Wording(window, self._budget, self._room)
+        self._wording = PageWording(window, self._budget, self._room)
         self._evictor = Evictor(window, self._archive, self._wording, self._pages)
         kept = needs.kept(self._turn)
         candidates = sorted(self._candidates(needs, kept), key=lambda one: one.warmth / one.saving)

@@ -12,7 +12,7 @@ _SMALL_BUDGET = 10_000  # has no room for names
 _HEADING = 5  # tokens
 
 
-class Wording:
+class PageWording:
     def __init__(self, window: Window, budget: int, room: float) -> None:
         """`room` is the part of the budget that is not taken by what can never leave."""
         self._window, self._allowance = window, min(room * _OF_THE_ROOM, (budget - _SMALL_BUDGET) / 2)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from graphmem.errors import BadInput
 from graphmem.integrations.hooks import last_error
-from graphmem.integrations.hooks.events import HOSTS, PROJECT_VARIABLES, Event
+from graphmem.integrations.hooks.events import HOSTS, PROJECT_VARIABLES, HookEvent
 from graphmem.integrations.hooks.handling import SECONDS, handle
 from graphmem.journal.default_folder import default_folder, followed
 from graphmem.journal.folder import open_journal
@@ -35,8 +35,8 @@ def main(argv: list[str]) -> int:
     try:
         if argv[0] not in HOSTS or len(words) % 2 or options.keys() - {"--db", "--scope"}:
             raise BadInput(_USAGE)
-        event = Event.parse(argv[0], sys.stdin.buffer.read())
-        cwd = event.cwd if isinstance(event.cwd, str) else None
+        event = HookEvent.parse(argv[0], sys.stdin.buffer.read())
+        cwd = event.cwd
         with closing(open_journal(folder(), options.get("--scope", "default"), patience=SECONDS)) as journal:
             if note := handle(journal, event):
                 print(

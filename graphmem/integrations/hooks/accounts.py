@@ -9,7 +9,7 @@ from graphmem.errors import BadInput
 from graphmem.formats.content import Json, dig
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Entry, Reader
-from graphmem.integrations.hooks.events import Event
+from graphmem.integrations.hooks.events import HookEvent
 from graphmem.journal.checkout import locate
 from graphmem.journal.own_output import Echoes
 from graphmem.record import Record, checked, opaque_id
@@ -20,7 +20,7 @@ _TYPED = (None, "user", "sdk")  # a prompt's other sources are timers, notificat
 _OTHER_ID = re.compile(r"exec-|.*:")
 
 
-def records_of(event: Event, hosts: Hosts) -> list[Record]:
+def records_of(event: HookEvent, hosts: Hosts) -> list[Record]:
     """Return the event's steps. Only one whose id the transcript shares has a `call_id`."""
     data, steps, echoes = event.data, dict[str, Record](), Echoes()
     time = data.get("timestamp") or datetime.now(UTC)
@@ -35,7 +35,7 @@ def records_of(event: Event, hosts: Hosts) -> list[Record]:
     return list(steps.values())
 
 
-def _message(event: Event, hosts: Hosts) -> list[Record]:
+def _message(event: HookEvent, hosts: Hosts) -> list[Record]:
     data = event.data
     if event.kind == "prompt" and not _SLASH_COMMAND.match(prompt := data.get("prompt") or ""):
         sender = "agent" if data.get("agent_id") else "person" if data.get("source") in _TYPED else "host"
@@ -49,7 +49,7 @@ def _message(event: Event, hosts: Hosts) -> list[Record]:
     return [checked({"id": "said", "session": event.session, **fields}) for fields in said if fields["text"].strip()]
 
 
-def _action(event: Event, hosts: Hosts) -> list[Record]:
+def _action(event: HookEvent, hosts: Hosts) -> list[Record]:
     if not isinstance(event.data.get("tool_name"), str):
         raise BadInput(f"{event.name} has no tool_name")
     reader, lines = _TRANSCRIBERS[event.host](event, event.data.get("tool_use_id") or "unknown", hosts)
@@ -66,7 +66,7 @@ def _action(event: Event, hosts: Hosts) -> list[Record]:
 # Each imports its own reader, since a hook has no time for the others.
 
 
-def _claude_code(event: Event, call_id: str, hosts: Hosts) -> tuple[Reader, list[Json]]:
+def _claude_code(event: HookEvent, call_id: str, hosts: Hosts) -> tuple[Reader, list[Json]]:
     from graphmem.formats.claude_code import ClaudeCode
 
     data, response = event.data, event.data.get("tool_response")
@@ -99,7 +99,7 @@ def _as_claude_sees(response: Any) -> Any:
     return response
 
 
-def _codex(event: Event, call_id: str, hosts: Hosts) -> tuple[Reader, list[Json]]:
+def _codex(event: HookEvent, call_id: str, hosts: Hosts) -> tuple[Reader, list[Json]]:
     from graphmem.formats.codex import Codex
 
     data, given = event.data, event.data.get("tool_input")
@@ -111,7 +111,7 @@ def _codex(event: Event, call_id: str, hosts: Hosts) -> tuple[Reader, list[Json]
     return Codex(hosts), [{"type": "session_meta", "payload": {"id": event.session, "cwd": event.cwd}}, *items]
 
 
-def _gemini_cli(event: Event, call_id: str, hosts: Hosts) -> tuple[Reader, list[Json]]:
+def _gemini_cli(event: HookEvent, call_id: str, hosts: Hosts) -> tuple[Reader, list[Json]]:
     from graphmem.formats.gemini_cli import GeminiCli
 
     data = event.data
@@ -129,7 +129,7 @@ def _gemini_cli(event: Event, call_id: str, hosts: Hosts) -> tuple[Reader, list[
     return GeminiCli(hosts), [{"sessionId": event.session}, {"type": "gemini", "toolCalls": [call]}]
 
 
-_TRANSCRIBERS: dict[str, Callable[[Event, str, Hosts], tuple[Reader, list[Json]]]] = {
+_TRANSCRIBERS: dict[str, Callable[[HookEvent, str, Hosts], tuple[Reader, list[Json]]]] = {
     "claude-code": _claude_code,
     "codex": _codex,
     "gemini-cli": _gemini_cli,

@@ -7,7 +7,7 @@ from graphmem.effects.steps import place_of_folder
 from graphmem.experience.past import select
 from graphmem.graph.derived import Graph
 from graphmem.integrations.hooks.advice import opened
-from graphmem.integrations.hooks.events import Event
+from graphmem.integrations.hooks.events import HookEvent
 from graphmem.integrations.hooks.marks import Marks
 from graphmem.journal import Journal
 from graphmem.journal.own_output import as_note
@@ -17,7 +17,7 @@ _WITH_NO_TASK, _FOR_A_TASK = 500, 1000  # tokens
 _REQUESTS = 3  # the latest, which stand for the task after a compaction
 
 
-def brief(journal: Journal, event: Event, seconds: float, is_fresh: bool) -> str | None:
+def brief(journal: Journal, event: HookEvent, seconds: float, is_fresh: bool) -> str | None:
     """Unless the context `is_fresh`, what the agent was told at the start is not said again."""
     deadline, marks = time.monotonic() + seconds, Marks(journal)
     is_compacted = event.data.get("source") == "compact"
@@ -50,12 +50,12 @@ def _subject(item: Item) -> tuple[object, ...]:
     return item.section, item.sources, name
 
 
-def _task_so_far(graph: Graph, event: Event) -> str:
+def _task_so_far(graph: Graph, event: HookEvent) -> str:
     asked = select(graph, "session = ? AND key = request ORDER BY arrival DESC LIMIT ?", event.session, _REQUESTS)
     texts = {record["id"]: record["text"] for record in graph.journal.steps(ids=[step.id for step in asked])}
     return "\n".join(texts[step.id] for step in reversed(asked))
 
 
-def _project_at(graph: Graph, event: Event) -> str:
+def _project_at(graph: Graph, event: HookEvent) -> str:
     """The one that the session will be filed under, once it has a step."""
     return place_of_folder(graph.journal, graph.rules, event.cwd or "").project

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from graphmem.errors import BadInput
 from graphmem.formats.content import Json
-from graphmem.record import opaque_id
+from graphmem.record import checked, opaque_id
 
 # A command is about to run; a step was taken; the person spoke; the agent finished its turn;
 # the transcript is worth reading; a context began; or one is about to be compressed by a host that will not say when
@@ -39,7 +39,7 @@ SHELL_TOOLS = {"claude-code": "Bash", "codex": "Bash", "gemini-cli": "run_shell_
 PROJECT_VARIABLES = {"claude-code": "CLAUDE_PROJECT_DIR", "gemini-cli": "GEMINI_PROJECT_DIR"}
 
 
-class Event(NamedTuple):
+class HookEvent(NamedTuple):
     host: str
     name: str
     session: str
@@ -47,14 +47,15 @@ class Event(NamedTuple):
     data: Json
 
     @classmethod
-    def parse(cls, host: str, given: bytes) -> "Event":
+    def parse(cls, host: str, given: bytes) -> "HookEvent":
         try:
             data = json.loads(given.decode("utf-8-sig", errors="replace"))
         except ValueError as error:
             raise BadInput(f"standard input is not JSON: {error}") from None
         match data:
             case {"hook_event_name": str(name), "session_id": str(session)} if session:
-                return cls(host, name, session, data.get("cwd") or None, data)
+                cwd = checked({"cwd": data.get("cwd")}).get("cwd")
+                return cls(host, name, session, cwd or None, data)
         raise BadInput("standard input must be an object with a hook_event_name and a session_id")
 
     @property

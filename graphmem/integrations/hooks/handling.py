@@ -4,7 +4,7 @@ from graphmem.errors import BadInput, GraphmemError
 from graphmem.formats.hosts import Hosts
 from graphmem.integrations.hooks import failures, last_error, watching
 from graphmem.integrations.hooks.accounts import records_of
-from graphmem.integrations.hooks.events import Event
+from graphmem.integrations.hooks.events import HookEvent
 from graphmem.integrations.hooks.marks import BEHIND, COMPRESSED, PROMPT_DUE, Marks
 from graphmem.journal import Journal
 from graphmem.journal.importing import hook_pairing as twins
@@ -15,7 +15,7 @@ SECONDS = 2.0  # the most that a hook spends on deriving, or on waiting for anot
 _TO_BRIEF = 6.0  # the same for a working set, which may have a whole session to catch up on
 
 
-def handle(journal: Journal, event: Event) -> str | None:
+def handle(journal: Journal, event: HookEvent) -> str | None:
     """Handle one event, and return a note for the agent, if there is one."""
     steps, marks = _record(journal, event), Marks(journal)
     try:
@@ -47,7 +47,7 @@ def handle(journal: Journal, event: Event) -> str | None:
     return advise(journal, symptom, SECONDS)
 
 
-def _brief_if_due(journal: Journal, event: Event, marks: Marks) -> str | None:
+def _brief_if_due(journal: Journal, event: HookEvent, marks: Marks) -> str | None:
     session, source = event.session, event.data.get("source")
     if event.kind == "compress":
         if event.data.get("trigger") == "manual":  # "auto" fires each turn, whether or not anything is compressed
@@ -71,7 +71,7 @@ def _brief_if_due(journal: Journal, event: Event, marks: Marks) -> str | None:
     return brief(journal, event, _TO_BRIEF, is_fresh)
 
 
-def _record(journal: Journal, event: Event) -> list[Record]:
+def _record(journal: Journal, event: HookEvent) -> list[Record]:
     if not (records := records_of(event, Hosts(journal.packs))):
         return []
     with journal.transaction():
@@ -82,7 +82,7 @@ def _record(journal: Journal, event: Event) -> list[Record]:
     return records
 
 
-def _read_transcripts(journal: Journal, event: Event) -> None:
+def _read_transcripts(journal: Journal, event: HookEvent) -> None:
     """Import what hooks miss: refused calls, the agent's words between calls, late results and exit codes."""
     from graphmem.journal.importing.importer import Importer
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from graphmem.errors import BadInput
-from graphmem.integrations.hooks.events import Event
+from graphmem.integrations.hooks.events import HookEvent
 from graphmem.journal import Journal
 from graphmem.journal.files import write_file
 from graphmem.journal.moving import anchored, followed
@@ -27,7 +27,7 @@ def turn(journal: Journal, folder: Path, on: bool) -> None:
     write_file(journal.folder / _FILE, json.dumps(saved, indent=2).encode())
 
 
-def snapshot(journal: Journal, event: Event, steps: list[Record]) -> None:
+def snapshot(journal: Journal, event: HookEvent, steps: list[Record]) -> None:
     """Snapshot the event's folder, once its steps are in the journal. With nothing watched, only look for one file."""
     if not (watched := folders(journal)) or not (steps or event.kind in ("start", "before")):
         return

@@ -18,7 +18,7 @@ _MATCHERS = {"action": "*", "compress": "manual"}
 _OUR_HOOK = re.compile(rf"\bgraphmem(?:\.exe)?['\"]? hook (?:{'|'.join(HOSTS)})\b")
 
 
-class Layout(NamedTuple):
+class HostLayout(NamedTuple):
     """Where a host keeps a project's settings."""
 
     hooks: str
@@ -29,15 +29,15 @@ class Layout(NamedTuple):
 
 
 LAYOUTS = {
-    "claude-code": Layout(
+    "claude-code": HostLayout(
         ".claude/settings.local.json", ".mcp.json", "mcpServers", 30,
         "Restart Claude Code, and approve the graphmem MCP server when it asks.",
     ),
-    "codex": Layout(
+    "codex": HostLayout(
         ".codex/hooks.json", ".codex/config.toml", "mcp_servers", 30,
         "Restart Codex and trust this project. Then trust the graphmem hooks in /hooks: until then Codex skips them.",
     ),
-    "gemini-cli": Layout(
+    "gemini-cli": HostLayout(
         ".gemini/settings.json", ".gemini/settings.json", "mcpServers", 30_000,
         "Restart Gemini CLI, and trust this folder if it asks.",
     ),

@@ -17,22 +17,22 @@ from graphmem.journal.default_folder import followed, resolved
 from graphmem.journal.folder import has_memory, local_folder, open_journal
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     topic: str
     text: str
     is_fault: bool = False
 
 
-def findings(root: Path, memory: Path | None, fallback: Path, scope: str) -> Iterator[Finding]:
+def findings(root: Path, memory: Path | None, fallback: Path, scope: str) -> Iterator[Diagnosis]:
     """Yield findings on the hosts and on `memory`: by default, those that the hosts use, or else `fallback`."""
-    yield Finding("Project", str(root))
+    yield Diagnosis("Project", str(root))
     in_use = []
     for host in HOSTS:
         try:
             found = connection(host, root)
             commands = [*map(_words, found.hooks.values()), *filter(None, [found.server])]
         except (GraphmemError, OSError, ValueError) as error:
-            yield Finding(host, str(error).removesuffix(". Nothing was changed"), True)
+            yield Diagnosis(host, str(error).removesuffix(". Nothing was changed"), True)
             continue
         named = [words[words.index("--db") + 1] for words in commands if "--db" in words[:-1]]
         in_use += [Path(followed(db, root)) for db in named]
@@ -40,7 +40,7 @@ def findings(root: Path, memory: Path | None, fallback: Path, scope: str) -> Ite
         yield _host(host, found, [program_of(words, root) for words in commands], faults)
     for folder in [memory] if memory else dict.fromkeys(in_use or [fallback]):
         yield from _memory(folder, scope)
-        yield Finding("Last hook error", last_error.read(local_folder(folder)) or "none")
+        yield Diagnosis("Last hook error", last_error.read(local_folder(folder)) or "none")
 
 
 def _words(command: str) -> list[str]:
@@ -59,33 +59,33 @@ def _left_behind(memory: Path, root: Path) -> str | None:
     return None
 
 
-def _host(host: str, found: Connection, programs: list[str], faults: list[str]) -> Finding:
+def _host(host: str, found: Connection, programs: list[str], faults: list[str]) -> Diagnosis:
     if not programs:
-        return Finding(host, "not connected")
+        return Diagnosis(host, "not connected")
     faults += [f"{program} is gone" for program in dict.fromkeys(programs) if not shutil.which(program)]
     if missing := [event for event in HOSTS[host] if event not in found.hooks]:
         faults.append(f"no hook for {', '.join(missing)}")
     if not found.server:
         faults.append("no MCP server")
     if faults:
-        return Finding(host, f"{'; '.join(faults)}. `graphmem install {host}` mends that", True)
-    return Finding(host, "connected: hooks and MCP")
+        return Diagnosis(host, f"{'; '.join(faults)}. `graphmem install {host}` mends that", True)
+    return Diagnosis(host, "connected: hooks and MCP")
 
 
-def _memory(folder: Path, scope: str) -> Iterator[Finding]:
+def _memory(folder: Path, scope: str) -> Iterator[Diagnosis]:
     try:
         if not has_memory(folder):
-            yield Finding("Memory", f"none yet in {shown(folder)}")
+            yield Diagnosis("Memory", f"none yet in {shown(folder)}")
             return
         size = sum(file.stat().st_size for file in local_folder(folder).rglob("*") if file.is_file())
-        yield Finding("Memory", f"{shown(folder)} ({size / 1e6:.1f} MB)")
+        yield Diagnosis("Memory", f"{shown(folder)} ({size / 1e6:.1f} MB)")
         with closing(open_journal(folder, scope)) as journal:
             steps, sessions, last_hook = journal.census()
     except GraphmemError as error:
-        yield Finding("Stored", str(error), True)
+        yield Diagnosis("Stored", str(error), True)
         return
-    yield Finding("Stored", f"{_counted(steps, 'step')} in {_counted(sessions, 'session')}")
-    yield Finding("Last hook record", f"{last_hook[:19]}+00:00" if last_hook else "none")
+    yield Diagnosis("Stored", f"{_counted(steps, 'step')} in {_counted(sessions, 'session')}")
+    yield Diagnosis("Last hook record", f"{last_hook[:19]}+00:00" if last_hook else "none")
 
 
 def _counted(number: int, noun: str) -> str:

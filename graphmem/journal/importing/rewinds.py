@@ -14,7 +14,7 @@ from graphmem.journal import Journal, limits
 from graphmem.record import Record, as_text
 
 
-class _Edit(NamedTuple):
+class _RewoundEdit(NamedTuple):
     path: str
     added: list[str]  # lines that only the edited file has
     removed: list[str]  # lines that only the earlier file has
@@ -42,11 +42,11 @@ def _failed(step: Record) -> bool:
     return bool(step.get("error") or step.get("refused"))
 
 
-def _edit_of(step: Record) -> _Edit:
+def _edit_of(step: Record) -> _RewoundEdit:
     old, new = _texts_of(step)
     old = old or step.get("file_before", "")
     path = Path(step.get("cwd", ""), str(step["args"].get("file_path") or step["args"].get("notebook_path")))
-    return _Edit(str(path), _lines_not_in(old, new), _lines_not_in(new, old))
+    return _RewoundEdit(str(path), _lines_not_in(old, new), _lines_not_in(new, old))
 
 
 def _texts_of(step: Record) -> tuple[str, str]:
@@ -62,7 +62,7 @@ def _lines_not_in(other: str, text: str) -> list[str]:
     return [line for line in map(str.strip, text.splitlines()) if line not in other]
 
 
-def _stayed(edit: _Edit, later: list[Record], journal: Journal) -> int | None:
+def _stayed(edit: _RewoundEdit, later: list[Record], journal: Journal) -> int | None:
     """Return 1 if the edit stayed, -1 if the file was restored, and None if nothing shows which."""
     name = PureWindowsPath(edit.path).name
     for step in later:
@@ -85,7 +85,7 @@ def _stayed(edit: _Edit, later: list[Record], journal: Journal) -> int | None:
     return None
 
 
-def _sign(edit: _Edit, shown: str, is_whole: bool) -> int | None:
+def _sign(edit: _RewoundEdit, shown: str, is_whole: bool) -> int | None:
     if edit.added and all(line in shown for line in edit.added):
         return 1
     if edit.removed and all(line in shown for line in edit.removed):

@@ -41,7 +41,7 @@ class Closeness(IntEnum):
     LABEL = 4  # the name that the value is given
 
 
-class Evidence:
+class SecretEvidence:
     """The table `secrets.evidence`. Its patterns stay text until a candidate turns up."""
 
     def __init__(self, table: dict[str, Any]) -> None:

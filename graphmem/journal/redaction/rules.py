@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from graphmem import packs
 from graphmem.errors import BadInput
 from graphmem.journal.redaction.checks import CHECKS
-from graphmem.journal.redaction.evidence import Evidence, Span
+from graphmem.journal.redaction.evidence import SecretEvidence, Span
 from graphmem.journal.redaction.keywords import Keywords, folded
 from graphmem.journal.redaction.tables import column_spans
 from graphmem.record import opaque_id
@@ -69,7 +69,7 @@ class RuleSet:
             for word in rule.keywords:
                 self._by_keyword.setdefault(folded(word), []).append((name, word))
         self.keywords = Keywords(self._by_keyword)
-        self.evidence = Evidence(pack["evidence"])
+        self.evidence = SecretEvidence(pack["evidence"])
 
     def spans(
         self, text: str, key: str, keywords: Iterable[bytes], candidates: Iterable[str], call: str = ""
