@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from graphmem.effects.steps import places_of
 from graphmem.facts.events import all_events, read_new_messages
 from graphmem.facts.rules import FactRules, load_fact_rules
 from graphmem.facts.setting_events import read_new_changes
@@ -15,7 +16,7 @@ from graphmem.facts.weights import WEIGHTS_FILE
 from graphmem.graph.derived import Graph
 from graphmem.recall import terms
 from graphmem.recall.embedders import load_embedder
-from graphmem.record import opaque_id
+from graphmem.record import Record, opaque_id
 
 _SCHEMA = """
 DROP TABLE IF EXISTS readings;
@@ -56,11 +57,11 @@ def _derive(graph: Graph, rules: FactRules, has_model: bool, known_at: str | Non
             index.set("facts version", _version(has_model))
     vectors = TextVectors(index.db, rules, enabled=has_model)
     read_new_messages(graph, rules, vectors, deadline)
-    calls = [call for call in graph.journal.calls(*_CALLS) if not known_at or call["recorded"] <= known_at]
+    calls = [call for call in _calls(graph) if not known_at or call["recorded"] <= known_at]
     if not calls and not index.db.execute("SELECT 1 FROM readings LIMIT 1").fetchone():
         return FactTable({}, {}, rules, vectors)
     read_new_changes(graph, rules, deadline)
-    inputs = opaque_id(index.db.execute(_INPUTS).fetchone(), [call["id"] for call in calls])
+    inputs = opaque_id(index.db.execute(_INPUTS).fetchone(), [(call["id"], call.get("project")) for call in calls])
     verdicts = {call["id"]: call["text"] == "replaces" for call in calls if call["kind"] == "verdict"}
     if not known_at and index.setting("facts inputs") == inputs:
         return FactTable(_stored_facts(graph), verdicts, rules, vectors)
@@ -81,6 +82,12 @@ def _derive(graph: Graph, rules: FactRules, has_model: bool, known_at: str | Non
             index.set("facts events", _digest(events, verdicts))
             index.set("facts inputs", inputs)
     return table
+
+
+def _calls(graph: Graph) -> list[Record]:
+    """Return the calls that bear on facts. One made under another name of a renamed project is filed under its own."""
+    calls, places = graph.journal.calls(*_CALLS), places_of(graph.journal, graph.rules)
+    return [call | {"project": places.current_name(call["project"])} if "project" in call else call for call in calls]
 
 
 def _stored_facts(graph: Graph) -> dict[str, StoredFact]:

@@ -81,6 +81,23 @@ def test_a_renamed_folder_stays_one_project_with_both_names(memory, make, visit,
         assert [step.session for step in shop.steps()] == ["s0", "s1", "named"]
 
 
+@pytest.mark.parametrize("is_read_before", [True, False])
+def test_a_fact_stored_under_a_later_name_is_seen_from_the_project(make, visit, tmp_path, is_read_before):
+    visit(old := make("prototype"), make("till"))
+    new, fact = old.rename(tmp_path / "shop"), "Orders are kept in PostgreSQL."
+
+    def facts_of(project):
+        with Memory(tmp_path / "memory", project=project) as memory:
+            return [found.text for found in memory.facts()]
+
+    with Memory(tmp_path / "memory", project="shop") as shop:
+        shop.remember(fact, room="project")  # no session has begun in the renamed folder yet
+    if is_read_before:
+        assert facts_of("shop") == [fact]
+    visit(new)
+    assert [facts_of(project) for project in ("shop", "prototype", "till")] == [[fact], [fact], []]
+
+
 @pytest.mark.parametrize("is_repository", [True, False])
 def test_a_folder_that_moves_to_another_disk_stays_one_project(make, visit, tmp_path, is_repository):
     Memory((old := make("shop", None, is_repository)) / ".graphmem").close()
