@@ -7,7 +7,7 @@ from pathlib import Path
 import graphmem
 
 # Names that two modules still share. Rename one side and delete the name here; add none.
-STILL_SHARED = {"Batch", "Change", "Database", "Evidence", "History", "Line", "Reader"}
+STILL_SHARED = {"Batch", "Change", "Database"}
 
 
 def test_no_class_name_is_defined_twice():

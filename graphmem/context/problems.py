@@ -3,7 +3,7 @@
 import re
 
 from graphmem.effects.rules import first_match
-from graphmem.experience.history import History
+from graphmem.experience.history import ProjectHistory
 from graphmem.experience.past import Past, select
 from graphmem.experience.repairs import Bout, deeds_of
 from graphmem.experience.task import Task, stems
@@ -19,7 +19,7 @@ _REJECTED = re.compile(r"""(?:['"`]|: )(--?[\w-]+)""")  # quoted or singled out,
 _LABELS = {"proven": "Proven cause", "explained": "Likely cause"}
 
 
-def open_problems(history: History, task: Task, is_in_project: bool) -> list[Past]:
+def open_problems(history: ProjectHistory, task: Task, is_in_project: bool) -> list[Past]:
     """Return each failing command's last failure: those that match the task, then the recent ones."""
     found = []
     for bout in history.bouts:
@@ -47,7 +47,7 @@ def suspects_of(graph: Graph, failure: Past) -> Cited | None:
     return Cited(text=f"{_LABELS[trace.verdict]}: {cited.text}", steps=(deed.step.id,))
 
 
-def _is_recent(history: History, bout: Bout) -> bool:
+def _is_recent(history: ProjectHistory, bout: Bout) -> bool:
     """Say whether a failure is still worth reporting. A one-off is not, once the agent has moved on."""
     last = bout.failures[-1]
     routine, age = bout.routine, history.age.get(last.session, _RECENT_IF_USUAL)
@@ -68,11 +68,11 @@ def _blames_its_own_flag(failure: Past) -> bool:
     return not blamed.isdisjoint(_FLAG.findall(failure.gist))
 
 
-def _is_superseded(history: History, bout: Bout) -> bool:
+def _is_superseded(history: ProjectHistory, bout: Bout) -> bool:
     """Say whether the command no longer exists, and another has done its job since."""
     return bool(first_match(history.routines.gone, bout.failures[-1].error)) and _was_done_otherwise(history, bout)
 
 
-def _was_done_otherwise(history: History, bout: Bout) -> bool:
+def _was_done_otherwise(history: ProjectHistory, bout: Bout) -> bool:
     later = (part for part, step in history.last_passes.items() if part.purpose and step > bout.failures[-1])
     return any(part.purpose == bout.routine.purpose for part in later)

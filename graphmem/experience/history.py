@@ -32,7 +32,7 @@ class Touch(NamedTuple):
     how: str | None  # None if the step only used it
 
 
-class History:
+class ProjectHistory:
     def __init__(self, graph: Graph, project: str, stretches: Iterable[list[Past]]) -> None:
         """Each stretch is a run of steps with no gap in it. What graphmem found in a folder is left out."""
         self.graph, self.project, self.routines = graph, project, load_routines(graph.journal.packs)
@@ -41,7 +41,7 @@ class History:
         self.steps = sorted({step for stretch in self._stretches for step in stretch})
 
     @classmethod
-    def of(cls, graph: Graph, project: str, matching: Iterable[int] = ()) -> "History":
+    def of(cls, graph: Graph, project: str, matching: Iterable[int] = ()) -> "ProjectHistory":
         """`matching` are keys of steps, best first."""
         stretches = [select(graph, LATEST, project, graph.index.last_key, RECENT)]
         keys = [key for key in matching if stretches[0] and key < stretches[0][0].key]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from graphmem.effects.rules import first_match
-from graphmem.experience.history import History, projects_in
+from graphmem.experience.history import ProjectHistory, projects_in
 from graphmem.experience.past import Past
 from graphmem.experience.repairs import deeds_after, repairs_of
 from graphmem.experience.routines import Routine
@@ -48,12 +48,12 @@ class Habit:
 def procedures(graph: Graph, project: str | None) -> list[Procedure]:
     table, found = load_facts(graph), list[Procedure | None]()
     for name in projects_in(graph, project):
-        history, facts = History.of(graph, name), TaskFacts(table, name, project or DEFAULT_PROJECT)
+        history, facts = ProjectHistory.of(graph, name), TaskFacts(table, name, project or DEFAULT_PROJECT)
         found += [procedure_of(history, habit, facts) for habit in habits_in(history)]
     return list(filter(None, found))
 
 
-def habits_in(history: History, with_one_offs: bool = False) -> list[Habit]:
+def habits_in(history: ProjectHistory, with_one_offs: bool = False) -> list[Habit]:
     """Return the families of commands that still work, the most used first. Older sessions count for less.
 
     A command with no known purpose must have run in two sessions, unless `with_one_offs` is set.
@@ -75,12 +75,12 @@ def habits_in(history: History, with_one_offs: bool = False) -> list[Habit]:
     return sorted(kept, key=use, reverse=True)[:_MOST]
 
 
-def _is_worth_repeating(history: History, routine: Routine) -> bool:
+def _is_worth_repeating(history: ProjectHistory, routine: Routine) -> bool:
     is_scratch = any(word.startswith(history.routines.scratch) for word in routine.family.split())
     return not (routine.is_chore or is_scratch or first_match(history.routines.teardowns, routine.family))
 
 
-def procedure_of(history: History, habit: Habit, facts: TaskFacts | None) -> Procedure | None:
+def procedure_of(history: ProjectHistory, habit: Habit, facts: TaskFacts | None) -> Procedure | None:
     """Return the command in its broadest form, as it was most briefly typed of late."""
     if facts and facts.has_left(habit.family.split()[0], since=habit.passes[-1].time):
         return None
@@ -102,7 +102,7 @@ def procedure_of(history: History, habit: Habit, facts: TaskFacts | None) -> Pro
     return None
 
 
-def _works(history: History, form: Routine, last_pass: Past) -> bool:
+def _works(history: ProjectHistory, form: Routine, last_pass: Past) -> bool:
     """Say whether a command has not failed since its last pass, and all that it names still exists."""
     for bout in history.bouts:
         last = bout.failures[-1]
@@ -114,12 +114,12 @@ def _works(history: History, form: Routine, last_pass: Past) -> bool:
     return not has_lost_target and history.deleted.isdisjoint(words)
 
 
-def _needs(history: History, habit: Habit) -> Iterator[Cited]:
+def _needs(history: ProjectHistory, habit: Habit) -> Iterator[Cited]:
     yield from _shown_by_failing(history, habit)
     yield from _always_before(history, habit)
 
 
-def _shown_by_failing(history: History, habit: Habit) -> Iterator[Cited]:
+def _shown_by_failing(history: ProjectHistory, habit: Habit) -> Iterator[Cited]:
     """Yield each command that was the only thing done between a failure of this one and its next pass."""
     bouts = [bout for bout in history.bouts if bout.routine.family == habit.family]
     for repair in [repair for bout in bouts for repair in repairs_of(bout)][-_MOST_NEEDS:]:
@@ -139,7 +139,7 @@ def _shown_by_failing(history: History, habit: Habit) -> Iterator[Cited]:
                         yield from _need(history, routine, repair.passed, steps)
 
 
-def _always_before(history: History, habit: Habit) -> Iterator[Cited]:
+def _always_before(history: ProjectHistory, habit: Habit) -> Iterator[Cited]:
     """Yield each setup or build command that came shortly before this one in every one of several sessions."""
     if len(habit.sessions) < 2 or habit.purpose in ("setup", "lint"):
         return
@@ -156,15 +156,15 @@ def _always_before(history: History, habit: Habit) -> Iterator[Cited]:
             yield from _need(history, routine, step, tuple(found[routine].id for found in preceding[:_MOST_NEEDS]))
 
 
-def _earlier_in_line(history: History, step: Past, habit: Habit) -> list[Routine]:
+def _earlier_in_line(history: ProjectHistory, step: Past, habit: Habit) -> list[Routine]:
     parts = history.routines.run_by(step)
     return parts[: next((at for at, part in enumerate(parts) if part.family == habit.family), 0)]
 
 
-def _need(history: History, routine: Routine, step: Past, evidence: tuple[str, ...]) -> Iterator[Cited]:
+def _need(history: ProjectHistory, routine: Routine, step: Past, evidence: tuple[str, ...]) -> Iterator[Cited]:
     if _still_works(history, routine) and (typed := as_typed(history, step, routine.family)):
         yield Cited(text=typed.text, steps=evidence)
 
 
-def _still_works(history: History, routine: Routine) -> bool:
+def _still_works(history: ProjectHistory, routine: Routine) -> bool:
     return routine in history.last_passes and _works(history, routine, history.last_passes[routine])

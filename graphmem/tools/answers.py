@@ -12,7 +12,7 @@ from graphmem.recall.select import pattern_of
 from graphmem.recall.terms import terms, whole_text
 from graphmem.record import Record, as_text, utc
 from graphmem.tools.entries import NAME_LENGTH, diff_lines, entry, heading, in_quotes, joined, motive_lines, quoted
-from graphmem.views.lines import Line, clip, inert
+from graphmem.views.lines import StyledLine, clip, inert
 from graphmem.views.prompt import BYTES_PER_TOKEN, first_that_fits
 from graphmem.views.provenance import attempt_lines, blame_lines, problem_lines
 
@@ -203,5 +203,5 @@ def _change(one: State, number: int | None, count: int) -> str:
     return f"{one.how} at {heading(one.step, number)}\n{quoted(shown)}"
 
 
-def _text(lines: Iterable[Line]) -> str:
+def _text(lines: Iterable[StyledLine]) -> str:
     return "\n".join(map(str, lines))

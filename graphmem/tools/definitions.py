@@ -24,7 +24,7 @@ Session = Annotated[str, Field(description="A session's name, or empty for all s
 Offset = Annotated[int, Field(description="Where to go on from in a long text, as the last answer said. Otherwise 0.")]
 
 
-class Reader(Keeper, Provider, Protocol):
+class ToolMemory(Keeper, Provider, Protocol):
     """The part of `Memory` that the tools may use. Nothing in it names a scope."""
 
     def trace_cause(self, question: str, *, step: str | None, error: str | None) -> Trace: ...
@@ -42,7 +42,7 @@ class Reader(Keeper, Provider, Protocol):
 
 
 class Definitions:
-    def __init__(self, memory: Reader, budget: int) -> None:
+    def __init__(self, memory: ToolMemory, budget: int) -> None:
         self._memory, self._budget = memory, budget
 
     def trace_cause(

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError, validate_call
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.journal.own_output import as_note
 from graphmem.tools.context import ContextTools
-from graphmem.tools.definitions import Definitions, GraphQueries, Reader
+from graphmem.tools.definitions import Definitions, GraphQueries, ToolMemory
 from graphmem.tools.facts import FactTools
 from graphmem.tools.proof import ProofTool
 from graphmem.views.lines import clip
@@ -33,7 +33,7 @@ class Tools(list[Tool]):
     @classmethod
     def _of(
         cls,
-        memory: Reader,
+        memory: ToolMemory,
         budget: int,
         cypher: Callable[[str], list[dict[str, Any]]] | None,
         write: bool,

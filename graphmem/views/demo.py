@@ -11,7 +11,7 @@ from rich.text import Text
 from graphmem.model import Step, Trace
 from graphmem.recall.embedders import Embedder
 from graphmem.recall.lexical import telling_words
-from graphmem.views.lines import Line, Piece, clip, in_brief, in_full, opening
+from graphmem.views.lines import Piece, StyledLine, clip, in_brief, in_full, opening
 from graphmem.views.tables import steps_view
 from graphmem.views.terminal import lines_view
 
@@ -54,11 +54,11 @@ def _heading(title: str, note: str = "") -> Text:
     return Text.assemble("\n", (title, "bold underline"), (f"  ({note})" if note else "", "dim"))
 
 
-def _things_to_try(suspect: str, kept_in: str | None) -> Iterator[Line]:
+def _things_to_try(suspect: str, kept_in: str | None) -> Iterator[StyledLine]:
     if kept_in:
         exploring = f"effect {suspect} --db {shlex.quote(kept_in)}", "what else that change reached"
     else:
         exploring = "demo --db demo-memory", "keep this memory, to explore it"
     own = ("ingest", "import your agent's transcripts"), ('why "is the build red?"', "and ask about them")
     for command, purpose in (exploring, *own):
-        yield Line("  ", [Piece(f"graphmem {clip(command, 300):<28}"), Piece(f"  # {purpose}", "quiet")])
+        yield StyledLine("  ", [Piece(f"graphmem {clip(command, 300):<28}"), Piece(f"  # {purpose}", "quiet")])

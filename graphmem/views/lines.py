@@ -20,7 +20,7 @@ class Piece(NamedTuple):
     style: Style = "plain"
 
 
-class Line(NamedTuple):
+class StyledLine(NamedTuple):
     margin: str  # what hangs before the text: a rank, a mark or spaces
     pieces: list[Piece]
 
@@ -50,7 +50,7 @@ def plausible(trace: Trace) -> list[Cause]:
     return [cause for cause in worth_showing(trace) if not cause.long_shot]
 
 
-def long_shots(trace: Trace, width: int = 80) -> Iterator[Line]:
+def long_shots(trace: Trace, width: int = 80) -> Iterator[StyledLine]:
     """Yield a marked line for each long shot, and then for each change that the shortlist had no room for."""
     if trace.verdict == "proven":
         return
@@ -62,16 +62,16 @@ def long_shots(trace: Trace, width: int = 80) -> Iterator[Line]:
             yield _set_aside_line(f"{rank:<3}", step, diff, "long shot", width)
 
 
-def set_aside(trace: Trace, width: int = 80) -> Iterator[Line]:
+def set_aside(trace: Trace, width: int = 80) -> Iterator[StyledLine]:
     """Yield a line for each change that was set aside, with the reason."""
     for group in trace.set_aside:
         for step, diff in zip_longest(group.steps, group.diffs):
             yield _set_aside_line("   ", step, diff, clip(group.reason, 60), width)
 
 
-def _set_aside_line(margin: str, step: str, diff: Diff | None, label: str, width: int) -> Line:
+def _set_aside_line(margin: str, step: str, diff: Diff | None, label: str, width: int) -> StyledLine:
     place, change = (f"  {clip(_place(diff), 120)}", f"  {_in_one_line(diff, width)}") if diff else ("", "")
-    return Line(
+    return StyledLine(
         margin, [Piece(clip(step, 80), "id"), Piece(place, "name"), Piece(f"  ({label})", "quiet"), Piece(change)]
     )
 
@@ -80,38 +80,44 @@ def is_proven(cause: Cause) -> bool:
     return any(link.kind == "proven" for link in cause.chain)
 
 
-def opening(trace: Trace) -> Iterator[Line]:
+def opening(trace: Trace) -> Iterator[StyledLine]:
     """Yield the symptom and the verdict."""
     errors = [clip(line, 240) for line in trace.error.split("\n") if line.strip()]
     if symptom := trace.symptom:
         heading = [Piece(clip(symptom.id, 80), "id"), Piece("  " + clip(symptom.gist, 120), "name")]
         is_wrong_output = symptom.outcome == "ok"
-        yield Line("? ", [*heading, Piece("  wrong output", "quiet")]) if is_wrong_output else Line("✗ ", heading)
-    yield from (Line("  " if trace.symptom else "✗ ", [Piece(line, "bad")]) for line in errors)
+        yield (
+            StyledLine("? ", [*heading, Piece("  wrong output", "quiet")])
+            if is_wrong_output
+            else StyledLine("✗ ", heading)
+        )
+    yield from (StyledLine("  " if trace.symptom else "✗ ", [Piece(line, "bad")]) for line in errors)
     dates = [
         f"{label} {clip(step.id, 80)}{_earlier(step, trace.symptom)}"
         for label, step in (("last passed", trace.last_pass), ("first seen", trace.first_seen))
         if step
     ]
     if dates:
-        yield Line("  ", [Piece("; ".join(dates), "quiet")])
+        yield StyledLine("  ", [Piece("; ".join(dates), "quiet")])
     runs = f" in {trace.runs} runs" if trace.verdict == "proven" and trace.runs else ""
     style: Style = "good" if trace.verdict in ("explained", "proven") else "unsure"
-    yield Line(
+    yield StyledLine(
         "", [Piece(trace.verdict.replace("_", " ").capitalize() + f"{runs}: ", style), Piece(clip(trace.reason, 500))]
     )
 
 
-def in_full(rank: int, cause: Cause) -> Iterator[Line]:
+def in_full(rank: int, cause: Cause) -> Iterator[StyledLine]:
     """Yield the hunk, the request behind it, the lines that use it, and the chain to the symptom."""
     margin, diff = "   ", cause.diff
-    yield Line(
+    yield StyledLine(
         f"{rank:<3}", [*_heading(cause), Piece("  " + clip(diff.note, 300) if diff and diff.note else "", "quiet")]
     )
     if diff:
         indent = min((len(line) - len(line.lstrip()) for line in diff.removed + diff.added if line.strip()), default=0)
         for mark, side, style in (("- ", diff.removed[:6], "bad"), ("+ ", diff.added, "good")):
-            yield from (Line(margin, [Piece(mark + inert(line[indent:])[:160].expandtabs(4), style)]) for line in side)  # type: ignore[arg-type]
+            yield from (
+                StyledLine(margin, [Piece(mark + inert(line[indent:])[:160].expandtabs(4), style)]) for line in side
+            )  # type: ignore[arg-type]
         yield _labelled("by", clip(cause.step.gist, 120))
     day = f"{cause.step.time:%Y-%m-%d}" if cause.step.time else ""
     session = f"session {clip(cause.step.session, 60)}" if cause.step.origin != "workspace" else ""
@@ -127,24 +133,24 @@ def in_full(rank: int, cause: Cause) -> Iterator[Line]:
     yield _labelled("why", "; ".join(clip(evidence, 200) for evidence in cause.evidence))
 
 
-def in_brief(rank: int, cause: Cause, width: int = 110) -> Line:
+def in_brief(rank: int, cause: Cause, width: int = 110) -> StyledLine:
     change = f"  {_in_one_line(cause.diff, width)}" if cause.diff else ""
     is_plain = cause.diff and cause.step.gist.endswith(cause.diff.resource)  # as in "Edit shop/cart.py"
     action = f"  ({clip(cause.step.gist, width // 2)})" if cause.diff and not is_plain else ""
-    return Line(f"{rank:<3}", [*_heading(cause), Piece(change), Piece(action, "quiet")])
+    return StyledLine(f"{rank:<3}", [*_heading(cause), Piece(change), Piece(action, "quiet")])
 
 
-def undoing(trace: Trace, most: int = 60) -> Iterator[Line]:
+def undoing(trace: Trace, most: int = 60) -> Iterator[StyledLine]:
     """The patch that replay found. Its own `+` and `-` lines go the other way than the cause's."""
     lines = trace.patch.removesuffix("\n").split("\n") if trace.patch else []
     if lines:
-        yield Line("", [Piece("With this patch the check passes:", "name")])
+        yield StyledLine("", [Piece("With this patch the check passes:", "name")])
     for line in lines[:most]:
         is_header = line.startswith(("--- ", "+++ ")) or line[:1] not in "+- "
         style: Style = "quiet" if is_header else "bad" if line[:1] == "-" else "good" if line[:1] == "+" else "plain"
-        yield Line("   ", [Piece(inert(line)[:200].expandtabs(4), style)])
+        yield StyledLine("   ", [Piece(inert(line)[:200].expandtabs(4), style)])
     if lines[most:]:
-        yield Line("   ", [Piece(f"… and {len(lines) - most} more lines", "quiet")])
+        yield StyledLine("   ", [Piece(f"… and {len(lines) - most} more lines", "quiet")])
 
 
 def in_words(fix: EarlierFix) -> str:
@@ -153,24 +159,26 @@ def in_words(fix: EarlierFix) -> str:
     return f"{deeds or 'no recorded change'}, and it passed{when} at {clip(fix.passed, 80)}"
 
 
-def other_problems(trace: Trace) -> Iterator[Line]:
+def other_problems(trace: Trace) -> Iterator[StyledLine]:
     """Yield the problems that the question may have meant, each of which can be traced by its id."""
     if trace.other_problems:
         title = "The question also fits these; name one as the step" if trace.symptom else "The nearest problems are"
-        yield Line("", [Piece(f"{title}:", "name")])
+        yield StyledLine("", [Piece(f"{title}:", "name")])
     for step in trace.other_problems:
         when = f"  {step.time:%Y-%m-%d %H:%M}" if step.time else ""
-        yield Line("  ", [Piece(clip(step.id, 80), "id"), Piece("  " + clip(step.gist, 120)), Piece(when, "quiet")])
+        yield StyledLine(
+            "  ", [Piece(clip(step.id, 80), "id"), Piece("  " + clip(step.gist, 120)), Piece(when, "quiet")]
+        )
 
 
-def closing(trace: Trace) -> Iterator[Line]:
+def closing(trace: Trace) -> Iterator[StyledLine]:
     yield from other_problems(trace)
-    yield from (Line("Fixed before: ", [Piece(in_words(fix))]) for fix in trace.earlier_fixes)
+    yield from (StyledLine("Fixed before: ", [Piece(in_words(fix))]) for fix in trace.earlier_fixes)
     if trace.verdict != "proven" and (total := sum(len(group.steps) for group in trace.set_aside)):
         reasons = "; ".join(f"{len(group.steps)} {group.reason}" for group in trace.set_aside)
-        yield Line("", [Piece(f"Set aside {total} {'change' if total == 1 else 'changes'}: {reasons}.", "quiet")])
-    yield from (Line("Unseen: ", [Piece(clip(gap, 300), "quiet")]) for gap in trace.blind_spots)
-    yield from (Line("Next: ", [Piece(clip(check, 300))]) for check in trace.next_checks)
+        yield StyledLine("", [Piece(f"Set aside {total} {'change' if total == 1 else 'changes'}: {reasons}.", "quiet")])
+    yield from (StyledLine("Unseen: ", [Piece(clip(gap, 300), "quiet")]) for gap in trace.blind_spots)
+    yield from (StyledLine("Next: ", [Piece(clip(check, 300))]) for check in trace.next_checks)
 
 
 def _heading(cause: Cause) -> list[Piece]:
@@ -187,8 +195,8 @@ def _place(diff: Diff) -> str:
     return f"{diff.resource}:{diff.line}" if diff.line else diff.resource
 
 
-def _labelled(label: str, text: str) -> Line:
-    return Line(f"   {label:<8}", [Piece(text, "quiet" if label in ("by", "when", "why") else "plain")])
+def _labelled(label: str, text: str) -> StyledLine:
+    return StyledLine(f"   {label:<8}", [Piece(text, "quiet" if label in ("by", "when", "why") else "plain")])
 
 
 def _in_one_line(diff: Diff, width: int) -> str:

@@ -6,19 +6,19 @@ from datetime import datetime
 from graphmem.model import Step
 from graphmem.model.experience import Cited
 from graphmem.model.provenance import Attempt, Blame, BlamedLines, ProblemStatus
-from graphmem.views.lines import Line, Piece, clip, inert
+from graphmem.views.lines import Piece, StyledLine, clip, inert
 
 _ID = 200
 _SHORT_COMMIT = 7
 
 
-def blame_lines(blame: Blame, most: int | None = None) -> Iterator[Line]:
+def blame_lines(blame: Blame, most: int | None = None) -> Iterator[StyledLine]:
     """Yield each hunk under its author, with at most `most` of its lines. A motive is given only the first time."""
     extent = ", as far as recorded steps have shown it" if blame.source == "steps" else ""
-    yield Line("", [Piece(clip(blame.resource, _ID), "name"), Piece(extent, "quiet")])
+    yield StyledLine("", [Piece(clip(blame.resource, _ID), "name"), Piece(extent, "quiet")])
     told = set[str | None]()
     for hunk in blame.hunks:
-        yield Line("", _author(hunk))
+        yield StyledLine("", _author(hunk))
         author = hunk.step.id if hunk.step else hunk.commit
         if author not in told:
             told.add(author)
@@ -26,33 +26,33 @@ def blame_lines(blame: Blame, most: int | None = None) -> Iterator[Line]:
             yield from _cited("reason", hunk.reason)
         for offset, text in enumerate(hunk.lines[:most]):
             number = "?" if hunk.first_line is None else hunk.first_line + offset
-            yield Line(f"> {number:>4}  ", [Piece(inert(text)[:300].expandtabs(4))])
+            yield StyledLine(f"> {number:>4}  ", [Piece(inert(text)[:300].expandtabs(4))])
         if most is not None and hunk.lines[most:]:
-            yield Line(">       ", [Piece(f"… {len(hunk.lines) - most} more", "quiet")])
+            yield StyledLine(">       ", [Piece(f"… {len(hunk.lines) - most} more", "quiet")])
 
 
-def attempt_lines(attempts: Sequence[Attempt]) -> Iterator[Line]:
+def attempt_lines(attempts: Sequence[Attempt]) -> Iterator[StyledLine]:
     for attempt in attempts:
         first, end = attempt.steps[0], attempt.ended_by
         ending = attempt.ending + (f" at {clip(end.id, _ID)}" if end else "")
-        yield Line("", [Piece(clip(first.id, _ID), "id"), Piece(f"  {ending}", "bad"), _where(first)])
+        yield StyledLine("", [Piece(clip(first.id, _ID), "id"), Piece(f"  {ending}", "bad"), _where(first)])
         yield _labelled("tried", clip(attempt.what.text, 400))
         yield from _request(attempt.request)
         yield from _cited("why", attempt.why)
 
 
-def problem_lines(problems: Sequence[ProblemStatus]) -> Iterator[Line]:
+def problem_lines(problems: Sequence[ProblemStatus]) -> Iterator[StyledLine]:
     failing, mended = ([one for one in problems if one.status == status] for status in ("open", "mended"))
-    yield Line("", [Piece("Failing, newest first:" if failing else "Nothing is known to be failing.", "name")])
+    yield StyledLine("", [Piece("Failing, newest first:" if failing else "Nothing is known to be failing.", "name")])
     yield from (line for problem in failing for line in _problem(problem))
     if mended:
-        yield Line("", [Piece("Mended, newest first:", "name")])
+        yield StyledLine("", [Piece("Mended, newest first:", "name")])
         yield from (line for problem in mended for line in _problem(problem))
 
 
-def _problem(problem: ProblemStatus) -> Iterator[Line]:
+def _problem(problem: ProblemStatus) -> Iterator[StyledLine]:
     step = problem.step
-    yield Line("✓ " if problem.passed else "✗ ", [Piece(clip(step.id, _ID), "id"), _where(step)])
+    yield StyledLine("✓ " if problem.passed else "✗ ", [Piece(clip(step.id, _ID), "id"), _where(step)])
     yield _labelled("ran" if step.tool else "report", clip(step.gist, 200))
     if problem.error:
         yield _labelled("error", clip(problem.error, 240))
@@ -74,19 +74,19 @@ def _author(hunk: BlamedLines) -> list[Piece]:
     return [*named, _where(step), Piece(commit and f", now in {commit}", "quiet")]
 
 
-def _request(request: Step | None) -> Iterator[Line]:
+def _request(request: Step | None) -> Iterator[StyledLine]:
     if request:
         yield _labelled("asked", f'{clip(request.id, _ID)}: "{clip(request.text or "", 300)}"')
 
 
-def _cited(label: str, cited: Cited | None) -> Iterator[Line]:
+def _cited(label: str, cited: Cited | None) -> Iterator[StyledLine]:
     if cited:
         source = f"{clip(cited.steps[0], _ID)}: " if cited.steps else ""
         yield _labelled(label, source + clip(cited.text, 450))
 
 
-def _labelled(label: str, text: str) -> Line:
-    return Line(f"  {label:<8}", [Piece(text)])
+def _labelled(label: str, text: str) -> StyledLine:
+    return StyledLine(f"  {label:<8}", [Piece(text)])
 
 
 def _where(step: Step) -> Piece:

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from graphmem.model import Step
-from graphmem.views.lines import Line, Piece, clip, inert
+from graphmem.views.lines import Piece, StyledLine, clip, inert
 from graphmem.views.tables import when
 from graphmem.views.terminal import lines_view
 
@@ -19,7 +19,7 @@ def step_view(step: Step) -> RenderableType:
     return Group(title, lines_view(_facts(step)), *_texts(step))
 
 
-def _facts(step: Step) -> Iterator[Line]:
+def _facts(step: Step) -> Iterator[StyledLine]:
     exit_code = "" if step.exit_code is None else f", exit code {step.exit_code}"
     facts = {
         "outcome": None if step.role else step.outcome + exit_code,
@@ -35,7 +35,7 @@ def _facts(step: Step) -> Iterator[Line]:
     for label, fact in facts.items():
         if fact:
             is_bad = label == "outcome" and step.outcome == "failed"
-            yield Line(f"  {label:<11}", [Piece(clip(fact, 1000), "bad" if is_bad else "plain")])
+            yield StyledLine(f"  {label:<11}", [Piece(clip(fact, 1000), "bad" if is_bad else "plain")])
 
 
 def _texts(step: Step) -> Iterator[RenderableType]:

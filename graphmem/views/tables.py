@@ -9,7 +9,7 @@ from rich.text import Text
 
 from graphmem.model import Impact, Outcome, SessionSummary, Step
 from graphmem.model.trace import Affected
-from graphmem.views.lines import Line, Piece, clip
+from graphmem.views.lines import Piece, StyledLine, clip
 from graphmem.views.terminal import lines_view
 
 MARKS: dict[Outcome, tuple[str, str]] = {
@@ -70,7 +70,7 @@ def impact_view(impact: Impact) -> RenderableType:
     what = f"changed {clip(', '.join(impact.changed), _LONGEST)}, and " if impact.changed else ""
     reach = f"went on to affect {counted(len(impact.effects), 'recorded step')}"
     summary = f" {what}{reach}, of which {len(failed):,} failed." if failed else f" {what}{reach}."
-    parts = [lines_view([Line("", [Piece(clip(impact.source, _LONGEST), "id"), Piece(summary)])])]
+    parts = [lines_view([StyledLine("", [Piece(clip(impact.source, _LONGEST), "id"), Piece(summary)])])]
     if impact.effects:
         parts += [Text(), steps_view([effect.step for effect in impact.effects])]
     return Group(*parts, *(lines_view(_route(effect)) for effect in failed[:_FAILURES_EXPLAINED]))
@@ -84,8 +84,8 @@ def _session(session: SessionSummary) -> Iterator[Text]:
         yield Text(f"    {clip(session.request, 76)}")
 
 
-def _route(effect: Affected) -> Iterator[Line]:
-    yield Line("", [])
-    yield Line("", [Piece("How it reached "), Piece(clip(effect.step.id, _LONGEST), "id")])
+def _route(effect: Affected) -> Iterator[StyledLine]:
+    yield StyledLine("", [])
+    yield StyledLine("", [Piece("How it reached "), Piece(clip(effect.step.id, _LONGEST), "id")])
     for link in effect.chain:
-        yield Line("  → ", [Piece(clip(link.target, 120)), Piece("  " + clip(link.evidence, _LONGEST), "quiet")])
+        yield StyledLine("  → ", [Piece(clip(link.target, 120)), Piece("  " + clip(link.evidence, _LONGEST), "quiet")])

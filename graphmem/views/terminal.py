@@ -9,9 +9,9 @@ from rich.text import Text
 from graphmem.model import Trace
 from graphmem.views.lines import (
     IN_FULL,
-    Line,
     Piece,
     Style,
+    StyledLine,
     closing,
     in_brief,
     in_full,
@@ -38,7 +38,7 @@ def trace_view(trace: Trace, everything: bool = False) -> RenderableType:
     listed = list(enumerate(worth_showing(trace), 1))
     suspects = [(rank, cause) for rank, cause in listed if everything or not cause.long_shot]
     hidden = len(listed) - len(suspects)
-    hint = [Line("", [Piece(f"Long shots, not shown: {hidden}.", "quiet")])] if hidden else []
+    hint = [StyledLine("", [Piece(f"Long shots, not shown: {hidden}.", "quiet")])] if hidden else []
     detailed = min(1 if trace.verdict == "explained" else IN_FULL, len(plausible(trace)))
     parts = [
         list(opening(trace)),
@@ -48,16 +48,16 @@ def trace_view(trace: Trace, everything: bool = False) -> RenderableType:
         list(set_aside(trace, width=70)) if everything else [],
         [*hint, *closing(trace)],
     ]
-    spaced = [line for part in parts if part for line in (*part, Line("", []))]
+    spaced = [line for part in parts if part for line in (*part, StyledLine("", []))]
     return lines_view(spaced[:-1])
 
 
-def lines_view(lines: Iterable[Line]) -> RenderableType:
+def lines_view(lines: Iterable[StyledLine]) -> RenderableType:
     """Long lines wrap under their own first word, not under the margin."""
     return Group(*map(_hanging, lines))
 
 
-def _hanging(line: Line) -> RenderableType:
+def _hanging(line: StyledLine) -> RenderableType:
     text = Text.assemble(*((piece.text, _STYLES[piece.style]) for piece in line.pieces))
     if not line.margin:
         return text
