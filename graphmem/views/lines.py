@@ -115,9 +115,9 @@ def in_full(rank: int, cause: Cause) -> Iterator[StyledLine]:
     if diff:
         indent = min((len(line) - len(line.lstrip()) for line in diff.removed + diff.added if line.strip()), default=0)
         for mark, side, style in (("- ", diff.removed[:6], "bad"), ("+ ", diff.added, "good")):
-            yield from (
-                StyledLine(margin, [Piece(mark + inert(line[indent:])[:160].expandtabs(4), style)]) for line in side
-            )  # type: ignore[arg-type]
+            for line in side:
+                piece = Piece(mark + inert(line[indent:])[:160].expandtabs(4), style)  # type: ignore[arg-type]
+                yield StyledLine(margin, [piece])
         yield _labelled("by", clip(cause.step.gist, 120))
     day = f"{cause.step.time:%Y-%m-%d}" if cause.step.time else ""
     session = f"session {clip(cause.step.session, 60)}" if cause.step.origin != "workspace" else ""

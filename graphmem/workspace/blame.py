@@ -37,9 +37,9 @@ def folder_lines(journal: Journal, path: Path, name: str, project: str | None) -
         raise BadInput(f"{name} cannot be read: {error}") from error
     if now is None:
         return None
-    if folder.keeper.is_key(name) or not is_text(now.data):
+    if folder.policy.is_key(name) or not is_text(now.data):
         raise BadInput(
-            f"{name} {'holds secrets' if folder.keeper.is_key(name) else 'is not text'}, so its lines are not shown"
+            f"{name} {'holds secrets' if folder.policy.is_key(name) else 'is not text'}, so its lines are not shown"
         )
     redacted = "".join(lines_of(folder.without_secrets(now)))
     shown = journal.forgotten_lines().hidden_in_file(redacted, str(folder.path / name))
@@ -88,7 +88,7 @@ def _commits(folder: ProjectFolder, name: str, now: Content) -> dict[int, Commit
             blamed = _BLAMED_LINE.findall(checkout.run("blame", *options, "--", name, given=now.data))
             ids = {int(number) - 1: id.decode() for id, number in blamed if id.strip(b"0")}
             headers = checkout.headers("--no-walk", *set(ids.values())) if ids else []
-            redacted = {one.id: replace(one, message=folder.keeper.redacted(one.message)) for one in headers}
+            redacted = {one.id: replace(one, message=folder.policy.redacted(one.message)) for one in headers}
             return {at: redacted[id] for at, id in ids.items()}
     return {}
 

@@ -202,5 +202,5 @@ def test_atif_runs_that_share_a_placeholder_id_stay_apart(read):
 
 def test_an_episode_has_one_action_a_turn(read):
     steps = actions(read(samples.AMA_BENCH))
-    assert view(steps, "tool", "args") == [("action", {"command": move}) for move in ("up", "up", "")] * 2
+    assert view(steps, "tool", "args") == [(move or "action", {"command": move}) for move in ("up", "up", "")] * 2
     assert len({step["repo"] for step in steps}) == 2

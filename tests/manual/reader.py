@@ -23,6 +23,8 @@ from graphmem.formats.hosts import Hosts
 from graphmem.journal.redaction import redactor
 from graphmem.packs import section
 from graphmem.recall.anchors import _patterns
+from graphmem.recall.phrasing import load_phrasing
+from graphmem.trace.patterns import load_patterns
 from graphmem.workspace.keeping import SnapshotPolicy
 
 _NEEDS_A_SHELL = re.compile(r"[|<>&$*]")
@@ -35,6 +37,8 @@ _LOADERS = {
     "hosts": Hosts,
     "paging": lambda packs: _kept_tools(SimpleNamespace(packs=packs)),
     "prefetch": load_routines,
+    "questions": load_phrasing,
+    "ranking": load_patterns,
     "replay": patterns,
     "search": _patterns,
     "secrets": redactor,
