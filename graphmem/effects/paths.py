@@ -39,6 +39,15 @@ def is_unresolved(text: str) -> bool:
     return UNKNOWN in text or "${" in text
 
 
+def is_device(path: str) -> bool:
+    """Return whether a path names a device. `/dev/shm` holds ordinary files.
+
+    >>> [is_device(path) for path in ("/dev/null", "/dev/fd/3", "/dev/shm/build/a.py", "dev/notes")]
+    [True, True, False, False]
+    """
+    return path.startswith("/dev/") and not path.startswith("/dev/shm/")
+
+
 def matches_glob(path: str, glob: str, or_a_parent: bool = False) -> bool:
     """Match as a shell does: `*` stays in one folder and skips dotfiles, and `**` is any number of folders.
 

@@ -6,7 +6,7 @@ from typing import Literal
 from graphmem.effects import patches
 from graphmem.effects.code.scripts import script_edits
 from graphmem.effects.output import Output
-from graphmem.effects.paths import UNKNOWN, basename, is_glob, is_unresolved, resolve
+from graphmem.effects.paths import UNKNOWN, basename, is_device, is_glob, is_unresolved, resolve
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.shell.simple_command import Command
 from graphmem.effects.shell.streams import fed, inline_script, printed
@@ -34,7 +34,7 @@ def changes(command: Command, output: Output, rules: Rules) -> Iterator[Operatio
         case "delete":
             yield from map(Delete, command.files())
         case "tee":
-            files = (file for file in command.files() if not file.startswith("/dev/"))
+            files = (file for file in command.files() if not is_device(file))
             yield from (_written(command, file, fed(command), command.says("append")) for file in files)
         case "alter":
             yield from _altered(command)

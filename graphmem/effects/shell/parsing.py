@@ -10,7 +10,7 @@ from itertools import product
 from tree_sitter import Node
 
 from graphmem.effects.budget import Budget, BudgetExceeded
-from graphmem.effects.paths import TEMPORARY, UNKNOWN, is_absolute, is_unresolved
+from graphmem.effects.paths import TEMPORARY, UNKNOWN, is_absolute, is_device, is_unresolved
 from graphmem.effects.rules import Rules
 from graphmem.effects.shell.grammar import statements_of
 from graphmem.effects.shell.selection import Selection
@@ -186,7 +186,7 @@ class _Walk:
                 command.errors = "merged" if operator == "2>&" else "lost"
             if operator.lstrip("1&") in (">", ">>") and file == "/dev/null":
                 command.is_muted = True
-            elif operator.lstrip("1&") in (">", ">>", ">|") and not file.startswith("/dev/"):
+            elif operator.lstrip("1&") in (">", ">>", ">|") and not is_device(file):
                 command.output, command.appends = command.path(file), operator.endswith(">>")
             elif operator == "<":
                 command.input = command.path(file)
