@@ -3,6 +3,8 @@
 import os
 import tomllib
 from collections.abc import Sequence
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +29,7 @@ def section(name: str, user_folder: Path | None = None) -> dict[str, Any]:
     )
     merged: dict[str, Any] = {}
     for file in files + user_files(user_folder):
-        table = read(file).get(name, {})
+        table = deepcopy(_read_shipped(file).get(name, {})) if file in files else read(file).get(name, {})
         if not isinstance(table, dict):
             raise BadInput(f"{file}: {name} must be a table, as in [{name}]")
         if name in _LISTS_OF_TEXTS and file not in files:
@@ -89,6 +91,9 @@ def read(file: Path) -> dict[str, Any]:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise BadInput(f"{file}: {error}") from error
+
+
+_read_shipped = cache(read)  # a user's file may change while a process runs, and is read each time
 
 
 def _merge(base: Any, added: Any) -> Any:
