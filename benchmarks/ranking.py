@@ -21,7 +21,7 @@ from causes import Row, history_of, memory_of, read
 
 from graphmem import Memory
 from graphmem.model.trace import SURE
-from graphmem.trace.ranking.rank import Evidence, find_evidence, weigh
+from graphmem.trace.ranking.rank import FoundEvidence, find_evidence, weigh
 from graphmem.trace.ranking.weights import WEIGHTS, Feature
 from graphmem.trace.symptom.onset import symptom_at
 from graphmem.trace.symptom.symptom import Moment
@@ -33,7 +33,7 @@ FLOOR = 0.002  # added to a probability before its log is taken, so that one hop
 
 class Case(NamedTuple):
     causes: list[str]
-    evidence: Evidence
+    evidence: FoundEvidence
 
 
 class Result(NamedTuple):
@@ -42,7 +42,7 @@ class Result(NamedTuple):
     loss: float  # minus the log of the probability of the right answer
 
 
-def evidence_for(case: Row, memory: Memory) -> Evidence:
+def evidence_for(case: Row, memory: Memory) -> FoundEvidence:
     """Return what the features find, without the documents that they read, so that it can be saved."""
     with memory._graph() as graph:
         key, project = graph.index.whereabouts(case["symptom"], None)

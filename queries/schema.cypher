@@ -15,4 +15,5 @@ CREATE REL TABLE `OF` (FROM State TO Resource);
 CREATE REL TABLE DEPENDS_ON (FROM Resource TO Resource, via STRING, added INT64);
 CREATE REL TABLE SHOWED (FROM Step TO Problem);
 CREATE REL TABLE FIXED (FROM Step TO Problem, added INT64);
+CREATE REL TABLE RAN (FROM Step TO Resource, functions STRING, recorded STRING);
 CREATE REL TABLE CAUSED (FROM Step TO Step, kind STRING, evidence STRING, added INT64);

@@ -48,6 +48,7 @@ def why(
     allow_download: AllowDownload = False,
     no_sandbox: Annotated[bool, proof_option("Run it unconfined, as you.", None, "--no-sandbox")] = False,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the answer as a web page.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also list long shots, and what was set aside.")] = False,
     as_json: Json = False,
     db: Db = None,
     scope: Scope = "default",
@@ -84,7 +85,7 @@ def why(
                 warn(no_sessions(scope, project))
             if verify is not None:
                 trace = memory.verify(trace, verify, **settings)
-    show_json(trace) if as_json else show(trace_view(trace))
+    show_json(trace) if as_json else show(trace_view(trace, everything))
     if patch and trace.patch:
         write_file(patch.expanduser(), trace.patch.encode(), 0o666)
     elif patch:

@@ -54,7 +54,7 @@ def solved_in(history: ProjectHistory) -> list[Repeats]:
 
 
 def bearing(repeats: Repeats, task: Task) -> float:
-    """How much of the task's wording the failures have."""
+    """Return how much of the task's wording the failures have."""
     failures = [failure for repair in repeats for failure in repair.showings]
     shared = task.stems & stems(f"{failures[0].gist} {failures[0].error}")
     match = max(map(task.match, failures))  # which counts all of a long output, and so has to be strong
@@ -93,7 +93,7 @@ def _proven_cause(graph: Graph, repeats: Repeats) -> Deed | None:
 
 
 def _undone(graph: Graph, repair: Repair, deeds: list[Deed], last_pass: int) -> Deed | None:
-    """With hindsight no walk is needed: the cause is the change, made since the last pass, that the fix undid."""
+    """Return the change since the last pass that the fix undid. The pass that followed shows it to be the cause."""
     named = [deed for deed in deeds if deed.is_named_in(repair.line)]
     for fix in (named or deeds)[::-1][:_MOST_TOLD]:
         for made in fix.made[:_MOST_TOLD]:

@@ -1,4 +1,4 @@
-"""Brings the index and the graph up to date with the journal, in transactions that an interruption cannot undo."""
+"""Bring the index and the graph up to date with the journal, in transactions that an interruption cannot undo."""
 
 import json
 import uuid
@@ -22,7 +22,7 @@ _SAVE_EVERY = 2000  # steps, which bounds what the world holds in memory
 
 
 def catch_up(journal: Journal, index: Index, database: Database, rules: Rules, pace: Pace) -> bool:
-    """Returns False if the pace's deadline left work for the next call."""
+    """Derive what is new. Return False if the deadline left work for the next call."""
     news = journal.count_since(index.setting("cursor"))
     pace.expect(2 * news + _waiting(index))
     if not extract(journal, index, rules, pace, news):
@@ -41,8 +41,11 @@ def catch_up(journal: Journal, index: Index, database: Database, rules: Rules, p
 
 
 def _reconcile(index: Index, database: Database) -> None:
-    """A graph that is a batch ahead, after a crash between the two commits, is cut back. Any other that is not the
-    index's is emptied, and everything is linked again from the effects."""
+    """Make the graph agree with the index.
+
+    A graph that is a batch ahead, after a crash between the two commits, is cut back. Any other mismatch empties it,
+    and everything is linked again from the effects.
+    """
     stamp, stamps = index.setting("stamp") or "", _stamps(database)
     with index.db:
         if stamps and stamp and stamp == stamps[0]:
@@ -57,7 +60,7 @@ def _reconcile(index: Index, database: Database) -> None:
 
 
 def _stamps(database: Database) -> tuple[str, str] | None:
-    """Those of the graph's last two batches, if it can be read."""
+    """Return the stamps of the graph's last two batches, if the graph can be read."""
     with suppress(GraphFailure):
         if database.is_sound:
             before, _, now = next((row["cursor"] for row in database.ask("cursor")), "").partition(" ")
@@ -76,7 +79,7 @@ def _unsettled(index: Index) -> list[str]:
 
 
 def _link_batch(projects: list[str], index: Index, database: Database, rules: Rules, pace: Pace) -> None:
-    """The graph commits first, with the index's stamp and the next one."""
+    """Link one batch of steps. The graph commits first, with the index's stamp and the next one."""
     with index.db, database.loading() as batch:
         cuts = "SELECT cut, json_group_array(name) FROM projects WHERE cut NOT NULL GROUP BY cut"
         for key, names in index.db.execute(cuts).fetchall():  # each query scans the graph, so as few as will do

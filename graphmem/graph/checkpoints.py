@@ -1,4 +1,4 @@
-"""Takes a project's linking back to a point in time, when a step turns up that belongs before the last one linked."""
+"""Take a project's linking back to a point in time, when a step turns up that belongs before the last one linked."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ _UNDO = [
     "DELETE FROM checkpoints WHERE project = :project AND key > :key",
     *(
         f"DELETE FROM {table} WHERE project = :project AND written > :key"
-        for table in ("members", "file_texts", "referrers", "told")
+        for table in ("members", "file_texts", "referrers", "caused_steps")
     ),
     *(f"DELETE FROM {table} WHERE project = :project AND key > :key" for table in ("resources", "changes", "problems")),
     *(f"DELETE FROM {table} WHERE project = :project AND step > :key" for table in ("showings", "awaited")),
@@ -44,7 +44,7 @@ class Checkpoints:
         return key
 
     def steps_since(self, key: int) -> int:
-        """Counted as far as `EVERY`."""
+        """Count the project's steps after a key, up to `EVERY`."""
         query = f"SELECT count(*) FROM (SELECT 1 FROM steps WHERE project = ? AND key > ? LIMIT {EVERY})"
         return int(self._db.execute(query, (self._name, key)).fetchone()[0])
 
@@ -59,7 +59,7 @@ class Checkpoints:
         self._db.execute("DELETE FROM earlier WHERE project = ? AND checkpoint <= ?", (self._number, until))
 
     def rewind_if_needed(self) -> None:
-        """To before the first step that has changed or moved, and before the place of the first that waits."""
+        """Rewind to before the first step that changed or moved, and the place of the first that is not linked."""
         [disturbed] = self._first("SELECT disturbed FROM projects WHERE number = ?")
         steps = "SELECT moment, session, arrival FROM steps WHERE project = ?"
         waiting = self._db.execute(f"{steps} AND key IS NULL ORDER BY 1, 2, 3 LIMIT 1", [self._name]).fetchone()
@@ -71,7 +71,7 @@ class Checkpoints:
         self.rewind(next((key for key, *order in earlier if not waiting or tuple(order) < waiting), 0))
 
     def rewind(self, key: int) -> None:
-        """To a checkpoint, or to 0. Effects stay, and the graph is cut when it is next written."""
+        """Rewind to a checkpoint, or to 0. Effects stay, and the graph is cut when it is next written."""
         for statement in _UNDO:
             self._db.execute(statement, {"project": self._number, "name": self._name, "key": key})
 

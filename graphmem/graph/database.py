@@ -13,8 +13,8 @@ from typing import Any
 from graphmem import packs
 from graphmem.errors import BadInput, GraphmemError, NotFound
 from graphmem.graph.engine import engine
+from graphmem.graph.health import HealthFile
 from graphmem.graph.read_only import without_file_access
-from graphmem.graph.seal import Seal
 
 Row = dict[str, Any]
 # Nodes come first, since an edge cannot be copied before its ends. Only its `OF` tells which project a state is in.
@@ -30,28 +30,28 @@ class GraphFailure(GraphmemError):
 
 
 class Database:
-    """It opens when it is first asked. Hold the folder's lock until it is closed: Kuzu allows one process at a time."""
+    """The graph, opened at the first query. Hold the folder's lock until it is closed: Kuzu allows one process."""
 
     def __init__(self, file: Path, user_queries: Path | None = None) -> None:
-        self._file, self._user_queries, self._seal, self._opened = file, user_queries, Seal(file), ExitStack()
+        self._file, self._user_queries, self._health, self._opened = file, user_queries, HealthFile(file), ExitStack()
         self._link: engine.Connection | None = None
         self._is_read_only = False
         # Kuzu's log leaves out what COPY wrote, so a commit that was cut short cannot be played again.
-        self.is_sound = self._seal.is_sound and file.exists() and not file.with_name(f"{file.name}.wal").exists()
-        self.is_checked = self.is_sound and self._seal.is_at_rest  # known to be the index's
+        self.is_sound = self._health.is_sound and file.exists() and not file.with_name(f"{file.name}.wal").exists()
+        self.is_checked = self.is_sound and self._health.is_at_rest  # known to be the index's
 
     def close(self) -> None:
         try:
             self._shut()
         finally:
-            self._seal.close(self.is_checked)
+            self._health.close(self.is_checked)
 
     def start_empty(self) -> None:
         with suppress(GraphFailure):
             self._shut()
         for file in self._file.parent.glob(f"{self._file.name}*"):  # with its side files
             file.unlink()
-        self._seal.clear()
+        self._health.clear()
         self.ask("schema")
 
     def make_read_only(self) -> None:
@@ -79,7 +79,7 @@ class Database:
 
     @contextmanager
     def loading(self) -> Iterator["Batch"]:
-        """Rows added to the batch are copied in when the block ends, in one transaction with the block's queries.
+        """Yield a batch whose rows are copied in when the block ends, in one transaction with the block's queries.
 
         Until it is closed, Kuzu holds 70 MB for each million nodes and each table of edges that it has copied into.
         So a large graph gets its other edges afterwards, a table at a time. Like a whole batch that the index never
@@ -102,7 +102,7 @@ class Database:
             for table in filter(batch.writers.__contains__, later):
                 self._shut()
                 self._copy(table, folder)
-            self._seal.clear()
+            self._health.clear()
         finally:
             shutil.rmtree(folder)
 
@@ -129,7 +129,7 @@ class Database:
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         try:
-            with self._seal.at_risk():
+            with self._health.at_risk():
                 yield
         except RuntimeError as error:  # Kuzu raises nothing more specific
             raise GraphFailure(f"{self._file}: {error}. Nothing that was recorded is lost") from error

@@ -51,7 +51,7 @@ class Derived:
     def open(
         self, progress: Progress | None = None, read_only: bool = False, deadline: float | None = None
     ) -> Iterator[Graph]:
-        """With a deadline, by `time.monotonic`, keeps what it has derived by then and raises `TimeoutError`."""
+        """Yield the graph. At a deadline, by `time.monotonic`, keep what is derived and raise `TimeoutError`."""
         rules, pace = load_rules(self._user_packs), Pace(progress, deadline)
         with self._errors(), self._lock(deadline), ExitStack() as opened:
             self._journal.clean(deadline)
@@ -96,7 +96,7 @@ class Derived:
         return Graph(self._journal, index, database, rules, self._kept)
 
     def _remove_if_unsound(self, error: Exception, opened: ExitStack) -> None:
-        """A full disk, say, is no fault of the files, and is raised again."""
+        """Delete damaged files. An error that is no fault of theirs, such as a full disk, is raised again."""
         if isinstance(error, sqlite3.Error) and type(error) not in (sqlite3.DatabaseError, sqlite3.IntegrityError):
             raise error
         opened.close()
@@ -113,19 +113,19 @@ class Derived:
             raise GraphmemError(f"{self._folder}: {cause}. A read writes here, but the journal is whole") from error
 
     def _lock(self, deadline: float | None = None) -> FileLock:
-        """A new lock each time, so that it also excludes this process's other threads."""
+        """Return a new lock, so that it also excludes this process's other threads."""
         self._folder.parent.mkdir(mode=0o700, exist_ok=True)
         patience = -1 if deadline is None else max(deadline - time.monotonic(), 0)
         return FileLock(self._folder.with_suffix(".lock"), patience, mode=0o600)
 
     def _remove(self) -> None:
-        """The index goes last: while it is there, the next reader can tell that the rest has to go."""
+        """Delete the files, the index last: while it is there, the next reader can tell that the rest has to go."""
         self._kept.clear()
         for path in sorted(self._folder.glob("*"), key=lambda path: path.name == "index.sqlite"):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def _maker(self) -> str:
-        """Names the code and packs that derive, so that a better extractor improves old memories."""
+        """Return a digest of the code and packs that derive, so that a better extractor improves old memories."""
         own = [file.read_bytes() for file in packs.user_files(self._user_packs)]
         return opaque_id(_shipped_digest(), own, has_trained_pipeline(), engine.NAME)
 

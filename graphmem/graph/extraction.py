@@ -21,7 +21,7 @@ _MOST_ERRORS = 5
 
 
 def extract(journal: Journal, index: Index, rules: Rules, pace: Pace, expected: int) -> bool:
-    """Returns whether the records that were `expected` are done. Those written meanwhile cannot keep it going.
+    """Return whether the records that were `expected` are done. Those written meanwhile cannot keep it going.
 
     In a hurry a step is *skimmed*, without its stated causes, and waits for a reader who has time for those. So does
     one that has moved to another project, whose words are filed under the old one.
@@ -58,7 +58,7 @@ def _put_all(records: list[Record], journal: Journal, index: Index, rules: Rules
 
 
 def _put(record: Record, index: Index, placing: Placing, rules: Rules, hurried: bool) -> bool:
-    """Returns whether the step is new. One that is completed stays linked, unless its effects or place have changed."""
+    """Return whether the step is new. One that is completed stays linked, unless its effects or place have changed."""
     db, step = index.db, record["id"]
     skim = hurried and _may_state_a_cause(record, rules)
     entry = _skimmed(record, rules) if skim else ExtractedStep.of(record, rules)
@@ -104,13 +104,13 @@ def _may_state_a_cause(record: Record, rules: Rules) -> bool:
 
 
 def _skimmed(record: Record, rules: Rules) -> ExtractedStep:
-    """Without its stated causes: spaCy alone would use up a deadline. It is never loaded for a host's words."""
+    """Extract a step without its stated causes, since loading spaCy would use up a deadline."""
     is_request = "role" in record and origin_of(record) == "person"
     return replace(ExtractedStep.of(record | {"origin": "host"}, rules), is_request=is_request)
 
 
 def _kind(record: Record, entry: ExtractedStep, rules: Rules) -> str:
-    """An action's activity; or whether a message is a person's report of a problem, or any other."""
+    """Return an action's activity or, for a message, whether it is a person's report of a problem."""
     if "tool" in record:
         return entry.effects.activity
     reports = entry.is_request and first_match(rules.english.reports, _ends(record.get("text", "")))
@@ -118,7 +118,7 @@ def _kind(record: Record, entry: ExtractedStep, rules: Rules) -> str:
 
 
 def _words(record: Record, effects: Effects) -> tuple[str, str]:
-    """What a step said, and what it was shown, for the text index."""
+    """Return what a step said, and what it was shown, for the text index."""
     if "tool" not in record:
         return "" if origin_of(record) == "host" else _ends(record.get("text", "")), ""
     arguments = json.dumps(list(record.get("args", {}).values()), ensure_ascii=False)

@@ -36,7 +36,7 @@ class Index:
 
     @property
     def size(self) -> int:
-        """How many steps it has."""
+        """The number of steps in the index."""
         return int(self.setting("steps") or 0)
 
     @property
@@ -47,7 +47,7 @@ class Index:
         return bool(self.db.execute("SELECT 1 FROM sessions WHERE name = ?", [name]).fetchone())
 
     def number_of(self, project: str) -> int:
-        """What stands for a project in the tables that linking fills."""
+        """Return the number that stands for a project in the tables that linking fills."""
         return int(self.db.execute("SELECT number FROM projects WHERE name = ?", [project]).fetchone()[0])
 
     def key_of(self, step: str) -> int | None:
@@ -55,29 +55,31 @@ class Index:
         return row[0] if row else None
 
     def whereabouts(self, step: str, project: str | None) -> tuple[int, str]:
-        """A step's key and project. Raises `NotFound` unless it is in `project`, if that is given."""
+        """Return a step's key and project. Raise `NotFound` unless it is in `project`, if that is given."""
         query = "SELECT key, project FROM steps WHERE id = ?1 AND (?2 IS NULL OR project = ?2)"
         if row := self.db.execute(query, (step, project)).fetchone():
             return row[0], row[1]
         raise NotFound(f"no step has the id {step!r}")
 
     def key_before(self, project: str, key: int, steps: int) -> int:
-        """The key of the step that many before this one in its project, or 0."""
+        """Return the key of the step that many before this one in its project, or 0."""
         query = "SELECT key FROM steps WHERE project = ? AND key <= ? ORDER BY key DESC LIMIT 1 OFFSET ?"
         return next((int(found) for (found,) in self.db.execute(query, (project, key, steps))), 0)
 
     def requests(self, steps: Iterable[str]) -> dict[str, str]:
-        """For each step that has one, the id of the person's message behind it."""
-        query = """SELECT step.id, asked.id FROM steps step JOIN steps asked ON asked.key = step.request
+        """Return the id of the person's message behind each step that has one. It may lie in another project."""
+        query = """SELECT step.id, asked.id FROM steps step JOIN steps asked ON asked.key = coalesce(step.request, (
+                       SELECT key FROM steps WHERE session = step.session AND arrival < step.arrival AND key = request
+                       ORDER BY arrival DESC LIMIT 1))
                    WHERE step.id IN (SELECT value FROM json_each(?))"""
         return dict(self.db.execute(query, [json.dumps(list(steps))]))
 
     def file_text(self, resource: int, at: int | None = None) -> FileText:
-        """A resource's text now, or as it was at a step."""
+        """Return a resource's text now, or as it was at a step."""
         return self.file_text_of(resource, self.version(resource, at))
 
     def version(self, resource: int, at: int | None = None) -> int | None:
-        """The last step to add to a resource's text. Reads after `at` count, until the next change."""
+        """Return the last step to add to a resource's text. Reads after `at` count, until the next change."""
         query = """SELECT max(step) FROM file_texts WHERE resource = ?1 AND step < coalesce(
             (SELECT min(step) FROM file_texts WHERE resource = ?1 AND step > ?2 AND changed), 1e18)"""
         version: int | None = self.db.execute(query, (resource, at)).fetchone()[0]
@@ -101,7 +103,7 @@ class Index:
 
 
 def place_tokens(project: str | None, session: str | None) -> str:
-    """What stands for them in the text index, so that a search within one passes over the rest. Two may share one."""
+    """Return the text index's tokens for a project and a session, which narrow a search. Two names may share one."""
     named = (("p", project), ("s", session))
     return " ".join(f"{kind}{zlib.crc32(name.encode(errors='replace'))}" for kind, name in named if name is not None)
 

@@ -63,8 +63,8 @@ CREATE INDEX resources_by_name ON resources (project, kind, name);
 CREATE INDEX resources_of_topics ON resources (project, name) WHERE kind = 'record' AND name NOT GLOB '*[0-9]*';
 CREATE TABLE referrers (  -- resources that gained a DEPENDS_ON edge
     project INTEGER, written INTEGER, resource INTEGER, PRIMARY KEY (project, written, resource)) WITHOUT ROWID;
-CREATE TABLE told (project INTEGER, written INTEGER, step INTEGER, PRIMARY KEY (step, written)) WITHOUT ROWID;
-CREATE INDEX told_in_order ON told (project, written);
+CREATE TABLE caused_steps (project INTEGER, written INTEGER, step INTEGER, PRIMARY KEY (step, written)) WITHOUT ROWID;
+CREATE INDEX caused_steps_in_order ON caused_steps (project, written);
 CREATE TABLE awaited (project INTEGER, step INTEGER, cause TEXT, kind TEXT, evidence TEXT);  -- not in the project then
 CREATE INDEX awaited_by_cause ON awaited (cause);
 CREATE INDEX awaited_in_order ON awaited (project, step);

@@ -80,7 +80,7 @@ class Lookups:
 
     def has_stored_causes(self, step: int) -> bool:
         """Return whether a declared, stated or value edge ends at a step. Most have none, and Kuzu can stay closed."""
-        return bool(self._db.execute("SELECT 1 FROM told WHERE step = ?", [step]).fetchone())
+        return bool(self._db.execute("SELECT 1 FROM caused_steps WHERE step = ?", [step]).fetchone())
 
     def unrecorded_sub_agents(self, since: int, until: int, session: str) -> list[str]:
         """Return the steps that started a sub-agent with no recorded step. If `since` is 0, search one session."""

@@ -1,4 +1,4 @@
-"""Counts a catch-up's work, shows it, and says when to stop."""
+"""Count a catch-up's work, show its progress, and say when to stop."""
 
 import logging
 import time
@@ -10,7 +10,7 @@ _SILENCE = 5.0  # seconds between lines in the log
 
 
 class Pace:
-    """Some work is always done, however late it is. With no `progress` to tell, a long wait is told to the log."""
+    """Progress and deadline of one catch-up. Some work is always done. With no callback, a long wait is logged."""
 
     def __init__(self, progress: Progress | None, deadline: float | None, work: str = "deriving its graph") -> None:
         self._progress, self._deadline, self._work = progress or self._log, deadline, work

@@ -1,4 +1,4 @@
-"""Replay's proofs as `CAUSED` edges. They are records of the journal but no steps, so linking does not see them."""
+"""What proofs found, as `CAUSED` and `RAN` edges. Proofs are records but not steps, so linking does not see them."""
 
 from graphmem.graph.database import Database
 from graphmem.graph.index import Index
@@ -7,16 +7,33 @@ from graphmem.record import Record
 
 
 def standing(journal: Journal) -> dict[str, Record]:
-    """By symptom. A later proof replaces an earlier one, and one without causes or findings takes it back."""
+    """Return each symptom's latest proof. One without causes or findings takes the earlier ones back."""
     return {proof["target"]: proof for proof in journal.calls("proof") if "caused_by" in proof or "run" not in proof}
 
 
 def link_proofs(journal: Journal, index: Index, database: Database) -> None:
-    """Call it when all steps are linked. A relink may have dropped any of the edges, and changes the stamp."""
-    proofs = standing(journal)
-    seen = f"{index.setting('stamp')} {max((proof['recorded'] for proof in proofs.values()), default='')} {len(proofs)}"
-    if not proofs or index.setting("proofs") == seen:
+    """Bring the proofs' edges up to date. A relink may have dropped any of them, and changes the stamp."""
+    calls = journal.calls("proof")
+    seen = f"{index.setting('stamp')} {max((call['recorded'] for call in calls), default='')} {len(calls)}"
+    if not calls or index.setting("proofs") == seen:
         return
+    _link_causes(standing(journal), index, database)
+    _link_runs({call["target"]: call for call in calls if "run" in call}, index, database)
+    with index.db:
+        index.set("proofs", seen)
+
+
+def _link_runs(traced: dict[str, Record], index: Index, database: Database) -> None:
+    present = {row["key"]: row["recorded"] for row in database.ask("traced_steps")}
+    for step, call in traced.items():
+        key, run = index.key_of(step), call["run"]
+        if key and present.get(key) != call["recorded"] and (paths := sorted({*run["opened"], *run["executed"]})):
+            functions = [" ".join(run["executed"].get(path, ())) for path in paths]
+            database.ask("drop_traced", step=key)
+            database.ask("add_traced", step=key, paths=paths, functions=functions, recorded=call["recorded"])
+
+
+def _link_causes(proofs: dict[str, Record], index: Index, database: Database) -> None:
     keys = {step: key for proof in proofs.values() for step in _ends(proof) if (key := index.key_of(step))}
     wanted = {
         (keys[cause], keys[symptom], proof.get("text", ""))
@@ -30,8 +47,6 @@ def link_proofs(journal: Journal, index: Index, database: Database) -> None:
         database.ask("drop_proof", cause=cause, symptom=symptom)
     for cause, symptom, evidence in wanted - present:
         database.ask("add_proof", cause=cause, symptom=symptom, evidence=evidence, added=max(cause, symptom))
-    with index.db:
-        index.set("proofs", seen)
 
 
 def _ends(proof: Record) -> list[str]:

@@ -133,7 +133,9 @@ class ProjectStorage:
 
     def _note_non_data_cause(self, step: int, kind: str) -> None:
         if kind not in ("data", "instruction"):
-            self._db.execute("INSERT OR IGNORE INTO told VALUES (?, ?, ?)", (self._number, self.stored.now, step))
+            self._db.execute(
+                "INSERT OR IGNORE INTO caused_steps VALUES (?, ?, ?)", (self._number, self.stored.now, step)
+            )
 
     def _hold(self, resource: int, file_text: FileText) -> FileText:
         self._lines += _weight(file_text) - _weight(self._file_texts.pop(resource, None))

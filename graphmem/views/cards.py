@@ -79,7 +79,7 @@ def impact_board(impact: Impact) -> Board:
 
 
 def _suspect(trace: Trace, rank: int, cause: Cause) -> Card:
-    """Only the first suspect, or each proven one, has colour, so that the eye finds it."""
+    """Return a suspect's card. Only the first, or each proven one, has colour."""
     label = _FIRST_SUSPECT.get(trace.verdict) if rank == 1 or (trace.verdict == "proven" and is_proven(cause)) else None
     lines = changed_lines(cause.diff, 2 if label else 1, COLUMNS - 2) if cause.diff else []
     if not label:
@@ -101,7 +101,7 @@ def _effect(effect: Affected) -> Card:
 
 
 def _in_order(cards: list[Card]) -> list[Card]:
-    """By time. Where that does not decide, by id, with s9 before s10."""
+    """Sort cards by time and, where that does not decide, by id, with s9 before s10."""
     steps = {card: card.step for card in cards if card.step}
     cards = sorted(steps, key=lambda card: re.sub(r"\d+", lambda number: number[0].zfill(12), steps[card].id))
     times = {card: step.not_before or step.time for card, step in steps.items() if step.time}

@@ -141,7 +141,7 @@ def in_brief(rank: int, cause: Cause, width: int = 110) -> StyledLine:
 
 
 def undoing(trace: Trace, most: int = 60) -> Iterator[StyledLine]:
-    """The patch that replay found. Its own `+` and `-` lines go the other way than the cause's."""
+    """Yield the patch that replay found. Its own `+` and `-` lines go the other way than the cause's."""
     lines = trace.patch.removesuffix("\n").split("\n") if trace.patch else []
     if lines:
         yield StyledLine("", [Piece("With this patch the check passes:", "name")])

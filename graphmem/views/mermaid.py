@@ -16,7 +16,7 @@ _STYLES = {"cause": "stroke:#e88000,stroke-width:3px", "failed": "stroke:#f5333f
 
 
 def trace_mermaid(trace: Trace) -> str:
-    """The cause's chain or, where the verdict names none, those of the first few suspects."""
+    """Draw the cause's chain or, where the verdict names none, those of the first few suspects."""
     if not (board := trace_board(trace)):
         return f"flowchart TD\n  none[{_label(trace.reason)}]\n"
     causes = plausible(trace)[: min(len(trace.causes), 1 if trace.verdict == "explained" else IN_FULL)]

@@ -46,7 +46,7 @@ class Layout:
         return 42 + _ROW * len(card.lines) + 6 * (card.tone == "cause")
 
     def whole(self) -> Picture:
-        """With the leading card's chain."""
+        """Return the steps, with the leading card's chain."""
         return Picture([*self.steps().shapes, *self.chain(self.board.lead).shapes], self.height)
 
     def steps(self) -> Picture:
@@ -80,7 +80,7 @@ class Layout:
         return self.tops[source] + 26, self.tops[target] + 26
 
     def _stops(self, card: Card) -> list[int]:
-        """The heights of the nodes between a chain's ends: level with both if there is room, else overhanging."""
+        """Return the heights of a chain's inner nodes: level with its ends if there is room, else overhanging."""
         hops = len(_folded(card.chain)) - 2
         if hops < 0:
             return []
@@ -134,7 +134,7 @@ def _evidence(link: Link, y: int, rows: int) -> Iterator[Any]:
 
 
 def _folded(chain: tuple[Link, ...]) -> tuple[Link, ...]:
-    """The middle of a long chain becomes one link. The step's panel lists them all."""
+    """Fold the middle of a long chain into one link. The step's panel lists them all."""
     if len(chain) <= _MOST_LINKS:
         return chain
     kept = _MOST_LINKS // 2

@@ -38,7 +38,7 @@ def trace_view(trace: Trace, everything: bool = False) -> RenderableType:
     listed = list(enumerate(worth_showing(trace), 1))
     suspects = [(rank, cause) for rank, cause in listed if everything or not cause.long_shot]
     hidden = len(listed) - len(suspects)
-    hint = [StyledLine("", [Piece(f"Long shots, not shown: {hidden}.", "quiet")])] if hidden else []
+    hint = [StyledLine("", [Piece(f"Long shots: {hidden}. `--all` lists them.", "quiet")])] if hidden else []
     detailed = min(1 if trace.verdict == "explained" else IN_FULL, len(plausible(trace)))
     parts = [
         list(opening(trace)),

@@ -85,3 +85,8 @@ def test_sessions_lead_to_steps_and_a_step_is_shown_whole(graphmem):
     assert "failed, exit code 1" in graphmem("show", "failure").out
     assert "probe --port $PORT --retries $RETRIES" in graphmem("show", "script").out
     assert graphmem("show", "request", "--json").json["text"] == "move the service to a free port"
+
+
+def test_all_lists_what_was_set_aside(graphmem):
+    assert "(seen by a later pass)" not in graphmem("why", "--step", "failure").out
+    assert "(seen by a later pass)" in graphmem("why", "--step", "failure", "--all").out

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 
 import pytest
 from watched import GIT, all_bytes, answer
@@ -384,3 +385,34 @@ class TestLater:
         assert "#43;POOL=24" in dev.proof.to_mermaid()
         assert dev.proof.to_networkx().graph["patch"] == dev.proof.patch
         assert len(dev.proof.to_prompt(budget=60).encode()) <= 240
+
+
+def test_what_a_traced_run_executed_counts_in_later_walks(shop):
+    """Nothing but a run shows which function the name in the settings picks."""
+    main = "import rules\n\nraise SystemExit(getattr(rules, 'by_' + open('pick.txt').read().strip())() != 1)\n"
+    rules = "def by_day():\n    return 1\n\n\ndef by_night():\n    return 1\n"
+    dev = shop({"main.py": main, "rules.py": rules, "pick.txt": "night\n"})
+    check = f"{sys.executable} main.py"
+    dev.run(check)
+    dev.edit("rules.py", "day():\n    return 1", "day():\n    return 3", id="day")
+    dev.edit("rules.py", "night():\n    return 1", "night():\n    return 5", id="night")
+    dev.verify(check)
+    ran = dev.memory.cypher(
+        "MATCH (:Step {id: 'symptom'})-[e:RAN]->(f:Resource) RETURN f.name AS name, e.functions AS ran"
+    )
+    assert {"name": "rules.py", "ran": "by_night"} in ran
+
+    dev.edit("rules.py", "night():\n    return 5", "night():\n    return 7", id="night again")
+    later = dev.memory.trace_cause("why?", step=dev.run(check).id)
+    evidence = {cause.step.id: cause.evidence for cause in later.causes}
+    assert "`by_night` ran in a traced rerun of symptom" in evidence["night again"]
+    assert not any("ran in a traced" in line for line in evidence.get("day", ()))
+
+
+def test_an_uncertain_trace_says_how_to_get_the_proof(shop):
+    dev = shop()
+    dev.run("./check.sh")
+    dev.edit("app.env", "POOL=24", "POOL=2")
+    dev.edit("app.env", "WORKERS=4", "WORKERS=1")
+    trace = dev.memory.trace_cause("why?", step=dev.run("./check.sh", id="symptom").id)
+    assert any("graphmem why --step symptom --verify ./check.sh" in line for line in trace.next_checks)

@@ -242,3 +242,10 @@ def test_the_cd_back_is_the_cause_where_a_host_reports_the_folder_after_it(story
     story.run("make check", cwd="/srv/app/core")
     cause = story.run("cd /srv/app && git status", "On branch main")
     assert_blames(story.why(story.fail("make all", "make: *** No rule to make target 'all'.  Stop.")), cause)
+
+
+def test_a_pull_that_does_not_show_its_files_is_a_suspect(story):
+    start_service(story)
+    cause = story.run("git pull -q")
+    story.decoy()
+    assert_blames(story.why(fail_check(story)), cause)

@@ -18,7 +18,7 @@ _REQUESTS = 3  # the latest, which stand for the task after a compaction
 
 
 def brief(journal: Journal, event: HookEvent, seconds: float, is_fresh: bool) -> str | None:
-    """Unless the context `is_fresh`, what the agent was told at the start is not said again."""
+    """Return the working set as a note. Unless the context `is_fresh`, leave out what was said at the start."""
     deadline, marks = time.monotonic() + seconds, Marks(journal)
     is_compacted = event.data.get("source") == "compact"
 
@@ -45,7 +45,7 @@ def brief(journal: Journal, event: HookEvent, seconds: float, is_fresh: bool) ->
 
 
 def _subject(item: Item) -> tuple[object, ...]:
-    """What a line is about, however it is worded for a task. One step can be the source of many files or commands."""
+    """Return what a line is about, however it is worded. One step can be the source of many files or commands."""
     name = item.text.partition(", ")[0] if item.section in ("files", "procedures") else ""
     return item.section, item.sources, name
 
@@ -57,5 +57,5 @@ def _task_so_far(graph: Graph, event: HookEvent) -> str:
 
 
 def _project_at(graph: Graph, event: HookEvent) -> str:
-    """The one that the session will be filed under, once it has a step."""
+    """Return the project that the session will be filed under, once it has a step."""
     return place_of_folder(graph.journal, graph.rules, event.cwd or "").project

@@ -1,5 +1,7 @@
 """What the walk could not see, and what would settle the question."""
 
+import os
+import shlex
 from collections.abc import Iterator
 
 from graphmem.effects.words import shorten
@@ -7,6 +9,8 @@ from graphmem.model import Cause, Step, Verdict
 from graphmem.trace.ranking.rank import Suspect
 from graphmem.trace.ranking.verdict import PLAUSIBLE
 from graphmem.trace.walk.walk import Walk
+
+_LONGEST_COMMAND = 160  # characters; views cut a longer line
 
 
 def blind_spots(walk: Walk, suspects: list[Suspect]) -> Iterator[str]:
@@ -45,6 +49,11 @@ def next_checks(verdict: Verdict, causes: list[Cause], walk: Walk, at: Step, may
         yield f"Undo {plausible[0]} and {rerun}."
     else:
         yield f"Undo {_some(plausible[:3])} one at a time, and {rerun}."
+    typed = at.args.get("command")
+    is_provable = verdict == "uncertain" and may_rerun and walk.symptom.is_step and at.outcome == "failed"
+    if is_provable and isinstance(typed, str) and at.cwd and os.path.isdir(at.cwd):  # noqa: PTH112 (never raises)
+        check = shlex.quote(typed) if len(typed) <= _LONGEST_COMMAND and "\n" not in typed else "COMMAND"
+        yield f"To prove it: `graphmem why --step {shlex.quote(at.id)} --verify {check}`, or the tool prove_cause."
     if walk.unseen and verdict != "explained":
         yield f"Read {walk.unseen[0]}, and ask again."
 

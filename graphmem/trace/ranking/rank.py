@@ -18,7 +18,7 @@ from graphmem.trace.walk.stored_causes import StoredCause
 from graphmem.trace.walk.walk import Walk
 
 Findings = Mapping[Feature, Finding]
-_PARSED = 40  # leading hunks that are shown by their syntax trees to change code; parsing all would take too long
+_PARSED = 20  # leading hunks that are shown by their syntax trees to change code; parsing all would take too long
 _BELOW = 0.1  # how far a cleared change is put under a newer one
 
 
@@ -35,7 +35,7 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FoundEvidence:
     """All that the features found, before any of it is weighed."""
 
     suspects: Sequence[Suspect]
@@ -48,7 +48,7 @@ def rank(walk: Walk) -> list[Suspect]:
     return weigh(find_evidence(walk), weights.WEIGHTS)
 
 
-def find_evidence(walk: Walk) -> Evidence:
+def find_evidence(walk: Walk) -> FoundEvidence:
     context = Context(walk)
     suspects = [_suspect(change, context) for change in walk.changes]
     suspects = _with_stored_causes(_with_harmless_marked(suspects, context), walk.stored_causes)
@@ -56,10 +56,10 @@ def find_evidence(walk: Walk) -> Evidence:
     passed = walk.symptom.last_pass
     newer = (change.document for change in context.standing if passed and change.made_at > passed.key)
     check_was_edited = any(document.is_code and walk.graph.starts_from(document) for document in newer)
-    return Evidence(suspects, outside, passed is not None, check_was_edited)
+    return FoundEvidence(suspects, outside, passed is not None, check_was_edited)
 
 
-def weigh(evidence: Evidence, table: Mapping[Feature, float]) -> list[Suspect]:
+def weigh(evidence: FoundEvidence, table: Mapping[Feature, float]) -> list[Suspect]:
     """Return the suspects, best first. Of equals, the first since the last pass or, with no pass, the latest."""
     best: dict[Hashable, tuple[float, Suspect]] = {}
     for suspect in evidence.suspects:

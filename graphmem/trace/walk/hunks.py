@@ -21,6 +21,8 @@ _MESSAGE = re.compile(
 _SENTENCE = re.compile(r"\W*(?:[\w.-]+\W? ?[:=] ?|\w+_\w+ )?\W?[A-Z]?[a-z']+[,:]? (?:[A-Za-z']+[,.]? ){2}[A-Za-z]")
 STRING = re.compile(r"""(["'`])(.*?)\1""")
 _STRING_OR_ARROW = re.compile(f"{STRING.pattern}|[-=]>")
+_TRIPLE_QUOTE = re.compile("\"{3}|'{3}")
+_MAY_BE_NO_CODE = re.compile(rf"{_TRIPLE_QUOTE.pattern}|/\*|->|[\w)?]:[ \t]*\w|\w<\w|\b(?:type|interface)\s")
 _SMALL = 40  # lines
 _MOST_LINES = 400
 _LONGEST_EXCERPT = 200  # lines on each side of a hunk
@@ -205,9 +207,18 @@ class ParsedHunk:
             return None
         margin = min((_indent(line) for line in self.added + self.removed if line.strip()), default=0)
         above, below = _lines_above(document, start, margin), _lines_below(document, start + len(self.added))
+        if self._is_plainly_code(above):
+            return None
         indentation = re.compile(rf"(?m)^[ \t]{{0,{_indent(above[0]) if above else margin}}}")
         before, after = (indentation.sub("", "\n".join([*above, *side, *below])) for side in (self.removed, self.added))
         return before, after
+
+    def _is_plainly_code(self, above: list[str]) -> bool:
+        """Return whether words changed, with no sign of a docstring, a comment or a type. That saves a parse."""
+        before, changed = "\n".join(above), "\n".join(self.removed + self.added)
+        is_in_prose = len(_TRIPLE_QUOTE.findall(before)) % 2 or before.count("/*") > before.count("*/")
+        has_new_words = any(token[0].isalnum() and len(token) > 1 for token in self.gained | self.lost)
+        return has_new_words and not (is_in_prose or _MAY_BE_NO_CODE.search(changed))
 
     def _start(self) -> int | None:
         """Return the index at which the hunk's lines stand, if they are still together and unaltered."""

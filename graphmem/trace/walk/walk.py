@@ -17,6 +17,7 @@ from graphmem.trace.walk.positions import Position, position_of
 from graphmem.trace.walk.selection import RECENT_STEPS, states_to_weigh
 from graphmem.trace.walk.sites import Sites, origins_of, sites_of
 from graphmem.trace.walk.stored_causes import StoredCause, stored_causes
+from graphmem.trace.walk.traced import TracedRun, traced_run
 from graphmem.trace.walk.upstream import Upstream
 
 _MOST_CHECKS = 40
@@ -43,6 +44,7 @@ class Walk:
     changes: list[Change]
     positions: dict[Change, Position]  # of the changes that lie in the graph, or in a builder's
     stored_causes: list[StoredCause]
+    traced: TracedRun | None
     policies: list[Document]  # records that are text about a topic
     unrecorded_sub_agents: list[str]
     passed_over: int  # older changes that were not loaded
@@ -89,6 +91,7 @@ def walk(memory: Graph, symptom: Symptom) -> Walk:
         changes=changes,
         positions={change: found for change in changes if (found := position_of(change, graph, builders))},
         stored_causes=stored_causes(memory, upstream.lookups, symptom),
+        traced=traced_run(memory, symptom),
         policies=_policies(upstream),
         unrecorded_sub_agents=upstream.lookups.unrecorded_sub_agents(since, symptom.at.key, symptom.session),
         passed_over=passed_over,

@@ -53,6 +53,8 @@ def may_be_used_unseen(change: Change, context: Context) -> Finding | None:
     position, document = context.positions.get(change), change.document
     if document.kind == "files":
         return Finding("it may have edited files that no step has shown")
+    if document.name == "ref:HEAD":
+        return Finding("it changed files without showing which")
     if (position and position.in_use) or not context.walk.is_blind or document.kind != "file":
         return None
     is_likely = document.language_name in context.unseen_languages or (
@@ -87,6 +89,27 @@ def is_built_in(change: Change, context: Context) -> Finding | None:
     position = context.positions.get(change)
     if position and position.built_by and change.document.kind != "command":
         return Finding(f"it took effect when `{shorten(position.built_by.check, 50)}` ran, at {position.built_by.id}")
+    return None
+
+
+def ran_in_a_traced_run(change: Change, context: Context) -> Finding | None:
+    """Report a change in a function that a proof's rerun executed, or in a data file that it opened."""
+    traced, document = context.walk.traced, change.document
+    if not traced or document.key not in traced.functions:
+        return None
+    if ran := traced.functions[document.key].intersection(change.hunk.titles):
+        return Finding(f"`{min(ran)}` ran in a traced rerun of {traced.step}")
+    is_news = change not in context.positions or not document.is_code
+    return Finding(f"a traced rerun of {traced.step} opened {document.name}", 0.5) if is_news else None
+
+
+def was_not_opened_in_a_traced_run(change: Change, context: Context) -> Finding | None:
+    """Report an edit of a file that a proof's rerun never opened. A source of a build need not be opened."""
+    traced, document, position = context.walk.traced, change.document, context.positions.get(change)
+    if not traced or document.kind != "file" or document.key in traced.functions or change.made_at > traced.key:
+        return None
+    if change.hunk.method is Method.EDIT and not (position and position.builder):
+        return Finding(f"a traced rerun of {traced.step} was not seen to open {document.name}")
     return None
 
 
