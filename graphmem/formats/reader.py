@@ -24,6 +24,7 @@ class Entry(NamedTuple):
     place: str
     run: LoggedRun
     record: Record
+    has_text_id: bool = False  # it is a step whose id is a hash of its text, secrets and all
 
 
 StepOrder = Literal["file", "time", "mostly time"]
@@ -91,7 +92,8 @@ class Reader(ABC):
         return found
 
     def _add(self, run: LoggedRun, record: Record) -> None:
-        self.found.append(Entry(self.place, run, record))
+        has_text_id = record["id"] == run.last_text_id and ("role" in record or "tool" in record)
+        self.found.append(Entry(self.place, run, record, has_text_id))
 
     def each(self, noun: str, items: Any, read: Callable[[Any], object]) -> None:
         """Read a list inside an object, so that a bad item costs only itself."""

@@ -53,6 +53,11 @@ def is_amendment(record: Record) -> bool:
     return bool(record.keys() & _AMENDED) and record.keys() <= {"id", "session", *_AMENDED}
 
 
+def content_of(step: Record) -> str:
+    """Return the hash from which a step's id is made if its host gave it none."""
+    return opaque_id(mark_of(step), *map(step.get, ("time", "agent", "observation")))
+
+
 class LoggedRun:
     """One session's steps, in the order of the file. Methods take any field of `Record` as a keyword."""
 
@@ -71,6 +76,7 @@ class LoggedRun:
         self._repeats: Counter[str] = Counter()
         self._count = self._turn = 0
         self._last_id = ""
+        self.last_text_id = ""  # the latest id that was made from a step's text
 
     def say(self, role: str, content: Any, key: object = None, sender: Origin | None = None, **fields: Any) -> None:
         """Add a message. `key` is the host's id for it.
@@ -187,9 +193,10 @@ class LoggedRun:
         self._count += 1
         if position == 0:
             self._repeats.clear()
-        content = opaque_id(mark_of(step), *map(step.get, ("time", "agent", "observation")))
+        content = content_of(step)
         self._repeats[content] += 1
-        return self._id(content, stretch, self._repeats[content])
+        self.last_text_id = self._id(content, stretch, self._repeats[content])
+        return self.last_text_id
 
     def _id(self, *parts: object) -> str:
         return ("" if self.session else PROVISIONAL) + opaque_id(self.session, *parts)

@@ -14,5 +14,13 @@ def place(cwd: str | None, instance: object, task: object) -> Json:
     >>> place("/testbed", "shop-12", "Fix it")["repo"], place("/home/dev/shop", None, "Fix it")["repo"]
     ('shop-12', None)
     """
-    unnamed = None if cwd and not _SANDBOX.match(cwd) else f"task-{opaque_id(task)}"
+    unnamed = None if cwd and not _SANDBOX.match(cwd) else task_name(task)
     return {"cwd": cwd or None, "repo": str(instance) if instance else unnamed}
+
+
+def task_name(task: object) -> str:
+    return f"task-{opaque_id(task)}"
+
+
+def is_named_by_task(repo: str) -> bool:
+    return bool(re.fullmatch(r"task-[a-z2-7]{10}", repo))

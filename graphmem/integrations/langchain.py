@@ -20,10 +20,11 @@ from graphmem.context.paging.conversation import Message
 from graphmem.context.paging.thinking import without_thinking
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.integrations.hooks.advice import advise
+from graphmem.journal.aliases import safe_step_id
 from graphmem.journal.own_output import as_note
 from graphmem.journal.stubs import FETCH
 from graphmem.memory import Memory
-from graphmem.record import opaque_id
+from graphmem.record import Record, opaque_id
 from graphmem.session import Session
 
 __all__ = ["GraphmemMiddleware"]
@@ -148,7 +149,10 @@ class GraphmemMiddleware(AgentMiddleware[Any, Any]):
             with _only_logged():
                 session = self._session(state)
                 # A run that is resumed or replayed says it again, under the same id.
-                session.say(role, str(message.text), id=opaque_id(session.name, message.id, message.text))
+                said = Record(session=session.name, text=str(message.text))
+                journal, place = self._memory._journal, (session.name, message.id)
+                id = safe_step_id(journal, said, lambda step: opaque_id(*place, step["text"]))
+                session.say(role, said["text"], id=id)
 
     def _record_crash(self, request: ToolCallRequest, error: Exception) -> None:
         call = request.tool_call

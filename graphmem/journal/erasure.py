@@ -13,6 +13,7 @@ from graphmem.journal.redaction.placeholders import PREFIX
 from graphmem.journal.rows import BY_KIND, OTHER_KINDS, PAGE, Part, Rows, as_json, columns
 from graphmem.record import Record
 
+LASTING_NOTE = "alias "  # opens the keys of the notes that outlast an erasure: a tombstone is found through them
 _ABOUT_FACTS = ("fact", "restore", "pin", "unpin")  # these stay when the fact that they name is forgotten
 
 
@@ -30,7 +31,8 @@ def erase_steps(rows: Rows, session: str | None, step: str | None, lines: Forgot
     rows.insert((stone, stone) for key, stone in new.items() if key not in known)
     rows.db.run("DELETE FROM beginnings WHERE scope = ? AND session = ?", rows.scope, home)
     note_beginnings(rows, rows.steps(session=home))
-    rows.db.run("DELETE FROM imports WHERE scope = ?", rows.scope)  # a note may quote an id
+    # A note may quote an id.
+    rows.db.run("DELETE FROM imports WHERE scope = ? AND file NOT LIKE ?", rows.scope, f"{LASTING_NOTE}%")
     if session is not None:
         rows.db.run(
             "DELETE FROM fingerprints WHERE scope = ? AND owner = ?", rows.scope, tombstones.session_key(session)

@@ -41,9 +41,11 @@ def add_steps(journal: Journal, session: str, project: str | None, steps: list[R
             if "tool" in old and "observation" in new and "observation" not in old  # so a stub replaces nothing
         ]
         now = following(now, time_of(journal.last_written(session)), is_surely_later=True)
-        fresh = (step for index, step in enumerate(given) if index not in known)
-        for place, step in enumerate(fresh, len(stored)):
-            step_id = opaque_id(session, place, step.pop("mark"))
+        fresh = [step for index, step in enumerate(given) if index not in known]
+        blanked = journal.secrets.blanked([*records, *fresh], session)[len(records) :]  # an id must give away no secret
+        for place, (step, safe) in enumerate(zip(fresh, blanked, strict=True), len(stored)):
+            step_id = opaque_id(session, place, mark_of(safe))
+            del step["mark"]
             records.append((step if "time" in step else now | step) | context | {"id": step_id})
         if rejected := journal.append(records).rejected:
             raise BadInput(next(iter(rejected.values())))

@@ -11,7 +11,7 @@ from graphmem import packs
 from graphmem.journal import tombstones
 from graphmem.journal.redaction import Redactor
 from graphmem.journal.redaction.known import Fingerprint
-from graphmem.journal.redaction.placeholders import Key, unkeyed_placeholder
+from graphmem.journal.redaction.placeholders import BLANK, Key, unkeyed_placeholder
 from graphmem.journal.redaction.rules import RuleSet
 from graphmem.journal.rows import Rows
 from graphmem.record import Record
@@ -42,6 +42,21 @@ class Secrets:
         """Return one record without its secrets, and store nothing."""
         session = record.get("session")
         return self.redactor(record, self._recent() if session is None else self._known([session])[session])
+
+    def blanked(self, records: list[Record], session: str | None = None) -> list[Record]:
+        """Return each record with one fixed word for every secret, or the record itself if it has none.
+
+        The secrets are those that appending the records together would hide. `session` is of those that name none.
+        """
+        found, by_rules = defaultdict[str | None, set[Fingerprint]](set), self.redactor.blanked(records)
+        sessions = [record.get("session", session) for record in records]
+        for name, (_, fingerprints) in zip(sessions, by_rules, strict=True):
+            found[name] |= fingerprints
+        for name, fingerprints in self._known([name for name in found if name]).items():
+            found[name] |= fingerprints
+        blank = Redactor(self.redactor.rules, self.key, lambda _: BLANK).by_fingerprints
+        results = (blank(text, found[name]) for name, (text, _) in zip(sessions, by_rules, strict=True))
+        return [given if result == given else result for given, result in zip(records, results, strict=True)]
 
     def earlier_forms(self, record: Record) -> list[Record]:
         """Return the ways in which a record may once have been stored, since a tombstone has only a hash of that.

@@ -18,6 +18,7 @@ from graphmem.journal.folding import Contradiction, news
 from graphmem.journal.forgotten_lines import ForgottenLines
 from graphmem.journal.redaction import same_but_for_secrets
 from graphmem.journal.redaction.known import Fingerprint
+from graphmem.journal.redaction.redactor import args_by_id
 from graphmem.journal.rows import BY_KIND, NO_LIMIT, PAGE, Rows, as_json
 from graphmem.journal.secrets import Secrets
 from graphmem.record import Record, mark_of, utc
@@ -82,7 +83,7 @@ class Journal:
         """
         result, prepared, found = Appended(), dict[int, Record](), dict[int, set[Fingerprint]]()
         redactor = self.secrets.redactor  # a bad pack fails the call, and is not blamed on a record
-        calls = {record["id"]: record["args"] for record in records if "args" in record}
+        calls = args_by_id(records)
         for index, record in enumerate(records):
             try:
                 with _as_bad_input():

@@ -9,7 +9,7 @@ from graphmem.context.budget import check_budget
 from graphmem.context.paging.conversation import Message
 from graphmem.context.paging.pages import Pages
 from graphmem.context.paging.policy import Batch
-from graphmem.context.paging.storage import Archive, is_fetch, only_logged, opening_name, session_of
+from graphmem.context.paging.storage import Archive, is_fetch, only_logged, session_of
 from graphmem.context.paging.thinking import SentRequests, without_thinking
 from graphmem.context.paging.window import Window
 from graphmem.errors import BadInput
@@ -55,7 +55,9 @@ def paged(
             raise BadInput(f"message {index + 1}: expected a JSON object")
         window.put(index, message)
     is_over, shortfall = window.tokens > budget, None
-    session = session or _session_of_stubs(journal, window) or _name(steps, window, budget, project)
+    session = session or _session_of_stubs(journal, window)
+    if not session and (opening := _opening(steps, window, budget)):
+        session = session_of(journal, opening, project)
     if not session:
         return Paged([message.given for message in given], window.tokens, 0, None)
     if record or is_over:
@@ -134,13 +136,16 @@ def _session_of_stubs(journal: Journal, window: Window) -> str | None:
     return None
 
 
-def _name(steps: list[Record], window: Window, budget: int, project: str | None) -> str | None:
-    """Name a conversation up to its first call or, if it outgrows the budget before that, up to that point."""
+def _opening(steps: list[Record], window: Window, budget: int) -> list[Record]:
+    """Return a conversation up to its first call, whose id tells it from others that open alike.
+
+    If it outgrows the budget before that, return it up to that point; if it has done neither, nothing.
+    """
     tokens, before_a_call = 0, list(takewhile(lambda message: not message.calls, window.messages.values()))
     for count, message in enumerate(before_a_call, 1):
         if (tokens := tokens + message.tokens) > budget:
-            return opening_name([Record(role=old.role, text=str(old.texts)) for old in before_a_call[:count]], project)
-    return session_of(steps, project)
+            return [Record(role=old.role, text=str(old.texts)) for old in before_a_call[:count]]
+    return next((steps[: index + 1] for index, step in enumerate(steps) if "tool" in step), [])
 
 
 def _shortfall(batch: Batch, window: Window, budget: int) -> str:

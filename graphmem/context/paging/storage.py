@@ -1,6 +1,7 @@
 """Records a conversation, and finds the step from which each part of it can be read back."""
 
 import logging
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,7 @@ from typing import Any
 from graphmem.context.paging.conversation import ToolCall, ToolResult
 from graphmem.errors import GraphmemError
 from graphmem.journal import Journal, limits, tombstones
+from graphmem.journal.aliases import safe_session_name
 from graphmem.journal.extend import add_steps
 from graphmem.journal.own_output import as_note, without_notes
 from graphmem.journal.redaction import PLACEHOLDER, same_but_for_secrets
@@ -21,18 +23,17 @@ _CLIPPED = "\n[graphmem left out "
 _ONLY_A_NOTE = without_notes(as_note("answer"))
 
 
-def session_of(steps: list[Record], project: str | None) -> str | None:
-    """Name a conversation by its messages up to its first call, whose id tells it from others that open alike."""
-    first_call = next((index for index, step in enumerate(steps) if "tool" in step), None)
-    if first_call is None:
-        return None
-    return opening_name(steps[: first_call + 1], project)
+def session_of(journal: Journal, opening: list[Record], project: str | None) -> str:
+    """Name a conversation by the steps that it opens with."""
 
+    def name_of(steps: list[Record]) -> str:
+        return f"chat-{opaque_id(project, *map(mark_of, steps))}"
 
-def opening_name(opening: list[Record], project: str | None) -> str:
     # A host may write the date into its system prompt each turn.
-    marks = (mark_of(step) for step in opening if step.get("role") not in ("system", "developer"))
-    return f"chat-{opaque_id(project, *marks)}"
+    opening = [step for step in opening if step.get("role") not in ("system", "developer")]
+    with only_logged():
+        return safe_session_name(journal, opening, name_of)
+    return name_of([Record(text=os.urandom(8).hex())])  # the journal is out of order, and will hold nothing of it
 
 
 def text_in(step: Record) -> str:

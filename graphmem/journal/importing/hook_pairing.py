@@ -12,7 +12,7 @@ from graphmem.journal import tombstones
 from graphmem.journal.folding import likeness
 from graphmem.journal.redaction import same_but_for_secrets
 from graphmem.journal.store import Journal
-from graphmem.record import Record
+from graphmem.record import Record, opaque_id
 
 _CONFIRMED = "transcript "
 _LONG_CALL = timedelta(minutes=10)
@@ -22,11 +22,22 @@ def from_hook(journal: Journal, record: Record) -> Record:
     """A hook's record, under the id of the transcript's step if that came first. Call it in a transaction."""
     if "call_id" in record:
         return record
+    # The hook's own id is a hash of the event, secrets and all. No other memory need arrive at it, so it is keyed.
+    record = record | Record(id=opaque_id(journal.secrets.key.fingerprint(record["id"])))
     told = journal.as_stored(record)
     for step in reversed(journal.steps(session=record["session"])):
         if step["id"] == record["id"] or ("via" not in step and _are_alike(told, step) and _print_alike(told, step)):
             return record | Record(id=step["id"])
     return record
+
+
+def paired_ids(journal: Journal, session: str) -> dict[str, str]:
+    """Return, by the transcript's id, the ids of a session's steps that a hook named first."""
+    return _confirmed(journal.field(session, "via"))
+
+
+def _confirmed(vias: dict[str, str]) -> dict[str, str]:
+    return {via.removeprefix(_CONFIRMED): id for id, via in vias.items() if via.startswith(_CONFIRMED)}
 
 
 class Twins:
@@ -57,7 +68,7 @@ class Twins:
         if not vias and not has_forgotten:
             self._unhooked.add(session)
             return
-        self._ids |= {via.removeprefix(_CONFIRMED): id for id, via in vias.items() if via.startswith(_CONFIRMED)}
+        self._ids |= _confirmed(vias)
         alone = {id for id, via in vias.items() if via == "hook"} - {*self._ids.values()}
         waiting = self._journal.steps(ids=alone - {record["id"] for record in records})
         if not waiting and not has_forgotten:

@@ -21,6 +21,7 @@ from graphmem.journal.importing.forks import Forks
 from graphmem.journal.importing.hook_pairing import Twins
 from graphmem.journal.importing.naming import name_for, named
 from graphmem.journal.importing.rewinds import undone_steps
+from graphmem.journal.importing.text_ids import TextIds
 from graphmem.journal.own_output import Echoes
 from graphmem.journal.spans import with_arguments_restored
 from graphmem.record import Record, checked, opaque_id
@@ -66,6 +67,7 @@ class Importer:
         self._journal, self._hosts = journal, Hosts(journal.packs)
         self._defaults = checked({"project": project, "cwd": cwd})
         self._unnamed: tuple[LoggedRun | None, str] = None, ""  # the latest run with no name, and the one it was given
+        self._text_ids = TextIds(journal)
         self._with_agents: set[str] = set()
         self._with_rewinds: set[str] = set()
         self.added = self.completed = 0
@@ -165,16 +167,28 @@ class Importer:
 
     def _to_store(self, batch: list[Entry], order: FileOrder, forks: Forks | None) -> dict[int, Record]:
         """Return a batch's records by index, each in its session and project, without the copies that a fork made."""
-        nameless = [entry for entry in batch if _needs_name(entry)]
-        if nameless and nameless[0].run is not self._unnamed[0]:
-            self._unnamed = nameless[0].run, name_for(self._journal, [entry.record for entry in nameless])
-        records = [named(entry.record, self._unnamed[1]) if _needs_name(entry) else entry.record for entry in batch]
+        records = self._named(batch)
         self._with_agents.update(record["session"] for record in records if record.keys() & {"agent", "started"})
         self._with_rewinds.update(
             record["session"] for record in records if is_amendment(record) and "session" in record
         )
-        records = order.kept([self._placed(record) for record in records])
+        records = order.kept(records)
         return forks.without_copies(batch, records) if forks else dict(enumerate(records))
+
+    def _named(self, batch: list[Entry]) -> list[Record]:
+        """Return a batch's records in their projects and sessions, under names that give away no secret."""
+        nameless = [index for index, entry in enumerate(batch) if _needs_name(entry)]
+        is_new_run = nameless and batch[nameless[0]].run is not self._unnamed[0]
+        blanked = records = [self._placed(entry.record) for entry in batch]
+        if is_new_run or any(entry.has_text_id for entry in batch):
+            blanked = self._journal.secrets.blanked(records, None if is_new_run else self._unnamed[1])
+        if is_new_run:
+            name = name_for(self._journal, [records[i] for i in nameless], [blanked[i] for i in nameless])
+            self._unnamed = batch[nameless[0]].run, name
+        by_text = {i: blanked[i] for i, entry in enumerate(batch) if entry.has_text_id and blanked[i] is not records[i]}
+        for index in nameless:
+            records[index] = named(records[index], self._unnamed[1])
+        return self._text_ids.renamed(records, by_text)
 
     def _placed(self, record: Record) -> Record:
         """A step with its project and repository. An exported step already has all that was known of its place."""

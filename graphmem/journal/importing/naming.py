@@ -11,21 +11,33 @@ from typing import Any, cast
 from graphmem.errors import BadInput
 from graphmem.formats.run import PROVISIONAL
 from graphmem.journal import Journal
+from graphmem.journal.aliases import Aliases
 from graphmem.journal.limits import extends
 from graphmem.journal.redaction import is_same_step
 from graphmem.record import Record, mark_of, opaque_id
 
 
-def name_for(journal: Journal, opening: list[Record]) -> str:
-    """The session for a run that opens with these records: the one that holds it already, or a new one."""
+def name_for(journal: Journal, opening: list[Record], blanked: list[Record]) -> str:
+    """Return the session for a run that opens with these records: the one that holds it already, or a new one.
+
+    `blanked` has the same records without their secrets.
+    """
+    aliases, plain = Aliases(journal), _names(opening)
+    has_secret = any(one is not other for one, other in zip(opening, blanked, strict=True))
+    new = aliases.proposed(dict(zip(plain, _names(blanked), strict=True)), journal.sessions_among) if has_secret else {}
+    every = aliases.kept(plain) | new
+    names, chosen = [every.get(name, name) for name in plain], 0
+    if taken := journal.sessions_among(names):
+        deepest = max(index for index, name in enumerate(names) if name in taken)
+        chosen = max(deepest, _first_difference(journal, opening, journal.outline(names[deepest], limit=len(opening))))
+    if plain[chosen] in new:
+        aliases.keep({plain[chosen]: names[chosen]})
+    return names[chosen]
+
+
+def _names(opening: list[Record]) -> list[str]:
     contents = (opaque_id(mark_of(record), record.get("time"), record.get("observation")) for record in opening)
-    names = [f"run-{digest}" for digest in accumulate(contents, opaque_id)]
-    taken = journal.sessions_among(names)
-    if not taken:
-        return names[0]
-    deepest = max(index for index, name in enumerate(names) if name in taken)
-    difference = _first_difference(journal, opening, journal.outline(names[deepest], limit=len(opening)))
-    return names[max(deepest, difference)]
+    return [f"run-{digest}" for digest in accumulate(contents, opaque_id)]
 
 
 def named(record: Record, session: str) -> Record:

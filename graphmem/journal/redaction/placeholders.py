@@ -6,6 +6,7 @@ import re
 # One plain word, so that a command, URL or config file parses as it did with the secret in it.
 PLACEHOLDER = r"REDACTED_[0-9a-f]{10}"
 PREFIX = "REDACTED_"
+BLANK = PREFIX + "0" * 10  # stands for any secret, under any key
 TAG_LENGTH = 3  # the last digits, which say which key made a placeholder
 _DIGEST_LENGTH = 7
 _UNKEYED = re.compile(r"REDACTED_([0-9a-f]{8}|[0-9a-f]{4})(?![0-9a-f])")

@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, cast
 
 from graphmem.journal.redaction.evidence import Span
 from graphmem.journal.redaction.keywords import folded
 from graphmem.journal.redaction.known import Fingerprint, fingerprints_of, spans_of, values_in
-from graphmem.journal.redaction.placeholders import PLACEHOLDER, PREFIX, Key
+from graphmem.journal.redaction.placeholders import BLANK, PLACEHOLDER, PREFIX, Key
 from graphmem.journal.redaction.rules import RuleSet
 from graphmem.record import Record
 
@@ -26,6 +28,7 @@ class Redactor:
 
     def __init__(self, rules: RuleSet, key: Key, placeholder: Callable[[str], str] | None = None) -> None:
         self.rules, self.key, self._placeholder = rules, key, placeholder or key.placeholder
+        self._harmless: dict[str, object] = {}  # what `blanked` last found no secret in, by its text
 
     def __call__(self, record: Record, known: Collection[Fingerprint] = ()) -> Record:
         """Return a copy of the record without the secrets that the rules find in it, or that are known already."""
@@ -37,15 +40,15 @@ class Redactor:
 
         For a result that came apart from its call, give the call's `args`: `cat db_password` says what its output is.
         """
-        whole = _all_text(record)
+        whole, args = _all_text(record), record.get("args", args)
+        if self._harmless and self._harmless.pop(whole, None) == (_content(record), args):
+            return record, set()
         keywords, values = self.rules.keywords.found_in(folded(whole)), set[str]()
         candidates = self.rules.evidence.candidates_in(whole)
 
         def redact(text: str, key: str) -> str:
             # Until nothing changes: what is stored must survive being redacted again, as when an export is imported.
-            call = (
-                " ".join(_texts([record.get("args", args)])) if candidates and text is record.get("observation") else ""
-            )
+            call = " ".join(_texts([args])) if candidates and text is record.get("observation") else ""
             text = self.key.rekeyed(text)
             while spans := self.rules.spans(text, key, keywords, candidates, call):
                 if (hidden := self._hidden(text, spans, values)) == text:
@@ -55,6 +58,22 @@ class Redactor:
 
         redacted = _edited(record, redact) if keywords or candidates or PREFIX in whole else record
         return redacted, {found for value in values for found in fingerprints_of(value, self.key)}
+
+    def blanked(self, records: list[Record]) -> list[tuple[Record, set[Fingerprint]]]:
+        """Return `by_rules` of each record, with `BLANK` for every secret.
+
+        The records are about to be stored, so those with no secret are remembered, and not searched again.
+        """
+        blank, calls = Redactor(self.rules, self.key, lambda _: BLANK), args_by_id(records)
+        results, harmless = [], dict[str, object]()
+        for record in records:
+            args, result = record.get("args", calls.get(record.get("id"))), (record, set[Fingerprint]())
+            with suppress(RecursionError, TypeError):  # not JSON: storing it will say so
+                if (result := blank.by_rules(record, args))[0] == record:
+                    harmless[_all_text(record)] = deepcopy((_content(record), args))
+            results.append(result)
+        self._harmless = harmless
+        return results
 
     def by_fingerprints(self, record: Record, known: Collection[Fingerprint]) -> Record:
         """Return the record without the values that have these fingerprints."""
@@ -75,6 +94,14 @@ class Redactor:
 def redactor(user_packs: Path | None) -> Redactor:
     """Return a redactor with a throwaway key, for text that goes into no journal."""
     return Redactor(RuleSet(user_packs), Key(os.urandom(32).hex()))
+
+
+def args_by_id(records: Iterable[Record]) -> dict[str | None, object]:
+    return {record.get("id"): record["args"] for record in records if "args" in record}
+
+
+def _content(record: Record) -> dict[str, object]:
+    return {name: value for name, value in record.items() if name not in _NAMES}
 
 
 def _merged(text: str, spans: list[Span]) -> list[Span]:
