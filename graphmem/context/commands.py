@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from graphmem.experience.history import ProjectHistory
-from graphmem.experience.procedures import habits_in
+from graphmem.experience.procedures import usages_in
 from graphmem.facts.task_facts import TaskFacts
 from graphmem.model.experience import Cited
 
@@ -19,10 +19,10 @@ def other_commands(history: ProjectHistory, shown: set[str], facts: TaskFacts | 
     """
     names = {found[0] for family in shown if (found := _PROGRAM_AND_TASK.match(family))}
     most = len(names) + _MOST
-    for habit in habits_in(history, with_one_offs=True):
-        found, last = _PROGRAM_AND_TASK.match(habit.family), habit.passes[-1]
+    for usage in usages_in(history, with_one_offs=True):
+        found, last = _PROGRAM_AND_TASK.match(usage.family), usage.passes[-1]
         # A command of no known purpose counts only if it ran alone, and is no tool call that changes a record.
-        if not found or (habit.purpose == "run" and (last.kind != "run" or " && " in last.checked)):
+        if not found or (usage.purpose == "run" and (last.kind != "run" or " && " in last.checked)):
             continue
         program = found[0].split()[0]
         name = found[0] if found[0].split()[-1] in last.gist else program  # a check names an inline script by a hash

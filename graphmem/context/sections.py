@@ -15,7 +15,7 @@ from graphmem.experience.attempts import attempts
 from graphmem.experience.history import ProjectHistory
 from graphmem.experience.lessons import Repeats, bearing, lesson_of, solved_in
 from graphmem.experience.past import with_keys
-from graphmem.experience.procedures import Habit, habits_in, procedure_of
+from graphmem.experience.procedures import CommandUsage, procedure_of, usages_in
 from graphmem.experience.task import Task, stems
 from graphmem.facts.table import StoredFact
 from graphmem.facts.task_facts import TaskFacts
@@ -127,18 +127,18 @@ class SectionItems:
 
     def _procedures(self) -> Iterator[Item]:
         """Yield the commands that the task asks for and the usual one for each purpose, then the others, bare."""
-        habits = habits_in(self._history)
-        broad_first = sorted(habits, key=lambda habit: habit.is_narrow)
-        firsts = list({habit.purpose: habit for habit in reversed(broad_first) if habit.purpose != "run"}.values())
-        asked = [habit for habit in broad_first if _is_asked_for(habit, self._task)]
-        usual = [habit for habit in habits if habit in firsts]
-        ranked = [*asked[:2], *usual, *asked, *habits] if self._is_in_project else [*asked, *usual[:_FEW]]
-        chosen = list({habit.family: habit for habit in ranked}.values())[:_MOST_PROCEDURES]
-        for habit in chosen:
-            if found := procedure_of(self._history, habit, self._facts):
+        usages = usages_in(self._history)
+        broad_first = sorted(usages, key=lambda usage: usage.is_narrow)
+        firsts = list({usage.purpose: usage for usage in reversed(broad_first) if usage.purpose != "run"}.values())
+        asked = [usage for usage in broad_first if _is_asked_for(usage, self._task)]
+        usual = [usage for usage in usages if usage in firsts]
+        ranked = [*asked[:2], *usual, *asked, *usages] if self._is_in_project else [*asked, *usual[:_FEW]]
+        chosen = list({usage.family: usage for usage in ranked}.values())[:_MOST_PROCEDURES]
+        for usage in chosen:
+            if found := procedure_of(self._history, usage, self._facts):
                 first = f", after {' and '.join(f'`{need.text}`' for need in found.needs)}" if found.needs else ""
                 yield _item("procedures", f"{found.purpose}: `{found.command}`{first}", [found.step])
-        others = other_commands(self._history, {habit.family for habit in chosen}, self._facts)
+        others = other_commands(self._history, {usage.family for usage in chosen}, self._facts)
         for command in others if self._is_in_project else ():
             yield _item("procedures", command.text, command.steps, is_bare=True)
 
@@ -212,10 +212,10 @@ def _item(section: Section, text: str, sources: Sequence[str], is_bare: bool = F
     return Item(section=section, text=text, sources=tuple(dict.fromkeys(sources)), is_bare=is_bare)
 
 
-def _is_asked_for(habit: Habit, task: Task) -> bool:
+def _is_asked_for(usage: CommandUsage, task: Task) -> bool:
     """Say whether the task names a command's purpose, or half its words."""
-    own = stems(" ".join(map(paths.basename, habit.family.split())))
-    return bool(own and len(own & task.stems) * 2 >= len(own)) or bool(stems(habit.purpose) & task.stems - {"run"})
+    own = stems(" ".join(map(paths.basename, usage.family.split())))
+    return bool(own and len(own & task.stems) * 2 >= len(own)) or bool(stems(usage.purpose) & task.stems - {"run"})
 
 
 def _joined(sentences: list[str]) -> str:

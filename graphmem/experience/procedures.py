@@ -24,7 +24,7 @@ _PREPARES = ("setup", "build")
 
 
 @dataclass
-class Habit:
+class CommandUsage:
     """The passes of one family of commands, in each form that has not stopped working since."""
 
     purpose: str
@@ -49,28 +49,28 @@ def procedures(graph: Graph, project: str | None) -> list[Procedure]:
     table, found = load_facts(graph), list[Procedure | None]()
     for name in projects_in(graph, project):
         history, facts = ProjectHistory.of(graph, name), TaskFacts(table, name, project or DEFAULT_PROJECT)
-        found += [procedure_of(history, habit, facts) for habit in habits_in(history)]
+        found += [procedure_of(history, usage, facts) for usage in usages_in(history)]
     return list(filter(None, found))
 
 
-def habits_in(history: ProjectHistory, with_one_offs: bool = False) -> list[Habit]:
+def usages_in(history: ProjectHistory, with_one_offs: bool = False) -> list[CommandUsage]:
     """Return the families of commands that still work, the most used first. Older sessions count for less.
 
     A command with no known purpose must have run in two sessions, unless `with_one_offs` is set.
     """
-    habits: dict[str, Habit] = {}
+    usages: dict[str, CommandUsage] = {}
     for step in history.steps:
         for routine in history.routines.run_by(step) if step.outcome == "ok" else ():
             if _is_worth_repeating(history, routine) and (routine.purpose or step.checked) and step.kind != "look":
-                habit = habits.setdefault(routine.family, Habit(routine.purpose or "run", routine.family))
-                habit.forms[routine].append(step)
-    for habit in habits.values():
-        habit.forms = {form: passes for form, passes in habit.forms.items() if _works(history, form, passes[-1])}
-    kept = [habit for habit in habits.values() if len(habit.sessions) > (habit.purpose == "run" and not with_one_offs)]
+                usage = usages.setdefault(routine.family, CommandUsage(routine.purpose or "run", routine.family))
+                usage.forms[routine].append(step)
+    for usage in usages.values():
+        usage.forms = {form: passes for form, passes in usage.forms.items() if _works(history, form, passes[-1])}
+    kept = [usage for usage in usages.values() if len(usage.sessions) > (usage.purpose == "run" and not with_one_offs)]
 
-    def use(habit: Habit) -> tuple[float, int]:
-        recent = sum(0.9 ** history.age[session] for session in habit.sessions)
-        return recent / (2 if habit.purpose == "run" else 1), len(habit.passes)
+    def use(usage: CommandUsage) -> tuple[float, int]:
+        recent = sum(0.9 ** history.age[session] for session in usage.sessions)
+        return recent / (2 if usage.purpose == "run" else 1), len(usage.passes)
 
     return sorted(kept, key=use, reverse=True)[:_MOST]
 
@@ -80,22 +80,22 @@ def _is_worth_repeating(history: ProjectHistory, routine: Routine) -> bool:
     return not (routine.is_chore or is_scratch or first_match(history.routines.teardowns, routine.family))
 
 
-def procedure_of(history: ProjectHistory, habit: Habit, facts: TaskFacts | None) -> Procedure | None:
+def procedure_of(history: ProjectHistory, usage: CommandUsage, facts: TaskFacts | None) -> Procedure | None:
     """Return the command in its broadest form, as it was most briefly typed of late."""
-    if facts and facts.has_left(habit.family.split()[0], since=habit.passes[-1].time):
+    if facts and facts.has_left(usage.family.split()[0], since=usage.passes[-1].time):
         return None
-    forms = sorted(habit.forms.items(), key=lambda form: (len(form[0].operands), -len(form[1]), -form[1][-1].key))
+    forms = sorted(usage.forms.items(), key=lambda form: (len(form[0].operands), -len(form[1]), -form[1][-1].key))
     for _, passes in forms[:_TRIED]:
-        found = [(typed, step) for step in passes[-_TRIED:] if (typed := as_typed(history, step, habit.family))]
+        found = [(typed, step) for step in passes[-_TRIED:] if (typed := as_typed(history, step, usage.family))]
         if found:
             typed, last = min(reversed(found), key=lambda pair: len(pair[0].text))
-            needs = [*(Cited(text=text, steps=(last.id,)) for text in typed.after), *_needs(history, habit)]
+            needs = [*(Cited(text=text, steps=(last.id,)) for text in typed.after), *_needs(history, usage)]
             return Procedure(
                 command=typed.text,
-                purpose=habit.purpose,
+                purpose=usage.purpose,
                 project=history.project,
                 needs=tuple({need.text: need for need in needs}.values())[:_MOST_NEEDS],
-                weight=len(habit.passes),
+                weight=len(usage.passes),
                 step=last.id,
                 time=last.time,
             )
@@ -114,14 +114,14 @@ def _works(history: ProjectHistory, form: Routine, last_pass: Past) -> bool:
     return not has_lost_target and history.deleted.isdisjoint(words)
 
 
-def _needs(history: ProjectHistory, habit: Habit) -> Iterator[Cited]:
-    yield from _shown_by_failing(history, habit)
-    yield from _always_before(history, habit)
+def _needs(history: ProjectHistory, usage: CommandUsage) -> Iterator[Cited]:
+    yield from _shown_by_failing(history, usage)
+    yield from _always_before(history, usage)
 
 
-def _shown_by_failing(history: ProjectHistory, habit: Habit) -> Iterator[Cited]:
+def _shown_by_failing(history: ProjectHistory, usage: CommandUsage) -> Iterator[Cited]:
     """Yield each command that was the only thing done between a failure of this one and its next pass."""
-    bouts = [bout for bout in history.bouts if bout.routine.family == habit.family]
+    bouts = [bout for bout in history.bouts if bout.routine.family == usage.family]
     for repair in [repair for bout in bouts for repair in repairs_of(bout)][-_MOST_NEEDS:]:
         failure = repair.showings[-1]
         steps = (failure.id, repair.passed.id)
@@ -134,31 +134,31 @@ def _shown_by_failing(history: ProjectHistory, habit: Habit) -> Iterator[Cited]:
                     yield Cited(text=deed.step.gist, steps=(deed.step.id, *steps))
             case []:
                 before = history.routines.of(failure.checked)
-                for routine in _earlier_in_line(history, repair.passed, habit):
+                for routine in _earlier_in_line(history, repair.passed, usage):
                     if routine not in before:
                         yield from _need(history, routine, repair.passed, steps)
 
 
-def _always_before(history: ProjectHistory, habit: Habit) -> Iterator[Cited]:
+def _always_before(history: ProjectHistory, usage: CommandUsage) -> Iterator[Cited]:
     """Yield each setup or build command that came shortly before this one in every one of several sessions."""
-    if len(habit.sessions) < 2 or habit.purpose in ("setup", "lint"):
+    if len(usage.sessions) < 2 or usage.purpose in ("setup", "lint"):
         return
-    firsts = {step.session: step for step in reversed(habit.passes)}
+    firsts = {step.session: step for step in reversed(usage.passes)}
     preceding = []
     for session, first in firsts.items():
         runs = [step for step in history.sessions[session] if step.key < first.key and history.routines.run_by(step)][
             -_MOST_NEEDS:
         ]
         found = {part: run for run in runs if run.outcome == "ok" for part in history.routines.run_by(run)}
-        preceding.append(found | dict.fromkeys(_earlier_in_line(history, first, habit), first))
+        preceding.append(found | dict.fromkeys(_earlier_in_line(history, first, usage), first))
     for routine, step in preceding[0].items():
-        if routine.purpose in _PREPARES and routine.family != habit.family and all(routine in p for p in preceding):
+        if routine.purpose in _PREPARES and routine.family != usage.family and all(routine in p for p in preceding):
             yield from _need(history, routine, step, tuple(found[routine].id for found in preceding[:_MOST_NEEDS]))
 
 
-def _earlier_in_line(history: ProjectHistory, step: Past, habit: Habit) -> list[Routine]:
+def _earlier_in_line(history: ProjectHistory, step: Past, usage: CommandUsage) -> list[Routine]:
     parts = history.routines.run_by(step)
-    return parts[: next((at for at, part in enumerate(parts) if part.family == habit.family), 0)]
+    return parts[: next((at for at, part in enumerate(parts) if part.family == usage.family), 0)]
 
 
 def _need(history: ProjectHistory, routine: Routine, step: Past, evidence: tuple[str, ...]) -> Iterator[Cited]:

@@ -97,6 +97,11 @@ def test_a_pronoun_or_correction_is_followed_to_the_message_before(tell, said, l
     assert tell(*said) == left
 
 
+def test_a_goodbye_is_no_task(tell):
+    task = "I need to go to the bank."
+    assert tell("I need to go now.", "I actually have to run.", "I should get going.", task) == [task]
+
+
 def test_a_fact_before_a_question_or_a_guess_is_kept(tell):
     said = "im allergic to sesame, what can i order?", "rent is 640, might go up soon", "I quit smoking."
     assert tell(*said) == ["im allergic to sesame", "rent is 640", "I quit smoking."]
