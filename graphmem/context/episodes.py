@@ -8,8 +8,8 @@ from graphmem.effects.steps import origin_of
 from graphmem.effects.words import shorten
 from graphmem.errors import NotFound
 from graphmem.experience.history import FOLLOWING, RECENT, ProjectHistory, projects_in
-from graphmem.experience.past import Past, select, with_keys
-from graphmem.experience.repairs import Bout
+from graphmem.experience.past import IndexedStep, select, with_keys
+from graphmem.experience.repairs import FailureStreak
 from graphmem.graph.derived import Graph
 from graphmem.model.experience import Cited, Episode
 from graphmem.record import Record
@@ -45,8 +45,10 @@ def episode_of(history: ProjectHistory, session: str, request: int | None = None
     closing = [step for step in steps if not step.is_action][-_MESSAGES:]
     plans = [step for step in steps if step.kind == "none"][-_MESSAGES:]
     records = {record["id"]: record for record in graph.journal.steps(ids={s.id for s in opening + closing + plans})}
-    bouts = [bout for bout in history.bouts if any(failure.session == session for failure in bout.failures)]
-    bouts = [bout for bout in bouts if not bout.routine.is_chore]  # a rejected push is over when work moves on
+    streaks = [streak for streak in history.streaks if any(failure.session == session for failure in streak.failures)]
+    streaks = [
+        streak for streak in streaks if not streak.routine.is_chore
+    ]  # a rejected push is over when work moves on
     goal = _goal([records[step.id] for step in opening])
     spoken = [step for step in steps if step.is_action or (step in closing and origin_of(records[step.id]) != "host")]
     waiting = spoken[-1] if spoken[1:] and spoken[-1].key == spoken[-1].request else None
@@ -57,10 +59,10 @@ def episode_of(history: ProjectHistory, session: str, request: int | None = None
         started=min(opening + steps[:1]).time,
         goal=goal,
         changed=_changed(history, set(steps)),
-        failed=tuple(_failure(bout, session) for bout in bouts if bout.passed)[-_MOST_FAILED:],
+        failed=tuple(_failure(streak, session) for streak in streaks if streak.passed)[-_MOST_FAILED:],
         ending=_ending(answers[-1], records) if answers else None,
         open=(
-            *[_failure(bout, session) for bout in bouts if not bout.passed][-_MOST_FAILED:],
+            *[_failure(streak, session) for streak in streaks if not streak.passed][-_MOST_FAILED:],
             *list(_left_to_do([records[step.id] for step in plans], history))[:_MOST_FAILED],
             *([Cited(text=f"unanswered: {waiting.gist}", steps=(waiting.id,))] if waiting and answers else []),
         ),
@@ -75,7 +77,7 @@ def _goal(opening: list[Record]) -> Cited | None:
     return None
 
 
-def _ending(last: Past, records: dict[str, Record]) -> Cited:
+def _ending(last: IndexedStep, records: dict[str, Record]) -> Cited:
     if not last.is_action:
         return _quoted(records[last.id])
     return Cited(text=f"`{last.gist}` ({last.outcome})", steps=(last.id,))
@@ -85,7 +87,7 @@ def _quoted(message: Record) -> Cited:
     return Cited(text=shorten(message.get("text", ""), _TEXT), steps=(message["id"],))
 
 
-def _changed(history: ProjectHistory, steps: set[Past]) -> tuple[Cited, ...]:
+def _changed(history: ProjectHistory, steps: set[IndexedStep]) -> tuple[Cited, ...]:
     made = [touch for touch in history.touches if touch.how and touch.step in steps]
     made = [touch for touch in made if touch.kind not in ("directory", "ref", "files", "variable")]
     counts, last = Counter(touch.name for touch in made), {touch.name: touch for touch in made}
@@ -96,10 +98,10 @@ def _changed(history: ProjectHistory, steps: set[Past]) -> tuple[Cited, ...]:
     return tuple(Cited(text=text, steps=(last[name].step.id,)) for name, text in texts.items())
 
 
-def _failure(bout: Bout, session: str) -> Cited:
-    last = [failure for failure in bout.failures if failure.session == session][-1]
+def _failure(streak: FailureStreak, session: str) -> Cited:
+    last = [failure for failure in streak.failures if failure.session == session][-1]
     error = shorten(last.headline, _TEXT)
-    steps = (last.id, bout.passed.id) if bout.passed else (last.id,)
+    steps = (last.id, streak.passed.id) if streak.passed else (last.id,)
     return Cited(text=f"`{last.gist}` failed" + (f": {error}" if error else ""), steps=steps)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from graphmem.effects import paths
 from graphmem.effects.words import shorten
-from graphmem.experience.history import ProjectHistory, Touch
+from graphmem.experience.history import ProjectHistory, ResourceUse
 from graphmem.experience.task import Task, stems
 from graphmem.model.experience import Cited
 
@@ -28,7 +28,7 @@ class FileCandidate(NamedTuple):
     is_named: bool
     is_for_task: bool  # rather than only being worked on a lot
     sessions: int  # that read or changed it
-    last: Touch  # its change for the most similar request; else its latest change, or use
+    last: ResourceUse  # its change for the most similar request; else its latest change, or use
 
 
 def likely_files(history: ProjectHistory, task: Task) -> list[FileCandidate]:
@@ -65,7 +65,7 @@ def likely_files(history: ProjectHistory, task: Task) -> list[FileCandidate]:
     return sorted(found, key=lambda file: (-file.score, -file.last.step.key, file.name))
 
 
-def _weights(touches: list[Touch], part: str) -> dict[Any, dict[str, float]]:
+def _weights(touches: list[ResourceUse], part: str) -> dict[Any, dict[str, float]]:
     """Weigh each name within each session, request or step. A search shows many files, so each counts for little."""
     breadth, weights = Counter(touch.step.key for touch in touches), defaultdict[Any, dict[str, float]](dict)
     for touch in touches:
@@ -74,7 +74,7 @@ def _weights(touches: list[Touch], part: str) -> dict[Any, dict[str, float]]:
     return weights
 
 
-def _touch_rank(touch: Touch, task: Task) -> tuple[bool, float, int]:
+def _touch_rank(touch: ResourceUse, task: Task) -> tuple[bool, float, int]:
     match = task.matches.get(touch.step.request or 0, 0)
     return bool(touch.how), match if match >= QUOTABLE else 0, touch.step.key
 
@@ -92,7 +92,7 @@ def busiest_folders(files: list[FileCandidate]) -> Cited | None:
     return Cited(text=f"Most work has been in {listed}", steps=(folders[busiest[0]][0].last.step.id,))
 
 
-def _is_in_project(touch: Touch) -> bool:
+def _is_in_project(touch: ResourceUse) -> bool:
     """Say whether a step touched something of the project's own. A file that only a failed step named may not exist."""
     is_inside = not paths.is_absolute(touch.name) and not paths.is_glob(touch.name)
     return touch.kind in _KINDS and is_inside and bool(touch.how or touch.step.outcome != "failed")

@@ -4,8 +4,8 @@ import re
 
 from graphmem.effects.rules import first_match
 from graphmem.experience.history import ProjectHistory
-from graphmem.experience.past import Past, select
-from graphmem.experience.repairs import Bout, deeds_of
+from graphmem.experience.past import IndexedStep, select
+from graphmem.experience.repairs import FailureStreak, candidates_of
 from graphmem.experience.task import Task, stems
 from graphmem.graph.derived import Graph
 from graphmem.model.experience import Cited
@@ -19,42 +19,42 @@ _REJECTED = re.compile(r"""(?:['"`]|: )(--?[\w-]+)""")  # quoted or singled out,
 _LABELS = {"proven": "Proven cause", "explained": "Likely cause"}
 
 
-def open_problems(history: ProjectHistory, task: Task, is_in_project: bool) -> list[Past]:
+def open_problems(history: ProjectHistory, task: Task, is_in_project: bool) -> list[IndexedStep]:
     """Return each failing command's last failure: those that match the task, then the recent ones."""
     found = []
-    for bout in history.bouts:
-        if not bout.passed and not bout.routine.is_chore and not _is_superseded(history, bout):
-            last = bout.failures[-1]
+    for streak in history.streaks:
+        if not streak.passed and not streak.routine.is_chore and not _is_superseded(history, streak):
+            last = streak.failures[-1]
             match = max(task.match(last), len(task.stems & stems(last.gist)) / max(len(task.stems), 1))
-            is_one_off = not bout.routine.purpose and bout.routine not in history.last_passes
+            is_one_off = not streak.routine.purpose and streak.routine not in history.last_passes
             is_relevant = match >= (_RELEVANT_IF_ONE_OFF if is_one_off else _RELEVANT)
-            if is_relevant or ((is_in_project or task.says_failure) and _is_recent(history, bout)):
+            if is_relevant or ((is_in_project or task.says_failure) and _is_recent(history, streak)):
                 found.append((match if is_relevant else 0, last))
-    distinct: list[Past] = []
+    distinct: list[IndexedStep] = []
     for _, last in sorted(found, reverse=True):
         if not last.error or all(last.problems.keys().isdisjoint(other.problems) for other in distinct):
             distinct.append(last)
     return distinct
 
 
-def suspects_of(graph: Graph, failure: Past) -> Cited | None:
+def suspects_of(graph: Graph, failure: IndexedStep) -> Cited | None:
     """Return the cause of a failure, if it is sure enough to name without being asked."""
     trace = trace_cause(graph, Question("Why did this fail?", failure.id), 1, None)
     if trace.verdict not in _LABELS:
         return None
-    [deed], diff = deeds_of(graph, select(graph, "id = ?", trace.causes[0].step.id)), trace.causes[0].diff
-    cited = deed.cited("\n".join([diff.resource, *diff.removed, *diff.added]) if diff else "")
-    return Cited(text=f"{_LABELS[trace.verdict]}: {cited.text}", steps=(deed.step.id,))
+    [candidate], diff = candidates_of(graph, select(graph, "id = ?", trace.causes[0].step.id)), trace.causes[0].diff
+    cited = candidate.cited("\n".join([diff.resource, *diff.removed, *diff.added]) if diff else "")
+    return Cited(text=f"{_LABELS[trace.verdict]}: {cited.text}", steps=(candidate.step.id,))
 
 
-def _is_recent(history: ProjectHistory, bout: Bout) -> bool:
+def _is_recent(history: ProjectHistory, streak: FailureStreak) -> bool:
     """Say whether a failure is still worth reporting. A one-off is not, once the agent has moved on."""
-    last = bout.failures[-1]
-    routine, age = bout.routine, history.age.get(last.session, _RECENT_IF_USUAL)
+    last = streak.failures[-1]
+    routine, age = streak.routine, history.age.get(last.session, _RECENT_IF_USUAL)
     if routine not in history.last_passes and _blames_its_own_flag(last):
         return False
     is_usual = routine.purpose not in (None, "setup") and not routine.operands
-    if is_usual and not _was_done_otherwise(history, bout):  # and so it is missing from the procedures
+    if is_usual and not _was_done_otherwise(history, streak):  # and so it is missing from the procedures
         return age < _RECENT_IF_USUAL
     if is_usual or routine in history.last_passes:
         return age < _RECENT
@@ -62,17 +62,17 @@ def _is_recent(history: ProjectHistory, bout: Bout) -> bool:
     return since <= _MOVED_ON and age < (_RECENT if routine.purpose else 1)
 
 
-def _blames_its_own_flag(failure: Past) -> bool:
+def _blames_its_own_flag(failure: IndexedStep) -> bool:
     """Say whether the error rejects one of the command's flags: then it was mistyped, and nothing is broken."""
     blamed = set(_REJECTED.findall(failure.headline))
     return not blamed.isdisjoint(_FLAG.findall(failure.gist))
 
 
-def _is_superseded(history: ProjectHistory, bout: Bout) -> bool:
+def _is_superseded(history: ProjectHistory, streak: FailureStreak) -> bool:
     """Say whether the command no longer exists, and another has done its job since."""
-    return bool(first_match(history.routines.gone, bout.failures[-1].error)) and _was_done_otherwise(history, bout)
+    return bool(first_match(history.routines.gone, streak.failures[-1].error)) and _was_done_otherwise(history, streak)
 
 
-def _was_done_otherwise(history: ProjectHistory, bout: Bout) -> bool:
-    later = (part for part, step in history.last_passes.items() if part.purpose and step > bout.failures[-1])
-    return any(part.purpose == bout.routine.purpose for part in later)
+def _was_done_otherwise(history: ProjectHistory, streak: FailureStreak) -> bool:
+    later = (part for part, step in history.last_passes.items() if part.purpose and step > streak.failures[-1])
+    return any(part.purpose == streak.routine.purpose for part in later)

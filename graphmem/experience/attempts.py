@@ -9,8 +9,8 @@ from graphmem.effects.paths import basename, is_absolute
 from graphmem.effects.rules import Argument
 from graphmem.effects.steps import origin_of, read_steps
 from graphmem.effects.words import shorten
-from graphmem.experience.past import Past, select, with_keys
-from graphmem.experience.repairs import deeds_of
+from graphmem.experience.past import IndexedStep, select, with_keys
+from graphmem.experience.repairs import candidates_of
 from graphmem.experience.routines import load_routines
 from graphmem.graph.derived import Graph
 from graphmem.model import Step
@@ -39,9 +39,9 @@ _DISCARDS = ("restore", "reset", "revert")  # unlike a stash or a change of bran
 
 @dataclass
 class _Tried:
-    steps: list[Past]
+    steps: list[IndexedStep]
     ending: Ending
-    ended_by: Past | None = None
+    ended_by: IndexedStep | None = None
 
 
 def attempts(graph: Graph, question: str | None, k: int, project: str | None) -> list[Attempt]:
@@ -78,7 +78,7 @@ def with_attempts_first(catalog: Catalog, question: str, found: list[Step], k: i
     return list({step.id: step for step in (*first, *found)}.values())[:k]
 
 
-def _candidates(graph: Graph, best: list[int] | None, project: str | None) -> list[Past]:
+def _candidates(graph: Graph, best: list[int] | None, project: str | None) -> list[IndexedStep]:
     """Return the actions that match, and those that follow a matching message; or else the latest changes."""
     if best is None:
         latest = (
@@ -91,7 +91,7 @@ def _candidates(graph: Graph, best: list[int] | None, project: str | None) -> li
     return sorted(step for step in steps if step.kind in ("change", "run"))
 
 
-def _grouped(graph: Graph, steps: list[Past]) -> list[_Tried]:
+def _grouped(graph: Graph, steps: list[IndexedStep]) -> list[_Tried]:
     """Return one attempt for the steps of a request that came to the same end."""
     changes = changes_by_step(graph, (step.key for step in steps))
     records = {record["id"]: record for record in graph.journal.steps(ids=[step.id for step in steps])}
@@ -181,7 +181,7 @@ def _most(lines: set[str], among: set[str]) -> bool:
     return len(lines & among) >= _TAKEN_BACK * len(lines)
 
 
-def _remark_that_it_failed(graph: Graph, change: Past) -> Past | None:
+def _remark_that_it_failed(graph: Graph, change: IndexedStep) -> IndexedStep | None:
     """Return the message that calls a change useless, if one comes before anything else is changed."""
     for step in _following(graph, change, _TURN // 4):
         if step.kind == "change":
@@ -196,7 +196,7 @@ def _told(graph: Graph, tried: _Tried) -> Attempt:
     request = with_keys(graph, [first.request] if first.request else [])
     ended_by = [tried.ended_by] if tried.ended_by else []
     steps = read_steps(graph.journal, graph.rules, [step.id for step in (*tried.steps, *request, *ended_by)])
-    texts = list(dict.fromkeys(deed.cited().text for deed in deeds_of(graph, tried.steps)))
+    texts = list(dict.fromkeys(candidate.cited().text for candidate in candidates_of(graph, tried.steps)))
     if tried.ending in ("refused", "rewound"):  # the graph has no diff of what is not on the disk
         texts = [f"{one.gist}: `{shorten(_new_text(graph, steps[one.id].args), 100)}`" for one in tried.steps]
     more = f"; and {len(texts) - 2} more" if texts[2:] else ""
@@ -239,11 +239,11 @@ def _from_cue(text: str, cues: tuple[str, ...]) -> str:
     return "" if at is None else " ".join(sentences[max(at - 1, 0) :])
 
 
-def _is_failed(step: Past) -> bool:
+def _is_failed(step: IndexedStep) -> bool:
     return step.outcome == "failed" and step.kind == "run"
 
 
-def _following(graph: Graph, step: Past, count: int) -> list[Past]:
+def _following(graph: Graph, step: IndexedStep, count: int) -> list[IndexedStep]:
     return select(graph, "session = ? AND key > ? ORDER BY key LIMIT ?", step.session, step.key, count)
 
 

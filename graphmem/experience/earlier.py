@@ -1,7 +1,7 @@
 """How the problem that a step shows was fixed before."""
 
-from graphmem.experience.past import RUNS, Past, select
-from graphmem.experience.repairs import bouts_in, deeds_after, fix_among, repair_of
+from graphmem.experience.past import RUNS, IndexedStep, select
+from graphmem.experience.repairs import candidates_after, fix_among, repair_of, streaks_in
 from graphmem.experience.routines import load_routines
 from graphmem.graph.derived import Graph
 from graphmem.model import Trace
@@ -24,7 +24,7 @@ def earlier_fixes(graph: Graph, step: str, k: int = 2) -> tuple[EarlierFix, ...]
     symptom = next(iter(select(graph, "id = ? AND outcome = 'failed' AND checked <> ''", step)), None)
     if not symptom:
         return ()
-    routines, runs = load_routines(graph.journal.packs), set[Past]()
+    routines, runs = load_routines(graph.journal.packs), set[IndexedStep]()
     for check in _commands_that_showed(graph, symptom):
         failures = select(
             graph, RUNS.format("<", "DESC"), symptom.project, check, "failed", symptom.key, _MOST_FAILURES
@@ -34,14 +34,14 @@ def earlier_fixes(graph: Graph, step: str, k: int = 2) -> tuple[EarlierFix, ...]
             if passed and passed[0].key < symptom.key:
                 runs.update(passed, (other for other in failures if failure <= other < passed[0]))
     repairs = [
-        repair_of(bout, shared, bout.passed)
-        for bout in bouts_in(sorted(runs), routines)
-        if bout.passed and (shared := _shared(symptom, bout.failures))
+        repair_of(streak, shared, streak.passed)
+        for streak in streaks_in(sorted(runs), routines)
+        if streak.passed and (shared := _shared(symptom, streak.failures))
     ]
     return tuple(
         EarlierFix(
             problem=Cited(text=repair.line, steps=(repair.showings[-1].id,)),
-            fixed_by=fix_among(deeds_after(graph, repair, routines), repair),
+            fixed_by=fix_among(candidates_after(graph, repair, routines), repair),
             passed=repair.passed.id,
             time=repair.passed.time,
         )
@@ -49,7 +49,7 @@ def earlier_fixes(graph: Graph, step: str, k: int = 2) -> tuple[EarlierFix, ...]
     )
 
 
-def _commands_that_showed(graph: Graph, symptom: Past) -> list[str]:
+def _commands_that_showed(graph: Graph, symptom: IndexedStep) -> list[str]:
     query = "outcome = 'failed' AND checked <> '' AND project = ? AND key > ? AND key < ?"
     since = graph.index.key_before(symptom.project, symptom.key, _NEARBY)
     failures = select(graph, query, symptom.project, since, symptom.key)
@@ -57,7 +57,7 @@ def _commands_that_showed(graph: Graph, symptom: Past) -> list[str]:
     return list(dict.fromkeys([symptom.checked, *others]))[:_MOST_COMMANDS]
 
 
-def _shared(symptom: Past, failures: list[Past]) -> str | None:
+def _shared(symptom: IndexedStep, failures: list[IndexedStep]) -> str | None:
     """Return the signature of a problem that the symptom shares with one of the failures."""
     own = symptom.problems
     for failure in failures:

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from graphmem.effects.observed import SESSION_PREFIX
-from graphmem.experience.past import RUNS, Past, made_by, select, with_keys
-from graphmem.experience.repairs import Bout, bouts_in
+from graphmem.experience.past import RUNS, IndexedStep, made_by, select, with_keys
+from graphmem.experience.repairs import FailureStreak, streaks_in
 from graphmem.experience.routines import Routine, load_routines
 from graphmem.graph.derived import Graph
 
@@ -25,15 +25,15 @@ _PROJECTS = """
 """
 
 
-class Touch(NamedTuple):
-    step: Past
+class ResourceUse(NamedTuple):
+    step: IndexedStep
     name: str
     kind: str
     how: str | None  # None if the step only used it
 
 
 class ProjectHistory:
-    def __init__(self, graph: Graph, project: str, stretches: Iterable[list[Past]]) -> None:
+    def __init__(self, graph: Graph, project: str, stretches: Iterable[list[IndexedStep]]) -> None:
         """Each stretch is a run of steps with no gap in it. What graphmem found in a folder is left out."""
         self.graph, self.project, self.routines = graph, project, load_routines(graph.journal.packs)
         work = ([step for step in stretch if not step.session.startswith(SESSION_PREFIX)] for stretch in stretches)
@@ -53,7 +53,7 @@ class ProjectHistory:
         return cls(graph, project, stretches)
 
     @cached_property
-    def sessions(self) -> dict[str, list[Past]]:
+    def sessions(self) -> dict[str, list[IndexedStep]]:
         """The steps of each session, the most recently active session first."""
         sessions = defaultdict(list)
         for step in self.steps:
@@ -70,23 +70,23 @@ class ProjectHistory:
         return ages
 
     @cached_property
-    def bouts(self) -> list[Bout]:
+    def streaks(self) -> list[FailureStreak]:
         """A command that failed in one stretch may have passed in a gap, so its next pass is looked up."""
         query = RUNS.format(">", "ASC")
-        open_ = [bout.failures[-1] for bout in bouts_in(self.steps, self.routines) if not bout.passed]
+        open_ = [streak.failures[-1] for streak in streaks_in(self.steps, self.routines) if not streak.passed]
         since = (select(self.graph, query, self.project, last.checked, "ok", last.key, 1) for last in open_)
-        return bouts_in(sorted(set(self.steps).union(*since)), self.routines)
+        return streaks_in(sorted(set(self.steps).union(*since)), self.routines)
 
     @cached_property
-    def last_passes(self) -> dict[Routine, Past]:
+    def last_passes(self) -> dict[Routine, IndexedStep]:
         return {part: step for step in self.steps if step.outcome == "ok" for part in self.routines.run_by(step)}
 
     @cached_property
-    def touches(self) -> list[Touch]:
+    def touches(self) -> list[ResourceUse]:
         """Every use of or change to a resource, in order of time."""
         by_key, ask = {step.key: step for step in self.steps}, self.graph.database.ask
         found = (
-            Touch(by_key[row["key"]], row["name"], row["kind"], row["how"])
+            ResourceUse(by_key[row["key"]], row["name"], row["kind"], row["how"])
             for stretch in sorted(self._stretches)
             for row in ask("worked_on", project=self.project, first=stretch[0].key, last=stretch[-1].key)
             if row["key"] in by_key and row["how"] != "seen"

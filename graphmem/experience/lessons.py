@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterable
 from graphmem.experience.earlier import TELLING
 from graphmem.experience.history import ProjectHistory, projects_in
 from graphmem.experience.past import RUNS, made_to, select, with_keys
-from graphmem.experience.repairs import Deed, Repair, attempts_at, deeds_after, deeds_of, fix_among, repairs_of
+from graphmem.experience.repairs import (
+    CandidateFix,
+    Repair,
+    attempts_at,
+    candidates_after,
+    candidates_of,
+    fix_among,
+    repairs_of,
+)
 from graphmem.experience.task import Task, stems
 from graphmem.graph.derived import Graph
 from graphmem.model.experience import Cited, Lesson
@@ -42,10 +50,10 @@ def lessons(graph: Graph, question: str | None, k: int, project: str | None, emb
 
 def solved_in(history: ProjectHistory) -> list[Repeats]:
     merged = defaultdict(list)
-    for bout in history.bouts:
-        for repair in repairs_of(bout) if not bout.routine.is_chore else ():
+    for streak in history.streaks:
+        for repair in repairs_of(streak) if not streak.routine.is_chore else ():
             is_telling = len(repair.signature.split()) >= TELLING
-            merged[repair.signature, "" if is_telling else bout.routine.family].append(repair)
+            merged[repair.signature, "" if is_telling else streak.routine.family].append(repair)
     # One pass that ends the failures of two spellings of a command is one time.
     return [
         sorted({repair.passed: repair for repair in same}.values(), key=lambda repair: -repair.passed.key)
@@ -63,15 +71,19 @@ def bearing(repeats: Repeats, task: Task) -> float:
 
 def lesson_of(history: ProjectHistory, repeats: Repeats, may_walk: Callable[[], bool] = lambda: True) -> Lesson:
     graph, routines, told = history.graph, history.routines, repeats[:_TIMES_TOLD]
-    deeds = [deeds_after(graph, repair, routines) for repair in told]
+    candidates = [candidates_after(graph, repair, routines) for repair in told]
     proven = _proven_cause(graph, repeats)
     first = told[0].showings[0]
     passes = select(graph, RUNS.format("<", "DESC"), first.project, first.checked, "ok", first.key, 1)
-    cause = proven or _undone(graph, told[0], deeds[0], passes[0].key if passes else 0)
+    cause = proven or _undone(graph, told[0], candidates[0], passes[0].key if passes else 0)
     if not cause and passes and may_walk():  # where the command never worked, a walk is seldom sure
         cause = _walked_to(graph, told[0])
-    fixes = _merged(fix for repair, done in zip(told, deeds, strict=True) for fix in fix_among(done, repair, cause))
-    about = "\n".join([told[0].line, *(deed.wording for deed in deeds[0] if cause and deed.undoes(cause))])
+    fixes = _merged(
+        fix for repair, done in zip(told, candidates, strict=True) for fix in fix_among(done, repair, cause)
+    )
+    about = "\n".join(
+        [told[0].line, *(candidate.wording for candidate in candidates[0] if cause and candidate.undoes(cause))]
+    )
     attempts = _merged(attempt for repair in told for attempt in attempts_at(graph, repair, routines))
     return Lesson(
         problem=Cited(text=told[0].line, steps=tuple(repair.showings[0].id for repair in repeats)),
@@ -86,27 +98,27 @@ def lesson_of(history: ProjectHistory, repeats: Repeats, may_walk: Callable[[], 
     )
 
 
-def _proven_cause(graph: Graph, repeats: Repeats) -> Deed | None:
+def _proven_cause(graph: Graph, repeats: Repeats) -> CandidateFix | None:
     failures = [failure.key for repair in repeats for failure in repair.showings]
     keys = [row["key"] for row in graph.database.ask("proven_causes", steps=failures)]
-    return next(iter(deeds_of(graph, with_keys(graph, keys[:1]))), None)
+    return next(iter(candidates_of(graph, with_keys(graph, keys[:1]))), None)
 
 
-def _undone(graph: Graph, repair: Repair, deeds: list[Deed], last_pass: int) -> Deed | None:
+def _undone(graph: Graph, repair: Repair, candidates: list[CandidateFix], last_pass: int) -> CandidateFix | None:
     """Return the change since the last pass that the fix undid. The pass that followed shows it to be the cause."""
-    named = [deed for deed in deeds if deed.is_named_in(repair.line)]
-    for fix in (named or deeds)[::-1][:_MOST_TOLD]:
+    named = [candidate for candidate in candidates if candidate.is_named_in(repair.line)]
+    for fix in (named or candidates)[::-1][:_MOST_TOLD]:
         for made in fix.made[:_MOST_TOLD]:
             earlier = made_to(graph, made.key, last_pass, repair.showings[0].key)
             if keys := [key for key, changes in earlier.items() if any(map(made.undoes, changes))]:
-                return deeds_of(graph, with_keys(graph, [max(keys)]))[0]
+                return candidates_of(graph, with_keys(graph, [max(keys)]))[0]
     return None
 
 
-def _walked_to(graph: Graph, repair: Repair) -> Deed | None:
+def _walked_to(graph: Graph, repair: Repair) -> CandidateFix | None:
     trace = trace_cause(graph, Question("Why did this fail?", repair.showings[0].id), 1, None)
     is_sure = trace.verdict in ("explained", "proven")
-    return deeds_of(graph, select(graph, "id = ?", trace.causes[0].step.id))[0] if is_sure else None
+    return candidates_of(graph, select(graph, "id = ?", trace.causes[0].step.id))[0] if is_sure else None
 
 
 def _merged(lines: Iterable[Cited]) -> tuple[Cited, ...]:

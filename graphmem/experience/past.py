@@ -17,7 +17,7 @@ _MOST_CHANGES = 30
 RUNS = "project = ? AND checked = ? AND checked <> '' AND outcome = ? AND key {} ? ORDER BY key {} LIMIT ?"
 
 
-class Past(NamedTuple):
+class IndexedStep(NamedTuple):
     key: int
     id: str
     session: str
@@ -49,7 +49,7 @@ class Past(NamedTuple):
         return min(self.error.split("\n"), key=lambda line: " " not in line)
 
 
-class Made(NamedTuple):
+class ResourceChange(NamedTuple):
     """A change to one resource."""
 
     key: int
@@ -67,7 +67,7 @@ class Made(NamedTuple):
     def added(self) -> set[str]:
         return _distinctive(line for hunk in self.hunks for line in hunk.added)
 
-    def undoes(self, other: "Made") -> bool:
+    def undoes(self, other: "ResourceChange") -> bool:
         """Say whether this change removes a line that the other added, or restores one that it removed."""
         gone, come = self.removed - self.added, self.added - self.removed
         return self.key == other.key and bool(gone & (other.added - other.removed) or come & other.removed)
@@ -75,7 +75,7 @@ class Made(NamedTuple):
     def in_short(self, about: str = "") -> str:
         """Describe the change in one line, by the hunk that has most in common with `about`.
 
-        >>> Made(1, "app.ini", "file", "edited", "", [Hunk(3, ["pool = 6"], ["pool = 24"])]).in_short()
+        >>> ResourceChange(1, "app.ini", "file", "edited", "", [Hunk(3, ["pool = 6"], ["pool = 24"])]).in_short()
         'app.ini: `pool = 6` → `pool = 24`'
         """
         hunks = [hunk for hunk in self.hunks if not hunk.guessed and "".join(hunk.removed + hunk.added).strip()]
@@ -100,17 +100,19 @@ def _likeness(one: set[str], other: set[str]) -> float:
     return len(one & other) / max(len(one | other), 1)
 
 
-def select(graph: Graph, rest: str, *values: object) -> list[Past]:
+def select(graph: Graph, rest: str, *values: object) -> list[IndexedStep]:
     """Return the steps that `rest`, the SQL after WHERE, picks, in the order of their projects' histories."""
-    rows = graph.index.db.execute(f"SELECT {', '.join(Past._fields)} FROM steps WHERE key NOT NULL AND {rest}", values)
-    return sorted(map(Past._make, rows))
+    rows = graph.index.db.execute(
+        f"SELECT {', '.join(IndexedStep._fields)} FROM steps WHERE key NOT NULL AND {rest}", values
+    )
+    return sorted(map(IndexedStep._make, rows))
 
 
-def with_keys(graph: Graph, keys: Iterable[int]) -> list[Past]:
+def with_keys(graph: Graph, keys: Iterable[int]) -> list[IndexedStep]:
     return select(graph, "key IN (SELECT value FROM json_each(?))", json.dumps(list(keys)))
 
 
-def made_by(graph: Graph, steps: Sequence[Past]) -> dict[int, list[Made]]:
+def made_by(graph: Graph, steps: Sequence[IndexedStep]) -> dict[int, list[ResourceChange]]:
     """Return the changes that steps of one project made, by the steps' keys."""
     if not steps:
         return {}
@@ -118,16 +120,18 @@ def made_by(graph: Graph, steps: Sequence[Past]) -> dict[int, list[Made]]:
     return _changes(graph, among, graph.index.number_of(steps[0].project), json.dumps([step.key for step in steps]))
 
 
-def made_to(graph: Graph, resource: int, after: int, until: int) -> dict[int, list[Made]]:
+def made_to(graph: Graph, resource: int, after: int, until: int) -> dict[int, list[ResourceChange]]:
     """Return the latest changes to a resource between two keys."""
     latest = "SELECT key FROM changes WHERE resource = ? AND since > ? AND since <= ? ORDER BY since DESC LIMIT ?"
     return _changes(graph, f"changes.key IN ({latest})", resource, after, until, _MOST_CHANGES)
 
 
-def _changes(graph: Graph, condition: str, *values: object) -> dict[int, list[Made]]:
+def _changes(graph: Graph, condition: str, *values: object) -> dict[int, list[ResourceChange]]:
     query = f"""SELECT step, resource, name, kind, how, note, hunks FROM changes CROSS JOIN resources
                 ON resources.key = resource WHERE {condition} AND step AND how <> 'seen' ORDER BY +changes.key"""
     made = defaultdict(list)
     for step, key, name, kind, how, note, hunks in graph.index.db.execute(query, values):
-        made[step].append(Made(key, name, kind, how, note or "", [Hunk(*fields) for fields in json.loads(hunks)]))
+        made[step].append(
+            ResourceChange(key, name, kind, how, note or "", [Hunk(*fields) for fields in json.loads(hunks)])
+        )
     return dict(made)

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 from graphmem.effects.rules import first_match
 from graphmem.experience.history import ProjectHistory, projects_in
-from graphmem.experience.past import Past
-from graphmem.experience.repairs import deeds_after, repairs_of
+from graphmem.experience.past import IndexedStep
+from graphmem.experience.repairs import candidates_after, repairs_of
 from graphmem.experience.routines import Routine
 from graphmem.experience.typed import as_typed
 from graphmem.facts.derive import load_facts
@@ -29,10 +29,10 @@ class CommandUsage:
 
     purpose: str
     family: str
-    forms: dict[Routine, list[Past]] = field(default_factory=lambda: defaultdict(list))
+    forms: dict[Routine, list[IndexedStep]] = field(default_factory=lambda: defaultdict(list))
 
     @property
-    def passes(self) -> list[Past]:
+    def passes(self) -> list[IndexedStep]:
         return sorted({step for steps in self.forms.values() for step in steps})
 
     @property
@@ -102,12 +102,12 @@ def procedure_of(history: ProjectHistory, usage: CommandUsage, facts: TaskFacts 
     return None
 
 
-def _works(history: ProjectHistory, form: Routine, last_pass: Past) -> bool:
+def _works(history: ProjectHistory, form: Routine, last_pass: IndexedStep) -> bool:
     """Say whether a command has not failed since its last pass, and all that it names still exists."""
-    for bout in history.bouts:
-        last = bout.failures[-1]
-        is_since = not bout.passed and bout.routine.family == form.family and last.key > last_pass.key
-        if is_since and (bout.routine == form or first_match(history.routines.gone, last.error)):
+    for streak in history.streaks:
+        last = streak.failures[-1]
+        is_since = not streak.passed and streak.routine.family == form.family and last.key > last_pass.key
+        if is_since and (streak.routine == form or first_match(history.routines.gone, last.error)):
             return False
     words = [word.removeprefix("./") for word in (*form.family.split(), *form.operands)]
     has_lost_target = any(history.lost_targets.get((words[0], word), 0) > last_pass.key for word in words[1:])
@@ -121,17 +121,17 @@ def _needs(history: ProjectHistory, usage: CommandUsage) -> Iterator[Cited]:
 
 def _shown_by_failing(history: ProjectHistory, usage: CommandUsage) -> Iterator[Cited]:
     """Yield each command that was the only thing done between a failure of this one and its next pass."""
-    bouts = [bout for bout in history.bouts if bout.routine.family == usage.family]
-    for repair in [repair for bout in bouts for repair in repairs_of(bout)][-_MOST_NEEDS:]:
+    streaks = [streak for streak in history.streaks if streak.routine.family == usage.family]
+    for repair in [repair for streak in streaks for repair in repairs_of(streak)][-_MOST_NEEDS:]:
         failure = repair.showings[-1]
         steps = (failure.id, repair.passed.id)
-        match deeds_after(history.graph, repair, history.routines):
-            case [deed] if deed.step.session == failure.session and deed.step.key != repair.passed.key:
-                kinds = {touch.kind for touch in history.touches if touch.step == deed.step and touch.how}
-                parts = history.routines.run_by(deed.step)
-                prepares = deed.step.kind == "run" or (kinds and kinds <= {"variable", "package"})
+        match candidates_after(history.graph, repair, history.routines):
+            case [candidate] if candidate.step.session == failure.session and candidate.step.key != repair.passed.key:
+                kinds = {touch.kind for touch in history.touches if touch.step == candidate.step and touch.how}
+                parts = history.routines.run_by(candidate.step)
+                prepares = candidate.step.kind == "run" or (kinds and kinds <= {"variable", "package"})
                 if prepares and all(_still_works(history, part) for part in parts):
-                    yield Cited(text=deed.step.gist, steps=(deed.step.id, *steps))
+                    yield Cited(text=candidate.step.gist, steps=(candidate.step.id, *steps))
             case []:
                 before = history.routines.of(failure.checked)
                 for routine in _earlier_in_line(history, repair.passed, usage):
@@ -156,12 +156,12 @@ def _always_before(history: ProjectHistory, usage: CommandUsage) -> Iterator[Cit
             yield from _need(history, routine, step, tuple(found[routine].id for found in preceding[:_MOST_NEEDS]))
 
 
-def _earlier_in_line(history: ProjectHistory, step: Past, usage: CommandUsage) -> list[Routine]:
+def _earlier_in_line(history: ProjectHistory, step: IndexedStep, usage: CommandUsage) -> list[Routine]:
     parts = history.routines.run_by(step)
     return parts[: next((at for at, part in enumerate(parts) if part.family == usage.family), 0)]
 
 
-def _need(history: ProjectHistory, routine: Routine, step: Past, evidence: tuple[str, ...]) -> Iterator[Cited]:
+def _need(history: ProjectHistory, routine: Routine, step: IndexedStep, evidence: tuple[str, ...]) -> Iterator[Cited]:
     if _still_works(history, routine) and (typed := as_typed(history, step, routine.family)):
         yield Cited(text=typed.text, steps=evidence)
 

@@ -9,23 +9,23 @@ from graphmem.effects.output import signature
 from graphmem.effects.paths import basename
 from graphmem.effects.rules import first_match
 from graphmem.effects.words import words
-from graphmem.experience.past import Made, Past, made_by, select
+from graphmem.experience.past import IndexedStep, ResourceChange, made_by, select
 from graphmem.experience.routines import Routine, Routines
 from graphmem.graph.derived import Graph
 from graphmem.model.experience import Cited
 
-_MOST_DEEDS = 40  # looked at, from each end of a gap between two runs
+_MOST_CANDIDATES = 40  # looked at, from each end of a gap between two runs
 _MOST_SHOWN = 3
-_AT_HAND = 12  # with more deeds than this between two runs, being there is no evidence of being the fix
+_AT_HAND = 12  # with more candidates than this between two runs, being there is no evidence of being the fix
 
 
 @dataclass
-class Bout:
+class FailureStreak:
     """The failures of one command, and the pass that ended them, if one has."""
 
     routine: Routine
-    failures: list[Past]
-    passed: Past | None = None
+    failures: list[IndexedStep]
+    passed: IndexedStep | None = None
 
 
 @dataclass
@@ -33,18 +33,18 @@ class Repair:
     """One error among a command's failures, and the pass that ended it."""
 
     signature: str
-    bout: Bout
-    showings: list[Past]
-    passed: Past
+    streak: FailureStreak
+    showings: list[IndexedStep]
+    passed: IndexedStep
 
     @property
     def line(self) -> str:
         return self.showings[-1].problems[self.signature]
 
 
-def bouts_in(steps: Iterable[Past], routines: Routines) -> list[Bout]:
+def streaks_in(steps: Iterable[IndexedStep], routines: Routines) -> list[FailureStreak]:
     """Group one project's failures by command. A pass of all the tests also ends a failure of some of them."""
-    bouts, failing = [], defaultdict[str, dict[Routine, Bout]](dict)
+    streaks, failing = [], defaultdict[str, dict[Routine, FailureStreak]](dict)
     for step in steps:
         parts = routines.run_by(step)
         if step.outcome == "ok":
@@ -53,30 +53,30 @@ def bouts_in(steps: Iterable[Past], routines: Routines) -> list[Bout]:
                     failing[part.family].pop(ended).passed = step
         elif step.outcome == "failed" and step.kind == "run" and parts:
             if (last := parts[-1]) not in failing[last.family]:
-                bouts.append(failing[last.family].setdefault(last, Bout(last, [])))
+                streaks.append(failing[last.family].setdefault(last, FailureStreak(last, [])))
             failing[last.family][last].failures.append(step)
-    return bouts
+    return streaks
 
 
-def repairs_of(bout: Bout) -> Iterator[Repair]:
+def repairs_of(streak: FailureStreak) -> Iterator[Repair]:
     """Yield a repair for each failure whose errors had nothing in common with those before it."""
     seen = set[str]()
-    for failure in bout.failures if bout.passed else []:
-        if bout.passed and seen.isdisjoint(failure.problems):
-            yield repair_of(bout, signature(failure.headline), bout.passed)
+    for failure in streak.failures if streak.passed else []:
+        if streak.passed and seen.isdisjoint(failure.problems):
+            yield repair_of(streak, signature(failure.headline), streak.passed)
         seen.update(failure.problems)
 
 
-def repair_of(bout: Bout, problem: str, passed: Past) -> Repair:
-    return Repair(problem, bout, [failure for failure in bout.failures if problem in failure.problems], passed)
+def repair_of(streak: FailureStreak, problem: str, passed: IndexedStep) -> Repair:
+    return Repair(problem, streak, [failure for failure in streak.failures if problem in failure.problems], passed)
 
 
 @dataclass
-class Deed:
+class CandidateFix:
     """A step that may have changed how a check ends."""
 
-    step: Past
-    made: list[Made]
+    step: IndexedStep
+    made: list[ResourceChange]
 
     def cited(self, about: str = "") -> Cited:
         """Describe the step. An edit is shown by its change, if possible to a file in `about`. A command is quoted,
@@ -96,49 +96,58 @@ class Deed:
         """The text that the step changed, for finding a similar change in another."""
         return "\n".join(line for made in self.made for line in (made.resource, *made.removed, *made.added))
 
-    def undoes(self, other: "Deed") -> bool:
+    def undoes(self, other: "CandidateFix") -> bool:
         return any(own.undoes(made) for own in self.made for made in other.made)
 
     def is_named_in(self, text: str) -> bool:
         return any(basename(made.resource) in text for made in self.made)
 
 
-def deeds_of(graph: Graph, steps: list[Past]) -> list[Deed]:
+def candidates_of(graph: Graph, steps: list[IndexedStep]) -> list[CandidateFix]:
     made = made_by(graph, steps)
-    return [Deed(step, made.get(step.key, [])) for step in steps]
+    return [CandidateFix(step, made.get(step.key, [])) for step in steps]
 
 
-def deeds_after(graph: Graph, repair: Repair, routines: Routines) -> list[Deed]:
+def candidates_after(graph: Graph, repair: Repair, routines: Routines) -> list[CandidateFix]:
     """Return the steps between the error's last showing and the next run or, if there were none, the pass."""
     last = repair.showings[-1]
-    following = next((failure for failure in repair.bout.failures if failure.key > last.key), None)
+    following = next((failure for failure in repair.streak.failures if failure.key > last.key), None)
     steps = _between(graph, last, following, routines) if following else []
     steps = steps or _between(graph, last, repair.passed, routines)
-    *deeds, passed = deeds_of(graph, [*steps, repair.passed])
+    *candidates, passed = candidates_of(graph, [*steps, repair.passed])
     if any(made.hunks and made.kind == "file" for made in passed.made):  # it edited, and then ran
-        deeds.append(Deed(passed.step._replace(kind="change"), passed.made))
-    return deeds
+        candidates.append(CandidateFix(passed.step._replace(kind="change"), passed.made))
+    return candidates
 
 
-def fix_among(deeds: list[Deed], repair: Repair, cause: Deed | None = None) -> tuple[Cited, ...]:
+def fix_among(candidates: list[CandidateFix], repair: Repair, cause: CandidateFix | None = None) -> tuple[Cited, ...]:
     """Pick the fix: steps that undid the cause, else that touched what the error names, else the last ones."""
     failure = repair.showings[-1]
     resources, shown = {made.key for made in cause.made} if cause else set(), words(failure.error)
     related = (
-        [deed for deed in deeds if cause and deed.undoes(cause)]
-        or [deed for deed in deeds if deed.is_named_in(repair.line)]
-        or [deed for deed in deeds if any(made.key in resources for made in deed.made)]
-        or [deed for deed in deeds if deed.is_named_in(failure.error)]
+        [candidate for candidate in candidates if cause and candidate.undoes(cause)]
+        or [candidate for candidate in candidates if candidate.is_named_in(repair.line)]
+        or [candidate for candidate in candidates if any(made.key in resources for made in candidate.made)]
+        or [candidate for candidate in candidates if candidate.is_named_in(failure.error)]
     )
-    if len(deeds) > _AT_HAND and not related:
-        related = [deed for deed in deeds if len(shown & words(deed.cited().text)) > 1]
+    if len(candidates) > _AT_HAND and not related:
+        related = [candidate for candidate in candidates if len(shown & words(candidate.cited().text)) > 1]
         if not related:
-            return (Cited(text=f"one of {len(deeds)} or more steps", steps=(deeds[0].step.id, deeds[-1].step.id)),)
+            return (
+                Cited(
+                    text=f"one of {len(candidates)} or more steps",
+                    steps=(candidates[0].step.id, candidates[-1].step.id),
+                ),
+            )
     # A change that had to be built or installed before it counted is told with that command.
     first = related[0].step.key if related else 0
-    chosen = [deed for deed in deeds if deed in related or (deed.step.key > first and deed.step.kind == "run")]
+    chosen = [
+        candidate
+        for candidate in candidates
+        if candidate in related or (candidate.step.key > first and candidate.step.kind == "run")
+    ]
     about = f"{repair.line}\n{cause.wording if cause else ''}"
-    told = [deed.cited(about) for deed in (chosen if related else deeds)[-_MOST_SHOWN:]]
+    told = [candidate.cited(about) for candidate in (chosen if related else candidates)[-_MOST_SHOWN:]]
     if not told and _bare(repair.passed) != _bare(failure) and not _bare(repair.passed).endswith("…"):
         told = [Cited(text=f"running it as `{repair.passed.gist}`", steps=(repair.passed.id,))]
     return tuple(told)
@@ -153,18 +162,18 @@ def attempts_at(graph: Graph, repair: Repair, routines: Routines) -> tuple[Cited
         if len(tried := _between(graph, before, after, routines)) <= _MOST_SHOWN
         for step in tried
     ][-_MOST_SHOWN:]
-    return tuple(deed.cited() for deed in deeds_of(graph, steps))
+    return tuple(candidate.cited() for candidate in candidates_of(graph, steps))
 
 
-def _between(graph: Graph, failure: Past, run: Past, routines: Routines) -> list[Past]:
+def _between(graph: Graph, failure: IndexedStep, run: IndexedStep, routines: Routines) -> list[IndexedStep]:
     """Return the changes between two runs, and the commands that are not themselves checks."""
     query = """project = ? AND key > ? AND key < ? AND kind IN ('run', 'change') AND outcome IN ('ok', 'unknown')
                ORDER BY key {} LIMIT ?"""
-    bounds = failure.project, failure.key, run.key, _MOST_DEEDS
+    bounds = failure.project, failure.key, run.key, _MOST_CANDIDATES
     steps = sorted({step for order in ("ASC", "DESC") for step in select(graph, query.format(order), *bounds)})
     changes = [step for step in steps if step.kind == "change" and not first_match(routines.filing, step.gist)]
 
-    def may_mend(step: Past) -> bool:
+    def may_mend(step: IndexedStep) -> bool:
         parts = routines.run_by(step)
         helpers = [part for part in parts if part.purpose not in ("test", "lint") and not part.is_chore]
         return any(part.purpose in ("setup", "build") or not changes for part in helpers)
@@ -172,6 +181,6 @@ def _between(graph: Graph, failure: Past, run: Past, routines: Routines) -> list
     return [step for step in steps if step in changes or (step.kind == "run" and may_mend(step))]
 
 
-def _bare(step: Past) -> str:
+def _bare(step: IndexedStep) -> str:
     """Return the step's command without what filters the output."""
     return step.gist.partition("|")[0].replace("2>&1", "").strip()

@@ -15,7 +15,7 @@ from graphmem.effects.rules import Pattern, Patterns, first_match
 from graphmem.model.experience import Section
 
 if TYPE_CHECKING:  # paging must not load the graph
-    from graphmem.experience.past import Past
+    from graphmem.experience.past import IndexedStep
 
 _LEADING = 4  # words of a command that may say what it is for
 
@@ -81,7 +81,7 @@ class Routines(BaseModel):
         """
         return [_routine(self, command) for command in check.split(" && ")]
 
-    def run_by(self, step: "Past") -> list[Routine]:
+    def run_by(self, step: "IndexedStep") -> list[Routine]:
         """Return the commands that a step ran. An install that passed has no check, so it is read from the gist."""
         if step.outcome != "ok":
             return self.of(step.checked) if step.checked else []

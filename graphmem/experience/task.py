@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from functools import cached_property
 
 from graphmem.effects.words import words
-from graphmem.experience.past import Past, with_keys
+from graphmem.experience.past import IndexedStep, with_keys
 from graphmem.experience.routines import load_routines
 from graphmem.graph.derived import Graph
 from graphmem.recall.lexical import WordHits, word_hits
@@ -46,12 +46,12 @@ class Task:
         return dict(sorted(found.items(), key=lambda match: (-match[1], -match[0])))
 
     @cached_property
-    def best(self) -> list[Past]:
+    def best(self) -> list[IndexedStep]:
         """The steps that match best, in any project, best first."""
         steps = with_keys(self._graph, list(self.matches)[:_BEST])
         return sorted(steps, key=lambda step: (-self.matches[step.key], -step.key))
 
-    def match(self, step: Past) -> float:
+    def match(self, step: IndexedStep) -> float:
         return self.matches.get(step.key, 0)
 
     def share_in(self, keys: set[int]) -> float:
