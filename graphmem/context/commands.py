@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from graphmem.experience.history import ProjectHistory
+from graphmem.experience.history import RecentHistory
 from graphmem.experience.procedures import usages_in
 from graphmem.facts.task_facts import TaskFacts
 from graphmem.model.experience import Cited
@@ -12,7 +12,7 @@ _MOST = 12
 _PROGRAM_AND_TASK = re.compile(r"[\w./-]+(?: (?:run )?[a-z][\w:./-]*)?")
 
 
-def other_commands(history: ProjectHistory, shown: set[str], facts: TaskFacts | None) -> Iterator[Cited]:
+def other_commands(history: RecentHistory, shown: set[str], facts: TaskFacts | None) -> Iterator[Cited]:
     """Yield the program and task, such as `npm run build`, of commands that still work, the most used first.
 
     `shown` are the families of commands that are already in the working set.

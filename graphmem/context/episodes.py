@@ -7,7 +7,7 @@ from graphmem.effects import paths
 from graphmem.effects.steps import origin_of
 from graphmem.effects.words import shorten
 from graphmem.errors import NotFound
-from graphmem.experience.history import FOLLOWING, RECENT, ProjectHistory, projects_in
+from graphmem.experience.history import FOLLOWING, RECENT, RecentHistory, projects_in
 from graphmem.experience.past import IndexedStep, select, with_keys
 from graphmem.experience.repairs import FailureStreak
 from graphmem.graph.derived import Graph
@@ -22,7 +22,7 @@ _TEXT = 240
 
 def episodes(graph: Graph, session: str | None, k: int, project: str | None) -> list[Episode]:
     if session is None:
-        histories = [ProjectHistory.of(graph, name) for name in projects_in(graph, project)]
+        histories = [RecentHistory.of(graph, name) for name in projects_in(graph, project)]
         latest = [(steps[-1].moment, name, past) for past in histories for name, steps in past.sessions.items()]
         return [episode_of(past, name) for _, name, past in sorted(latest, key=lambda row: row[0], reverse=True)[:k]]
     query = "session = ?1 AND (?2 IS NULL OR +project = ?2) ORDER BY arrival DESC LIMIT ?3"
@@ -31,12 +31,12 @@ def episodes(graph: Graph, session: str | None, k: int, project: str | None) -> 
     own = {name: [step for step in steps if step.project == name] for name in {step.project for step in steps}}
     # The steps that follow say whether its failures are still open.
     return [
-        episode_of(ProjectHistory(graph, name, [part, select(graph, FOLLOWING, name, part[-1].key, RECENT)]), session)
+        episode_of(RecentHistory(graph, name, [part, select(graph, FOLLOWING, name, part[-1].key, RECENT)]), session)
         for name, part in sorted(own.items(), key=lambda item: item[1][-1].moment, reverse=True)[:k]
     ]
 
 
-def episode_of(history: ProjectHistory, session: str, request: int | None = None) -> Episode:
+def episode_of(history: RecentHistory, session: str, request: int | None = None) -> Episode:
     """Summarise a whole session, or what was done for one request in it."""
     graph, steps = history.graph, [step for step in history.sessions[session] if request in (None, step.request)]
     query = "session = ? AND +project = ? AND kind IN ('message', 'report') ORDER BY arrival LIMIT ?"
@@ -87,7 +87,7 @@ def _quoted(message: Record) -> Cited:
     return Cited(text=shorten(message.get("text", ""), _TEXT), steps=(message["id"],))
 
 
-def _changed(history: ProjectHistory, steps: set[IndexedStep]) -> tuple[Cited, ...]:
+def _changed(history: RecentHistory, steps: set[IndexedStep]) -> tuple[Cited, ...]:
     made = [touch for touch in history.touches if touch.how and touch.step in steps]
     made = [touch for touch in made if touch.kind not in ("directory", "ref", "files", "variable")]
     counts, last = Counter(touch.name for touch in made), {touch.name: touch for touch in made}
@@ -105,7 +105,7 @@ def _failure(streak: FailureStreak, session: str) -> Cited:
     return Cited(text=f"`{last.gist}` failed" + (f": {error}" if error else ""), steps=steps)
 
 
-def _left_to_do(plans: list[Record], history: ProjectHistory) -> Iterator[Cited]:
+def _left_to_do(plans: list[Record], history: RecentHistory) -> Iterator[Cited]:
     """Yield the unfinished items of the last to-do list that the agent wrote."""
     routines = history.routines
     for record in reversed(plans):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from graphmem.effects import paths
 from graphmem.effects.words import shorten
-from graphmem.experience.history import ProjectHistory, ResourceUse
+from graphmem.experience.history import RecentHistory, ResourceUse
 from graphmem.experience.task import Task, stems
 from graphmem.model.experience import Cited
 
@@ -31,7 +31,7 @@ class FileCandidate(NamedTuple):
     last: ResourceUse  # its change for the most similar request; else its latest change, or use
 
 
-def likely_files(history: ProjectHistory, task: Task) -> list[FileCandidate]:
+def likely_files(history: RecentHistory, task: Task) -> list[FileCandidate]:
     """Return candidates, best first: those that the task names, that similar work touched, or that are much used."""
     touches = [touch for touch in history.touches if _is_in_project(touch) and touch.name not in history.deleted]
     by_session, by_request, by_step = (_weights(touches, part) for part in ("session", "request", "key"))

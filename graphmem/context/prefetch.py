@@ -9,7 +9,7 @@ from typing import get_args
 from graphmem.context.budget import BYTES_PER_TOKEN, check_budget
 from graphmem.context.sections import SectionItems
 from graphmem.errors import BadInput
-from graphmem.experience.history import ProjectHistory, projects_in
+from graphmem.experience.history import RecentHistory, projects_in
 from graphmem.experience.task import Task, stems
 from graphmem.facts.derive import load_facts
 from graphmem.facts.table import DEFAULT_PROJECT
@@ -40,7 +40,7 @@ def prefetch(
     check_budget(budget)
     parsed = Task(graph, task)
     home = project or home or _project_for(graph, parsed)
-    history = ProjectHistory.of(graph, home or DEFAULT_PROJECT, list(parsed.matches)[:300])
+    history = RecentHistory.of(graph, home or DEFAULT_PROJECT, list(parsed.matches)[:300])
     weights, facts = _section_weights(history), None
     with suppress(TimeoutError):
         facts = TaskFacts(load_facts(graph, deadline=deadline), home, project or DEFAULT_PROJECT, embedder=embedder)
@@ -64,7 +64,7 @@ def _project_for(graph: Graph, task: Task) -> str | None:
     return max(scores, key=scores.__getitem__, default=latest)
 
 
-def _section_weights(history: ProjectHistory) -> dict[Section, float]:
+def _section_weights(history: RecentHistory) -> dict[Section, float]:
     routines = history.routines
     if (domain := routines.projects.get(history.project, routines.domain)) == "auto":
         kinds = Counter(touch.kind for touch in history.touches)

@@ -3,7 +3,7 @@
 import re
 
 from graphmem.effects.rules import first_match
-from graphmem.experience.history import ProjectHistory
+from graphmem.experience.history import RecentHistory
 from graphmem.experience.past import IndexedStep, select
 from graphmem.experience.repairs import FailureStreak, candidates_of
 from graphmem.experience.task import Task, stems
@@ -19,7 +19,7 @@ _REJECTED = re.compile(r"""(?:['"`]|: )(--?[\w-]+)""")  # quoted or singled out,
 _LABELS = {"proven": "Proven cause", "explained": "Likely cause"}
 
 
-def open_problems(history: ProjectHistory, task: Task, is_in_project: bool) -> list[IndexedStep]:
+def open_problems(history: RecentHistory, task: Task, is_in_project: bool) -> list[IndexedStep]:
     """Return each failing command's last failure: those that match the task, then the recent ones."""
     found = []
     for streak in history.streaks:
@@ -47,7 +47,7 @@ def suspects_of(graph: Graph, failure: IndexedStep) -> Cited | None:
     return Cited(text=f"{_LABELS[trace.verdict]}: {cited.text}", steps=(candidate.step.id,))
 
 
-def _is_recent(history: ProjectHistory, streak: FailureStreak) -> bool:
+def _is_recent(history: RecentHistory, streak: FailureStreak) -> bool:
     """Say whether a failure is still worth reporting. A one-off is not, once the agent has moved on."""
     last = streak.failures[-1]
     routine, age = streak.routine, history.age.get(last.session, _RECENT_IF_USUAL)
@@ -68,11 +68,11 @@ def _blames_its_own_flag(failure: IndexedStep) -> bool:
     return not blamed.isdisjoint(_FLAG.findall(failure.gist))
 
 
-def _is_superseded(history: ProjectHistory, streak: FailureStreak) -> bool:
+def _is_superseded(history: RecentHistory, streak: FailureStreak) -> bool:
     """Say whether the command no longer exists, and another has done its job since."""
     return bool(first_match(history.routines.gone, streak.failures[-1].error)) and _was_done_otherwise(history, streak)
 
 
-def _was_done_otherwise(history: ProjectHistory, streak: FailureStreak) -> bool:
+def _was_done_otherwise(history: RecentHistory, streak: FailureStreak) -> bool:
     later = (part for part, step in history.last_passes.items() if part.purpose and step > streak.failures[-1])
     return any(part.purpose == streak.routine.purpose for part in later)

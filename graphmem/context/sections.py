@@ -12,7 +12,7 @@ from graphmem.context.problems import open_problems, suspects_of
 from graphmem.effects import paths
 from graphmem.effects.words import shorten
 from graphmem.experience.attempts import attempts
-from graphmem.experience.history import ProjectHistory
+from graphmem.experience.history import RecentHistory
 from graphmem.experience.lessons import Repeats, bearing, lesson_of, solved_in
 from graphmem.experience.past import with_keys
 from graphmem.experience.procedures import CommandUsage, procedure_of, usages_in
@@ -32,7 +32,7 @@ _NO_CLUE = "one of "  # so many steps, as a lesson says of a fix that it cannot 
 
 
 class SectionItems:
-    def __init__(self, history: ProjectHistory, task: Task, facts: TaskFacts | None, deadline: float | None) -> None:
+    def __init__(self, history: RecentHistory, task: Task, facts: TaskFacts | None, deadline: float | None) -> None:
         self._history, self._task, self._facts, self._deadline = history, task, facts, deadline
         self._asked = None if task.is_vague else task.text
         self._walks = 0

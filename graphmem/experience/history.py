@@ -32,7 +32,7 @@ class ResourceUse(NamedTuple):
     how: str | None  # None if the step only used it
 
 
-class ProjectHistory:
+class RecentHistory:
     def __init__(self, graph: Graph, project: str, stretches: Iterable[list[IndexedStep]]) -> None:
         """Each stretch is a run of steps with no gap in it. What graphmem found in a folder is left out."""
         self.graph, self.project, self.routines = graph, project, load_routines(graph.journal.packs)
@@ -41,7 +41,7 @@ class ProjectHistory:
         self.steps = sorted({step for stretch in self._stretches for step in stretch})
 
     @classmethod
-    def of(cls, graph: Graph, project: str, matching: Iterable[int] = ()) -> "ProjectHistory":
+    def of(cls, graph: Graph, project: str, matching: Iterable[int] = ()) -> "RecentHistory":
         """`matching` are keys of steps, best first."""
         stretches = [select(graph, LATEST, project, graph.index.last_key, RECENT)]
         keys = [key for key in matching if stretches[0] and key < stretches[0][0].key]

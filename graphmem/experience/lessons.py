@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from graphmem.experience.earlier import TELLING
-from graphmem.experience.history import ProjectHistory, projects_in
+from graphmem.experience.history import RecentHistory, projects_in
 from graphmem.experience.past import RUNS, made_to, select, with_keys
 from graphmem.experience.repairs import (
     CandidateFix,
@@ -34,7 +34,7 @@ def lessons(graph: Graph, question: str | None, k: int, project: str | None, emb
     task = Task(graph, question or "")
     named = [] if project else [step.project for step in task.best if step.outcome == "failed"][:k]
     histories = [
-        ProjectHistory.of(graph, name, [step.key for step in task.best if step.outcome == "failed"])
+        RecentHistory.of(graph, name, [step.key for step in task.best if step.outcome == "failed"])
         for name in dict.fromkeys([*named, *projects_in(graph, project)])
     ]
     found = [(history, repeats) for history in histories for repeats in solved_in(history)]
@@ -48,7 +48,7 @@ def lessons(graph: Graph, question: str | None, k: int, project: str | None, emb
     return [lesson_of(history, repeats) for history, repeats in found[:k]]
 
 
-def solved_in(history: ProjectHistory) -> list[Repeats]:
+def solved_in(history: RecentHistory) -> list[Repeats]:
     merged = defaultdict(list)
     for streak in history.streaks:
         for repair in repairs_of(streak) if not streak.routine.is_chore else ():
@@ -69,7 +69,7 @@ def bearing(repeats: Repeats, task: Task) -> float:
     return max(len(shared) / max(len(task.stems), 1), match * (match >= _STRONG))
 
 
-def lesson_of(history: ProjectHistory, repeats: Repeats, may_walk: Callable[[], bool] = lambda: True) -> Lesson:
+def lesson_of(history: RecentHistory, repeats: Repeats, may_walk: Callable[[], bool] = lambda: True) -> Lesson:
     graph, routines, told = history.graph, history.routines, repeats[:_TIMES_TOLD]
     candidates = [candidates_after(graph, repair, routines) for repair in told]
     proven = _proven_cause(graph, repeats)

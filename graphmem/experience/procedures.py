@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from graphmem.effects.rules import first_match
-from graphmem.experience.history import ProjectHistory, projects_in
+from graphmem.experience.history import RecentHistory, projects_in
 from graphmem.experience.past import IndexedStep
 from graphmem.experience.repairs import candidates_after, repairs_of
 from graphmem.experience.routines import Routine
@@ -48,12 +48,12 @@ class CommandUsage:
 def procedures(graph: Graph, project: str | None) -> list[Procedure]:
     table, found = load_facts(graph), list[Procedure | None]()
     for name in projects_in(graph, project):
-        history, facts = ProjectHistory.of(graph, name), TaskFacts(table, name, project or DEFAULT_PROJECT)
+        history, facts = RecentHistory.of(graph, name), TaskFacts(table, name, project or DEFAULT_PROJECT)
         found += [procedure_of(history, usage, facts) for usage in usages_in(history)]
     return list(filter(None, found))
 
 
-def usages_in(history: ProjectHistory, with_one_offs: bool = False) -> list[CommandUsage]:
+def usages_in(history: RecentHistory, with_one_offs: bool = False) -> list[CommandUsage]:
     """Return the families of commands that still work, the most used first. Older sessions count for less.
 
     A command with no known purpose must have run in two sessions, unless `with_one_offs` is set.
@@ -75,12 +75,12 @@ def usages_in(history: ProjectHistory, with_one_offs: bool = False) -> list[Comm
     return sorted(kept, key=use, reverse=True)[:_MOST]
 
 
-def _is_worth_repeating(history: ProjectHistory, routine: Routine) -> bool:
+def _is_worth_repeating(history: RecentHistory, routine: Routine) -> bool:
     is_scratch = any(word.startswith(history.routines.scratch) for word in routine.family.split())
     return not (routine.is_chore or is_scratch or first_match(history.routines.teardowns, routine.family))
 
 
-def procedure_of(history: ProjectHistory, usage: CommandUsage, facts: TaskFacts | None) -> Procedure | None:
+def procedure_of(history: RecentHistory, usage: CommandUsage, facts: TaskFacts | None) -> Procedure | None:
     """Return the command in its broadest form, as it was most briefly typed of late."""
     if facts and facts.has_left(usage.family.split()[0], since=usage.passes[-1].time):
         return None
@@ -102,7 +102,7 @@ def procedure_of(history: ProjectHistory, usage: CommandUsage, facts: TaskFacts 
     return None
 
 
-def _works(history: ProjectHistory, form: Routine, last_pass: IndexedStep) -> bool:
+def _works(history: RecentHistory, form: Routine, last_pass: IndexedStep) -> bool:
     """Say whether a command has not failed since its last pass, and all that it names still exists."""
     for streak in history.streaks:
         last = streak.failures[-1]
@@ -114,12 +114,12 @@ def _works(history: ProjectHistory, form: Routine, last_pass: IndexedStep) -> bo
     return not has_lost_target and history.deleted.isdisjoint(words)
 
 
-def _needs(history: ProjectHistory, usage: CommandUsage) -> Iterator[Cited]:
+def _needs(history: RecentHistory, usage: CommandUsage) -> Iterator[Cited]:
     yield from _shown_by_failing(history, usage)
     yield from _always_before(history, usage)
 
 
-def _shown_by_failing(history: ProjectHistory, usage: CommandUsage) -> Iterator[Cited]:
+def _shown_by_failing(history: RecentHistory, usage: CommandUsage) -> Iterator[Cited]:
     """Yield each command that was the only thing done between a failure of this one and its next pass."""
     streaks = [streak for streak in history.streaks if streak.routine.family == usage.family]
     for repair in [repair for streak in streaks for repair in repairs_of(streak)][-_MOST_NEEDS:]:
@@ -139,7 +139,7 @@ def _shown_by_failing(history: ProjectHistory, usage: CommandUsage) -> Iterator[
                         yield from _need(history, routine, repair.passed, steps)
 
 
-def _always_before(history: ProjectHistory, usage: CommandUsage) -> Iterator[Cited]:
+def _always_before(history: RecentHistory, usage: CommandUsage) -> Iterator[Cited]:
     """Yield each setup or build command that came shortly before this one in every one of several sessions."""
     if len(usage.sessions) < 2 or usage.purpose in ("setup", "lint"):
         return
@@ -156,15 +156,15 @@ def _always_before(history: ProjectHistory, usage: CommandUsage) -> Iterator[Cit
             yield from _need(history, routine, step, tuple(found[routine].id for found in preceding[:_MOST_NEEDS]))
 
 
-def _earlier_in_line(history: ProjectHistory, step: IndexedStep, usage: CommandUsage) -> list[Routine]:
+def _earlier_in_line(history: RecentHistory, step: IndexedStep, usage: CommandUsage) -> list[Routine]:
     parts = history.routines.run_by(step)
     return parts[: next((at for at, part in enumerate(parts) if part.family == usage.family), 0)]
 
 
-def _need(history: ProjectHistory, routine: Routine, step: IndexedStep, evidence: tuple[str, ...]) -> Iterator[Cited]:
+def _need(history: RecentHistory, routine: Routine, step: IndexedStep, evidence: tuple[str, ...]) -> Iterator[Cited]:
     if _still_works(history, routine) and (typed := as_typed(history, step, routine.family)):
         yield Cited(text=typed.text, steps=evidence)
 
 
-def _still_works(history: ProjectHistory, routine: Routine) -> bool:
+def _still_works(history: RecentHistory, routine: Routine) -> bool:
     return routine in history.last_passes and _works(history, routine, history.last_passes[routine])

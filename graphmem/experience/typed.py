@@ -13,7 +13,7 @@ from graphmem.effects.rules import first_match
 from graphmem.effects.shell import parsing as shell
 from graphmem.effects.shell.simple_command import Command, unversioned
 from graphmem.effects.shell.streams import inline_script
-from graphmem.experience.history import ProjectHistory
+from graphmem.experience.history import RecentHistory
 from graphmem.experience.past import IndexedStep
 from graphmem.graph.derived import Graph
 
@@ -25,7 +25,7 @@ class Typed(NamedTuple):
     after: list[str]  # what the same line sourced, exported or installed first
 
 
-def as_typed(history: ProjectHistory, step: IndexedStep, family: str) -> Typed | None:
+def as_typed(history: RecentHistory, step: IndexedStep, family: str) -> Typed | None:
     """Return the step's command of that family, or None if it is too long or needs the rest of its line."""
     graph = history.graph
     [record] = graph.journal.steps(ids=[step.id])
