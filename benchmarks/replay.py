@@ -27,7 +27,7 @@ from graphmem import Memory
 from graphmem.journal.folder import open_journal
 from graphmem.model import Trace
 from graphmem.proof.experiment import Inconclusive, experiment_in
-from graphmem.proof.history import RecentHistory
+from graphmem.proof.history import ProjectHistory
 from graphmem.proof.options import ProofOptions
 from graphmem.proof.search import bisect as first_bad_state
 from graphmem.proof.weave import Weave
@@ -87,7 +87,7 @@ def bisect(memory: Path, symptom: str, command: str) -> tuple[str | None, int]:
     """Return the step that bisection blames, and its runs: one at each end, and one for each halving."""
     with closing(open_journal(memory, "default")) as journal:
         [record] = journal.steps(ids=[symptom])
-        history = RecentHistory(journal, Path(record["snapshot"]["folder"]), record)
+        history = ProjectHistory(journal, Path(record["snapshot"]["folder"]), record)
         history.load(last_pass=None)
         revisions, weave = history.revisions, Weave(history.revisions)
         with experiment_in(journal, history.folder, history.tracked, command, ProofOptions()) as experiment:
