@@ -139,7 +139,7 @@ def checked(fields: dict[str, Any]) -> Record:
     if not all(isinstance(cause, str) for cause in record.get("caused_by", ())):
         raise BadInput("caused_by must be a list of step ids")
     if record.get("origin", "host") not in get_args(Origin):
-        raise BadInput("origin must be person, host, agent or tool")
+        raise BadInput("origin must be person, host, agent, tool or workspace")
     if not all(isinstance(text, str) for text in record.get("files", {}).values()):
         raise BadInput("files must give a text for each path")
     if "snapshot" in record and not _is_snapshot(record["snapshot"]):
