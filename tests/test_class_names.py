@@ -6,9 +6,6 @@ from pathlib import Path
 
 import graphmem
 
-# Names that two modules still share. Rename one side and delete the name here; add none.
-STILL_SHARED = {"Batch", "Change", "Database"}
-
 
 def test_no_class_name_is_defined_twice():
     package, files_by_name = Path(graphmem.__file__).parent, defaultdict(list)
@@ -16,4 +13,4 @@ def test_no_class_name_is_defined_twice():
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ClassDef):
                 files_by_name[node.name].append(file.relative_to(package).as_posix())
-    assert {name: files for name, files in files_by_name.items() if files[1:] and name not in STILL_SHARED} == {}
+    assert {name: files for name, files in files_by_name.items() if files[1:]} == {}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from graphmem.journal import tombstones
-from graphmem.journal.backends.database import Database
+from graphmem.journal.backends.database import JournalDatabase
 from graphmem.journal.beginnings import note_beginnings
 from graphmem.journal.forgotten_lines import ForgottenLines
 from graphmem.journal.redaction.placeholders import PREFIX
@@ -82,7 +82,7 @@ def erase_facts(rows: Rows, ids: Iterable[str]) -> None:
         _note_erasure(rows)
 
 
-def scrub(db: Database) -> None:
+def scrub(db: JournalDatabase) -> None:
     if erasures := [erasure for (erasure,) in db.run("SELECT erasure FROM unscrubbed")]:
         db.scrub()
         with db.transaction():

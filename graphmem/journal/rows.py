@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, cast
 
 from graphmem.errors import GraphmemError
-from graphmem.journal.backends.database import Database
+from graphmem.journal.backends.database import JournalDatabase
 from graphmem.record import CALLS, Record
 
 BY_KIND = "+position > 0"  # true of all, and lets PostgreSQL use its index of kinds
@@ -26,7 +26,7 @@ class Part(NamedTuple):
 
 
 class Rows:
-    def __init__(self, db: Database, scope: str) -> None:
+    def __init__(self, db: JournalDatabase, scope: str) -> None:
         self.db, self.scope = db, scope
 
     def steps(self, ids: Iterable[str] | None = None, session: str | None = None) -> list[Record]:

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from graphmem.errors import BadInput, GraphmemError
 from graphmem.journal import cleaning, cursors, erasure, limits, tombstones
-from graphmem.journal.backends.database import PATIENCE, Database, encodable
+from graphmem.journal.backends.database import PATIENCE, JournalDatabase, encodable
 from graphmem.journal.backends.server import Server
 from graphmem.journal.backends.sqlite import SQLite
 from graphmem.journal.beginnings import Beginning, Beginnings, beginnings_since, note_beginnings
@@ -283,7 +283,7 @@ def _plain_record(record: Record) -> Record:
     return cast(Record, {name: _plain(value) for name, value in record.items()})
 
 
-def _on_server(server: Server, scope: str, patience: float, create: bool) -> Database:
+def _on_server(server: Server, scope: str, patience: float, create: bool) -> JournalDatabase:
     try:
         from graphmem.journal.backends.postgres import PostgreSQL
     except ImportError as error:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from graphmem.context.budget import check_budget
 from graphmem.context.paging.conversation import Message
 from graphmem.context.paging.pages import Pages
-from graphmem.context.paging.policy import Batch
+from graphmem.context.paging.policy import EvictionBatch
 from graphmem.context.paging.storage import Archive, is_fetch, only_logged, session_of
 from graphmem.context.paging.thinking import SentRequests, without_thinking
 from graphmem.context.paging.window import Window
@@ -68,7 +68,9 @@ def paged(
             pages = Pages(journal, hosts, archive)
             window = _replayed(given, _first_request(window, archive), budget, archive, pages)
             shortfall = (
-                _shortfall(Batch(window, budget, archive, pages), window, budget) if window.tokens > budget else None
+                _shortfall(EvictionBatch(window, budget, archive, pages), window, budget)
+                if window.tokens > budget
+                else None
             )
     _drop_stale_thinking(SentRequests(journal, session), given, window)
     stubs = sum(len(_stubs_in(message)) for message in window.messages.values())
@@ -82,7 +84,7 @@ def _replayed(given: list[Message], first: int, budget: int, archive: Archive, p
         window.put(index, message)
         ends_request = index + 1 == len(given) or (given[index + 1].by_model and not message.by_model)
         if ends_request and index >= first and window.tokens > budget:
-            Batch(window, budget, archive, pages).run()
+            EvictionBatch(window, budget, archive, pages).run()
     return window
 
 
@@ -148,6 +150,6 @@ def _opening(steps: list[Record], window: Window, budget: int) -> list[Record]:
     return next((steps[: index + 1] for index, step in enumerate(steps) if "tool" in step), [])
 
 
-def _shortfall(batch: Batch, window: Window, budget: int) -> str:
+def _shortfall(batch: EvictionBatch, window: Window, budget: int) -> str:
     parts = ", ".join(f"{reason} ({tokens:,})" for reason, tokens in batch.staying().most_common())
     return f"the conversation is {window.tokens:,} tokens, over its budget of {budget:,}. What stays: {parts}."

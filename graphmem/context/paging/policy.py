@@ -43,7 +43,7 @@ class _Candidate(NamedTuple):
     evict: Callable[[], None]
 
 
-class Batch:
+class EvictionBatch:
     def __init__(self, window: Window, budget: int, archive: Archive, pages: Pages) -> None:
         self._window, self._budget, self._archive, self._source = window, budget, archive, pages
         self._survey()

@@ -18,7 +18,7 @@ from graphmem.errors import GraphmemError
 PATIENCE = 60  # seconds to wait for another writer
 
 
-class Database(ABC):
+class JournalDatabase(ABC):
     """One connection, which threads take turns on."""
 
     FIND: str  # the SQL function that finds one text in another
@@ -96,9 +96,9 @@ def encodable(value: object) -> object:
 
 
 # No connection may cross a fork. A child would share the parent's socket, or take the parent's file locks for its own.
-_databases: WeakSet[Database] = WeakSet()
+_databases: WeakSet[JournalDatabase] = WeakSet()
 _registering = threading.RLock()
-_held: list[Database] = []
+_held: list[JournalDatabase] = []
 
 
 def _before_fork() -> None:

@@ -21,7 +21,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from graphmem.errors import BadInput, GraphmemError, NotFound
-from graphmem.journal.backends.database import PATIENCE, Database, encodable
+from graphmem.journal.backends.database import PATIENCE, JournalDatabase, encodable
 from graphmem.journal.backends.migrations import is_current
 from graphmem.journal.backends.postgres_schema import MIGRATIONS
 from graphmem.journal.backends.server import MALFORMED, Server
@@ -42,7 +42,7 @@ class _Unreachable(GraphmemError):
     """The server could not be reached, or gave up."""
 
 
-class PostgreSQL(Database):
+class PostgreSQL(JournalDatabase):
     FIND = "strpos"
     LONGEST_NAME = 800  # an index entry holds 2,700 bytes
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from graphmem.errors import GraphmemError
 from graphmem.journal.backends import migrations
-from graphmem.journal.backends.database import Database, encodable
+from graphmem.journal.backends.database import JournalDatabase, encodable
 
 _CACHE = 32_000  # kilobytes at most: an import's batch touches an index page for each record
 _DAMAGED = "The journal is damaged, and was left as it is: restore a backup"
@@ -28,7 +28,7 @@ _ADVICE = {
 }
 
 
-class SQLite(Database):
+class SQLite(JournalDatabase):
     FIND = "instr"
 
     def __init__(self, file: Path, patience: float) -> None:

@@ -4,7 +4,7 @@ from graphmem.effects.words import plain, shorten
 from graphmem.model import Diff
 from graphmem.trace.ranking.rank import Suspect
 from graphmem.trace.ranking.weights import WEIGHTS
-from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.document import Node
 from graphmem.trace.walk.hunks import Method
 from graphmem.trace.walk.walk import Walk
@@ -13,7 +13,7 @@ _MOST_USES = 3
 _WORTH_SAYING = 0.3  # log odds
 
 
-def diff_of(change: Change, walk: Walk, most: int = 12) -> Diff:
+def diff_of(change: SuspectChange, walk: Walk, most: int = 12) -> Diff:
     """Return a change's hunk. Of a long one, return `most` lines around the one that the error points at."""
     hunk, document = change.hunk, change.document
     note = change.note or ("created" if hunk.method is Method.CREATE else "")
@@ -45,7 +45,7 @@ def evidence_of(suspect: Suspect, walk: Walk) -> tuple[str, ...]:
     return (*in_favour, *(f"but {text}" if in_favour else text for text in against))
 
 
-def uses_of(change: Change, walk: Walk) -> tuple[str, ...]:
+def uses_of(change: SuspectChange, walk: Walk) -> tuple[str, ...]:
     """Return the lines in the graph that use the block which changed, nearest to the error first."""
     position = walk.positions.get(change)
     graph, node = (position.graph, position.node) if position else (walk.graph, change.hunk.nodes[0])

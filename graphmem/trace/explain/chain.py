@@ -8,7 +8,7 @@ from graphmem.model import Link
 from graphmem.trace.ranking.rank import Suspect
 from graphmem.trace.walk.block_graph import BlockGraph
 from graphmem.trace.walk.builders import Builder
-from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.distances import Paths
 from graphmem.trace.walk.document import Node
 from graphmem.trace.walk.edges import EdgeKind
@@ -51,7 +51,7 @@ class Chains:
             yield Link(source=command.name, target=consumer.name, kind="data", evidence=evidence)
             yield from self._down_from(builder.consumer, builder.feeds)
 
-    def _last_link(self, change: Change, source: str) -> Link:
+    def _last_link(self, change: SuspectChange, source: str) -> Link:
         walk, last_pass = self._walk, self._walk.symptom.last_pass
         if change not in walk.positions:
             kind, evidence = "possible", "no recorded reference joins them"
@@ -62,7 +62,7 @@ class Chains:
         return Link(source=source, target=self._end, kind=kind, evidence=evidence)
 
 
-def first_link(change: Change) -> Link:
+def first_link(change: SuspectChange) -> Link:
     document, symbol = change.document, next(iter(change.hunk.titles), "")
     evidence = change.note or f"changed {document.name}"
     return Link(source=change.step or "", target=document.name, kind="data", evidence=evidence, symbol=symbol)

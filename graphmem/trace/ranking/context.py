@@ -10,7 +10,7 @@ from graphmem.effects import paths
 from graphmem.effects.words import shorten, words
 from graphmem.graph.lookups import PastRun
 from graphmem.trace.ranking.vocabulary import Vocabulary
-from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.distances import is_test
 from graphmem.trace.walk.document import Document
 from graphmem.trace.walk.hunks import Method
@@ -79,7 +79,7 @@ class Context:
         return self._meaningful(self.failing_code)
 
     @cached_property
-    def words_around(self) -> dict[Change, set[str]]:
+    def words_around(self) -> dict[SuspectChange, set[str]]:
         """The words of each standing change, of the lines near it, and of the names of the blocks around it."""
         by_line: dict[str, set[str]] = {}
         found = {}
@@ -141,7 +141,7 @@ class Context:
         since = self.symptom.last_pass.key if self.symptom.last_pass else 0
         return {change.made_at for change in self.standing if self.walk.in_effect_from(change) > since}
 
-    def count_alike(self, change: Change) -> int:
+    def count_alike(self, change: SuspectChange) -> int:
         return len(self._steps_by_shape[_shape(change)])
 
     @cached_property
@@ -165,7 +165,7 @@ class Context:
         changed = {change.document.key for change in self.standing}
         return min((place.depth for key in changed for place in self.sites.lines.get(key, ())), default=0)
 
-    def is_pointed_at(self, change: Change) -> bool:
+    def is_pointed_at(self, change: SuspectChange) -> bool:
         return any(self.sites.points_at(document, line) for document, line in change.hunk.spots)
 
     def is_only_a_caller(self, document: Document) -> bool:
@@ -187,7 +187,7 @@ class Context:
         )
 
 
-def _shape(change: Change) -> tuple[object, ...]:
+def _shape(change: SuspectChange) -> tuple[object, ...]:
     hunk, document = change.hunk, change.document
     if hunk.method in (Method.CREATE, Method.DELETE, Method.COPY):
         return paths.parent(document.name), hunk.method

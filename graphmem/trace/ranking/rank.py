@@ -13,7 +13,7 @@ from graphmem.trace.ranking import weights
 from graphmem.trace.ranking.context import Context, Finding
 from graphmem.trace.ranking.features import nature, stored, timing
 from graphmem.trace.ranking.weights import Feature
-from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.stored_causes import StoredCause
 from graphmem.trace.walk.walk import Walk
 
@@ -28,7 +28,7 @@ class Suspect:
     key: int  # when it was made
     group: Hashable  # of suspects in one group, only the best is kept
     findings: Findings
-    change: Change | None = None
+    change: SuspectChange | None = None
     stored: StoredCause | None = None
     score: float = 0.0
     confidence: float = 0.0
@@ -77,7 +77,7 @@ def score(findings: Findings, table: Mapping[Feature, float]) -> float:
     return sum(table[feature] * finding.strength for feature, finding in findings.items())
 
 
-def _suspect(change: Change, context: Context) -> Suspect:
+def _suspect(change: SuspectChange, context: Context) -> Suspect:
     # In a long history most changes are gone, and only the error itself could speak for one of those.
     is_gone = change.undone and change.document.key not in context.sites.named
     features = [timing.was_undone] if is_gone else _QUICK_FEATURES

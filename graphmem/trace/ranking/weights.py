@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 from graphmem.trace.ranking.context import Context, Finding
 from graphmem.trace.ranking.features import blame, environment, graph, nature, outside, stored, timing, values, wording
-from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.stored_causes import StoredCause
 
 Feature = Callable[..., Finding | None]
 
-OF_A_CHANGE: dict[Callable[[Change, Context], Finding | None], float] = {
+OF_A_CHANGE: dict[Callable[[SuspectChange, Context], Finding | None], float] = {
     graph.is_used: 3.7,
     graph.is_in_a_used_file: 1.0,
     graph.is_in_a_used_class: 1.3,

@@ -17,7 +17,7 @@ _MOST_HUNKS = 200  # of one state
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class SuspectChange:
     """One hunk of one step, with what became of it up to the symptom."""
 
     hunk: ParsedHunk
@@ -37,7 +37,7 @@ class Change:
         return self.hunk.document
 
 
-def changes_from(rows: list[StateRow], upstream: Upstream, reached: Iterable[int]) -> list[Change]:
+def changes_from(rows: list[StateRow], upstream: Upstream, reached: Iterable[int]) -> list[SuspectChange]:
     """Return the changes of some states, in order of time. Their lines are also sought in the `reached` resources."""
     undone, carried_at = set[int](), dict[int, int]()
     for row in rows:
@@ -58,7 +58,7 @@ def changes_from(rows: list[StateRow], upstream: Upstream, reached: Iterable[int
                 edits[row.resource, *hunk.removed, None, *hunk.added] = row.since
             fate = row.key in undone or is_deleted or is_gone, restores, _only_carries(hunk, row.carries)
             author = row.step, row.session, (row.session or "").startswith(SESSION_PREFIX)
-            changes.append(Change(hunk, row.key, *author, row.note, row.since, in_effect_from, *fate))
+            changes.append(SuspectChange(hunk, row.key, *author, row.note, row.since, in_effect_from, *fate))
     return changes
 
 

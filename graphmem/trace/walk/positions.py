@@ -7,7 +7,7 @@ from graphmem.effects.words import plain
 from graphmem.graph.lookups import PastRun
 from graphmem.trace.walk.block_graph import BlockGraph
 from graphmem.trace.walk.builders import Builder
-from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.document import Node
 from graphmem.trace.walk.hunks import Method, ParsedHunk
 
@@ -21,7 +21,7 @@ class Position(NamedTuple):
     built_by: PastRun | None = None
 
 
-def position_of(change: Change, graph: BlockGraph, builders: list[Builder]) -> Position | None:
+def position_of(change: SuspectChange, graph: BlockGraph, builders: list[Builder]) -> Position | None:
     """Return the surest position of a change. A builder's graph counts only if the builder ran after the change."""
     found = list(_positions_in(graph, change.hunk))
     for builder in builders:

@@ -9,7 +9,7 @@ from graphmem.graph.lookups import PastRun
 from graphmem.trace.symptom.symptom import Symptom
 from graphmem.trace.walk.block_graph import BlockGraph, block_graph
 from graphmem.trace.walk.builders import Builder, OtherCheck, destinations, find_builders, is_among
-from graphmem.trace.walk.changes import Change, changes_from
+from graphmem.trace.walk.changes import SuspectChange, changes_from
 from graphmem.trace.walk.distances import hops_from
 from graphmem.trace.walk.document import Document, Node
 from graphmem.trace.walk.hunks import Method, ParsedHunk
@@ -41,15 +41,15 @@ class Walk:
     is_blind: bool  # the failing command may depend on more than the graph shows
     checks: list[OtherCheck]  # the latest first
     builders: list[Builder]
-    changes: list[Change]
-    positions: dict[Change, Position]  # of the changes that lie in the graph, or in a builder's
+    changes: list[SuspectChange]
+    positions: dict[SuspectChange, Position]  # of the changes that lie in the graph, or in a builder's
     stored_causes: list[StoredCause]
     traced: TracedRun | None
     policies: list[Document]  # records that are text about a topic
     unrecorded_sub_agents: list[str]
     passed_over: int  # older changes that were not loaded
 
-    def in_effect_from(self, change: Change) -> int:
+    def in_effect_from(self, change: SuspectChange) -> int:
         """Return when a change took effect. A change to a source takes effect with the next build."""
         position = self.positions.get(change)
         return position.built_by.key if position and position.built_by else change.in_effect_from
@@ -162,14 +162,14 @@ def _other_checks(
 
 
 def _without_side_effects(
-    changes: list[Change], symptom: Symptom, own_runs: list[PastRun], checks: list[OtherCheck]
-) -> list[Change]:
+    changes: list[SuspectChange], symptom: Symptom, own_runs: list[PastRun], checks: list[OtherCheck]
+) -> list[SuspectChange]:
     """Drop the symptom's own results, temporary files, and differences that a build accounts for."""
     deleted = {(change.document.key, change.made_at) for change in changes if change.hunk.method is Method.DELETE}
     written = {(change.document.key, change.made_at) for change in changes if change.hunk.method is not Method.DELETE}
     temporary, own_keys = written & deleted, {run.key for run in own_runs}
 
-    def is_side_effect(change: Change) -> bool:
+    def is_side_effect(change: SuspectChange) -> bool:
         if change.step is None:
             rebuilt = (check.makes(change.document.name) and check.first_run_after(change.made_at) for check in checks)
             return change.hunk.kinds <= {ChangeKind.COMMENT, ChangeKind.LAYOUT} or any(rebuilt)
@@ -177,7 +177,7 @@ def _without_side_effects(
             return change.made_at == symptom.at.key
         return (change.document.key, change.made_at) in temporary and not change.hunk.spots
 
-    def disowned(change: Change) -> Change:
+    def disowned(change: SuspectChange) -> SuspectChange:
         """A check seldom edits what it checks, so an edit that was noticed during its run is someone else's."""
         is_during_check = change.hunk.method is Method.PROGRAM and change.made_at in own_keys
         return replace(change, step=None) if is_during_check else change
@@ -192,8 +192,8 @@ def _policies(upstream: Upstream) -> list[Document]:
     return [upstream[key] for key in islice(topics, _MOST_POLICIES)]
 
 
-def _last_build(builder: Builder, upstream: Upstream) -> Change:
+def _last_build(builder: Builder, upstream: Upstream) -> SuspectChange:
     """Return a builder's last run as a change: it may be at fault itself, whatever became of its sources."""
     run = builder.check.runs[-1]
     hunk = ParsedHunk(upstream[run.commands[0]], Method.GENERATE, None, [], [])
-    return Change(hunk, 0, run.id, None, False, f"may have rewritten {builder.product}", run.key, run.key)
+    return SuspectChange(hunk, 0, run.id, None, False, f"may have rewritten {builder.product}", run.key, run.key)

@@ -6,7 +6,7 @@ from graphmem.effects.output import squeeze
 from graphmem.effects.words import LONGEST_LINE, quoted, tokens
 from graphmem.trace.ranking.context import Context, Finding
 from graphmem.trace.ranking.vocabulary import is_name
-from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.document import Document
 from graphmem.trace.walk.hunks import Method
 
@@ -14,7 +14,7 @@ _DISTINCTIVE = 12  # characters; shorter lines are in every file
 _BESIDE = 3  # lines
 
 
-def deleted_the_missing_file(change: Change, context: Context) -> Finding | None:
+def deleted_the_missing_file(change: SuspectChange, context: Context) -> Finding | None:
     document, missing = change.document, context.symptom.missing_tokens
     is_named = document.key in context.sites.named or paths.stem(document.name) in missing
     if change.hunk.method is Method.DELETE and missing and is_named:
@@ -22,7 +22,7 @@ def deleted_the_missing_file(change: Change, context: Context) -> Finding | None
     return None
 
 
-def is_in_a_named_file(change: Change, context: Context) -> Finding | None:
+def is_in_a_named_file(change: SuspectChange, context: Context) -> Finding | None:
     """Report a change to a file that the error names. It counts less if the error lies in another block or file."""
     for document in dict.fromkeys([change.document, *(document for document, _ in change.hunk.spots[:20])]):
         if document.key in context.sites.named:
@@ -34,7 +34,7 @@ def is_in_a_named_file(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def wrote_the_failing_line(change: Change, context: Context) -> Finding | None:
+def wrote_the_failing_line(change: SuspectChange, context: Context) -> Finding | None:
     """Report a line that the change wrote and the error points at. Outer frames, and failed repairs, count less."""
     if context.symptom.is_assertion or context.failing_code:
         passes = (context.symptom.last_pass, context.wider_pass)
@@ -53,7 +53,7 @@ def wrote_the_failing_line(change: Change, context: Context) -> Finding | None:
     return max(found, key=lambda finding: finding.strength, default=None)
 
 
-def wrote_a_quoted_line(change: Change, context: Context) -> Finding | None:
+def wrote_a_quoted_line(change: SuspectChange, context: Context) -> Finding | None:
     """Report a line that the change wrote and the error quotes, where the error gives no number for it."""
     hunk, quotes, sites = change.hunk, context.symptom.quotes, context.sites
     if hunk.guessed:
@@ -72,7 +72,7 @@ def wrote_a_quoted_line(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def _is_quoted_as_context(change: Change, document: Document, line: int, context: Context) -> bool:
+def _is_quoted_as_context(change: SuspectChange, document: Document, line: int, context: Context) -> bool:
     """Return whether the line at fault is known to be another, or the line's neighbours are quoted too."""
     if any(document.is_known(place.line - 1) for place in context.sites.lines.get(document.key, ())):
         return True
@@ -80,7 +80,7 @@ def _is_quoted_as_context(change: Change, document: Document, line: int, context
     return sum(squeeze(other) in context.symptom.quotes for other in near if len(other.strip()) > _DISTINCTIVE) > 1
 
 
-def is_beside_the_failing_line(change: Change, context: Context) -> Finding | None:
+def is_beside_the_failing_line(change: SuspectChange, context: Context) -> Finding | None:
     """Report a change just above the line in the error. A line below it had not run yet, unless it does not parse."""
     for document, line in change.hunk.spots if context.sites.lines and not context.symptom.is_assertion else ():
         if places := context.sites.lines.get(document.key) if line < document.numbered else None:
@@ -91,7 +91,7 @@ def is_beside_the_failing_line(change: Change, context: Context) -> Finding | No
     return None
 
 
-def _share_of_blame(change: Change, document: Document, line: int, context: Context) -> float:
+def _share_of_blame(change: SuspectChange, document: Document, line: int, context: Context) -> float:
     """Return less than 1 for an outer frame, a line altered since, or an edit of another part of the line."""
     hunk, share = change.hunk, 0.25 if context.is_only_a_caller(document) else 1
     is_last_author = document.authored_lines[line].origins[-1:] == (change.state,)
@@ -103,7 +103,7 @@ def _share_of_blame(change: Change, document: Document, line: int, context: Cont
     return share
 
 
-def may_have_broken_the_syntax(change: Change, context: Context) -> Finding | None:
+def may_have_broken_the_syntax(change: SuspectChange, context: Context) -> Finding | None:
     """Report changed punctuation in a file whose syntax the error complains of, unless the file is known to parse."""
     document, hunk = change.document, change.hunk
     if not context.symptom.is_about_syntax or document.key not in context.sites.named or hunk.guessed:
@@ -114,7 +114,7 @@ def may_have_broken_the_syntax(change: Change, context: Context) -> Finding | No
     return None
 
 
-def altered_the_sought_text(change: Change, context: Context) -> Finding | None:
+def altered_the_sought_text(change: SuspectChange, context: Context) -> Finding | None:
     """Report a change that rewrote or split the text which a failed edit looked for."""
     sought, hunk, document = context.symptom.sought, change.hunk, change.document
     if not sought or not (context.graph.starts_from(document) or document.key in context.sites.named):

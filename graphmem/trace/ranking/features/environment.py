@@ -5,11 +5,11 @@ import re
 from graphmem.effects.rules import first_match
 from graphmem.effects.words import plain
 from graphmem.trace.ranking.context import Context, Finding
-from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.hunks import Method
 
 
-def is_named_in_the_error(change: Change, context: Context) -> Finding | None:
+def is_named_in_the_error(change: SuspectChange, context: Context) -> Finding | None:
     """Report a package, git ref, table or variable that the error names, or a package that it arises in."""
     kind, shown = change.document.kind, change.document.name.partition(":")[2] or change.document.name
     if kind not in ("package", "ref", "table", "variable") or len(name := plain(shown)) < 2:
@@ -25,7 +25,7 @@ def is_named_in_the_error(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def moved_the_shell(change: Change, context: Context) -> Finding | None:
+def moved_the_shell(change: SuspectChange, context: Context) -> Finding | None:
     """Report a `cd` that the shell is still in, where the error is that a path is not found."""
     if change.document.kind != "directory" or change.session != context.symptom.session or context.sites.lines:
         return None
@@ -38,13 +38,13 @@ def moved_the_shell(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def is_an_unrelated_cd(change: Change, context: Context) -> Finding | None:
+def is_an_unrelated_cd(change: SuspectChange, context: Context) -> Finding | None:
     if change.document.kind == "directory" and not moved_the_shell(change, context):
         return Finding("it only changed the folder, and nothing ties the error to that")
     return None
 
 
-def set_the_denied_permissions(change: Change, context: Context) -> Finding | None:
+def set_the_denied_permissions(change: SuspectChange, context: Context) -> Finding | None:
     if change.hunk.method not in (Method.ATTRIBUTES, Method.MOVE):
         return None
     if first_match(context.rules.outcomes.permissions, context.symptom.text):
@@ -53,7 +53,7 @@ def set_the_denied_permissions(change: Change, context: Context) -> Finding | No
     return None
 
 
-def changed_only_attributes(change: Change, context: Context) -> Finding | None:
+def changed_only_attributes(change: SuspectChange, context: Context) -> Finding | None:
     if change.hunk.method is Method.ATTRIBUTES and not set_the_denied_permissions(change, context):
         return Finding("it changed no text")
     return None

@@ -6,14 +6,14 @@ from itertools import product
 
 from graphmem.effects.words import plain, shorten
 from graphmem.trace.ranking.context import Context, Finding
-from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.document import Node
 from graphmem.trace.walk.hunks import Method
 
 _AMBIENT = ("package", "variable", "table")
 
 
-def is_used(change: Change, context: Context) -> Finding | None:
+def is_used(change: SuspectChange, context: Context) -> Finding | None:
     """Report a change to a block that the command depends on. Each guess on the way weakens that."""
     position, document = context.positions.get(change), change.document
     if document.key in context.sites.named and document.language.data and document.kind == "file":
@@ -30,14 +30,14 @@ def is_used(change: Change, context: Context) -> Finding | None:
     return Finding(f"{context.command} {verb} on {subject}{through}", 1 - remoteness)
 
 
-def is_in_a_used_file(change: Change, context: Context) -> Finding | None:
+def is_in_a_used_file(change: SuspectChange, context: Context) -> Finding | None:
     position = context.positions.get(change)
     if position and not position.in_use:
         return Finding(f"{context.command} loads {change.document.name}, though no known line uses this part of it")
     return None
 
 
-def is_in_a_used_class(change: Change, context: Context) -> Finding | None:
+def is_in_a_used_class(change: SuspectChange, context: Context) -> Finding | None:
     """Report a member that nothing names, of a class that is used. A base class or a lookup by name may call it."""
     position, node = context.positions.get(change), change.hunk.nodes[0]
     if not position or position.in_use:
@@ -48,7 +48,7 @@ def is_in_a_used_class(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def may_be_used_unseen(change: Change, context: Context) -> Finding | None:
+def may_be_used_unseen(change: SuspectChange, context: Context) -> Finding | None:
     """Report a change that the graph does not reach, where unseen code may lead to it."""
     position, document = context.positions.get(change), change.document
     if document.kind == "files":
@@ -64,7 +64,7 @@ def may_be_used_unseen(change: Change, context: Context) -> Finding | None:
     return Finding(f"not all that {context.command} runs was shown, so it may use {document.name}", strength)
 
 
-def sets_a_variable_that_is_read(change: Change, context: Context) -> Finding | None:
+def sets_a_variable_that_is_read(change: SuspectChange, context: Context) -> Finding | None:
     document = change.document
     if document.kind == "variable" and change not in context.positions:
         for user, line in context.graph.users.get(plain(document.name), [])[:1]:
@@ -72,27 +72,27 @@ def sets_a_variable_that_is_read(change: Change, context: Context) -> Finding | 
     return None
 
 
-def can_affect_anything(change: Change, context: Context) -> Finding | None:
+def can_affect_anything(change: SuspectChange, context: Context) -> Finding | None:
     if change not in context.positions and (kind := change.document.kind) in (*_AMBIENT, "record"):
         return Finding(f"a change to a {kind} can have effects that no recorded text shows")
     return None
 
 
-def is_another_program(change: Change, context: Context) -> Finding | None:
+def is_another_program(change: SuspectChange, context: Context) -> Finding | None:
     is_new = change not in context.positions and change.document.key in context.created
     if is_new and any(check.graph.starts_from(change.document) for check in context.walk.checks):
         return Finding(f"{change.document.name} is a program of its own, which {context.command} does not run")
     return None
 
 
-def is_built_in(change: Change, context: Context) -> Finding | None:
+def is_built_in(change: SuspectChange, context: Context) -> Finding | None:
     position = context.positions.get(change)
     if position and position.built_by and change.document.kind != "command":
         return Finding(f"it took effect when `{shorten(position.built_by.check, 50)}` ran, at {position.built_by.id}")
     return None
 
 
-def ran_in_a_traced_run(change: Change, context: Context) -> Finding | None:
+def ran_in_a_traced_run(change: SuspectChange, context: Context) -> Finding | None:
     """Report a change in a function that a proof's rerun executed, or in a data file that it opened."""
     traced, document = context.walk.traced, change.document
     if not traced or document.key not in traced.functions:
@@ -103,7 +103,7 @@ def ran_in_a_traced_run(change: Change, context: Context) -> Finding | None:
     return Finding(f"a traced rerun of {traced.step} opened {document.name}", 0.5) if is_news else None
 
 
-def was_not_opened_in_a_traced_run(change: Change, context: Context) -> Finding | None:
+def was_not_opened_in_a_traced_run(change: SuspectChange, context: Context) -> Finding | None:
     """Report an edit of a file that a proof's rerun never opened. A source of a build need not be opened."""
     traced, document, position = context.walk.traced, change.document, context.positions.get(change)
     if not traced or document.kind != "file" or document.key in traced.functions or change.made_at > traced.key:
@@ -113,14 +113,14 @@ def was_not_opened_in_a_traced_run(change: Change, context: Context) -> Finding 
     return None
 
 
-def is_near_the_error(change: Change, context: Context) -> Finding | None:
+def is_near_the_error(change: SuspectChange, context: Context) -> Finding | None:
     """Report a change to a block that the code which shows the error leads to."""
     if distances := [context.walk.hops[node] for node in change.hunk.nodes if node in context.walk.hops]:
         return Finding("the code that shows the error depends on it", 1 / (1 + min(distances) / 6))
     return None
 
 
-def left_a_reference_dangling(change: Change, context: Context) -> Finding | None:
+def left_a_reference_dangling(change: SuspectChange, context: Context) -> Finding | None:
     """Report a name or value that the change took away, and that the graph still uses."""
     hunk, graph, own = change.hunk, context.graph, change.document
     if not hunk.is_small or hunk.method is Method.DELETE or hunk.guessed or hunk.only_rewords:
@@ -137,7 +137,7 @@ def left_a_reference_dangling(change: Change, context: Context) -> Finding | Non
     return None
 
 
-def excludes_a_needed_file(change: Change, context: Context) -> Finding | None:
+def excludes_a_needed_file(change: SuspectChange, context: Context) -> Finding | None:
     """Report a pattern that was added to an ignore file, and covers something that the command needs."""
     if not change.document.language.excludes:
         return None

@@ -8,7 +8,7 @@ from graphmem.effects.rules import first_match, matches_whole
 from graphmem.effects.words import numbers, quoted, shorten, tokens, words
 from graphmem.trace.ranking.context import Context, Finding
 from graphmem.trace.ranking.vocabulary import is_name
-from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.hunks import Method
 
 _SHORT = 12  # lines, old and new
@@ -22,7 +22,7 @@ _HARMLESS = {
 }
 
 
-def changes_no_code(change: Change, context: Context) -> Finding | None:
+def changes_no_code(change: SuspectChange, context: Context) -> Finding | None:
     """Report a change to comments, docstrings, annotations or layout alone, unless the failing check reads those."""
     hunk, symptom = change.hunk, context.symptom
     if symptom.sought or not hunk.kinds <= _HARMLESS.keys():
@@ -43,7 +43,7 @@ def changes_no_code(change: Change, context: Context) -> Finding | None:
     return Finding(f"it changes only {' and '.join(sorted(_HARMLESS[kind] for kind in hunk.kinds))}")
 
 
-def _is_checked_at_run_time(change: Change, context: Context) -> bool:
+def _is_checked_at_run_time(change: SuspectChange, context: Context) -> bool:
     """Return whether an annotation matters at run time: the error names its type, or a decorator reads it."""
     symptom = context.symptom
     if not symptom.is_assertion and any(is_name(token) for token in change.hunk.gained & symptom.quoted_tokens):
@@ -52,19 +52,19 @@ def _is_checked_at_run_time(change: Change, context: Context) -> bool:
     return any(first_match(symptom.patterns.annotation_readers, line) for line in above)
 
 
-def is_prose(change: Change, context: Context) -> Finding | None:
+def is_prose(change: SuspectChange, context: Context) -> Finding | None:
     if not change.document.language.prose or change.document.key in context.sites.named:
         return None
     position = context.positions.get(change)
     return Finding(f"{change.document.name} is prose", 0.35 if position and position.guesses == 0 else 1)
 
 
-def was_made_by_a_formatter(change: Change, context: Context) -> Finding | None:
+def was_made_by_a_formatter(change: SuspectChange, context: Context) -> Finding | None:
     is_pointed_at = context.is_pointed_at(change)
     return Finding("a formatter made it") if change.hunk.method is Method.FORMAT and not is_pointed_at else None
 
 
-def only_rewords(change: Change, context: Context) -> Finding | None:
+def only_rewords(change: SuspectChange, context: Context) -> Finding | None:
     may_not_parse = change.document.key in context.sites.named and change.document.language.data
     if not change.hunk.only_rewords or may_not_parse or context.symptom.is_about(change.hunk.new_code):
         return None
@@ -73,7 +73,7 @@ def only_rewords(change: Change, context: Context) -> Finding | None:
     return Finding("it changes only a message")
 
 
-def sets_a_label(change: Change, context: Context) -> Finding | None:
+def sets_a_label(change: SuspectChange, context: Context) -> Finding | None:
     """Report a new value for a key that describes a thing more often than it steers it."""
     hunk, key = change.hunk, change.hunk.setting
     if len(hunk.old_code) == len(hunk.new_code) == 1 and len(hunk.gained) == 1:  # one of several keys on a line
@@ -84,12 +84,12 @@ def sets_a_label(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def only_adds_a_record(change: Change, context: Context) -> Finding | None:
+def only_adds_a_record(change: SuspectChange, context: Context) -> Finding | None:
     is_new_record = change.hunk.method is Method.CREATE and change.document.kind == "record"
     return Finding("it only made the record") if is_new_record else None
 
 
-def is_generated(change: Change, context: Context) -> Finding | None:
+def is_generated(change: SuspectChange, context: Context) -> Finding | None:
     source = change.note.partition(" from ")[2] if change.hunk.method is Method.COPY else ""
     is_copy_of_a_product = source and any(builder.check.makes(source) for builder in context.walk.builders)
     if change.hunk.method is Method.GENERATE or is_copy_of_a_product:
@@ -97,14 +97,14 @@ def is_generated(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def only_changes_imports(change: Change, context: Context) -> Finding | None:
+def only_changes_imports(change: SuspectChange, context: Context) -> Finding | None:
     lines, imports = change.hunk.old_code + change.hunk.new_code, change.document.language.imports
     if lines and change.document.key not in context.sites.named and all(first_match(imports, line) for line in lines):
         return Finding("it changes only imports")
     return None
 
 
-def replaces_much_at_once(change: Change, context: Context) -> Finding | None:
+def replaces_much_at_once(change: SuspectChange, context: Context) -> Finding | None:
     """Report a copy or a script that may have changed more than its author looked at."""
     hunk = change.hunk
     is_copy_in_use = hunk.method in (Method.COPY, Method.MOVE) and context.walk.upstream.is_named(change.document.key)
@@ -114,7 +114,7 @@ def replaces_much_at_once(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def takes_something_away(change: Change, context: Context) -> Finding | None:
+def takes_something_away(change: SuspectChange, context: Context) -> Finding | None:
     """Report a record that was taken out of service, deleted rows, or a deleted file that another refers to."""
     hunk, document = change.hunk, change.document
     if document.kind == "record" and hunk.method is not Method.CREATE and not hunk.only_rewords:
@@ -131,7 +131,7 @@ def takes_something_away(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def shifts_what_follows(change: Change, context: Context) -> Finding | None:
+def shifts_what_follows(change: SuspectChange, context: Context) -> Finding | None:
     """Report a heading that was put among other settings, or a member put into the middle of a numbered list."""
     hunk = change.hunk
     if hunk.old_code or not hunk.spots or hunk.method is not Method.EDIT:
@@ -150,12 +150,12 @@ def shifts_what_follows(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def only_carried_lines(change: Change, context: Context) -> Finding | None:
+def only_carried_lines(change: SuspectChange, context: Context) -> Finding | None:
     """Report a copy or a merge that brought lines along. The credit goes to the step that wrote them."""
     return Finding("it only brought in lines that another step wrote") if change.carries else None
 
 
-def only_adds(change: Change, context: Context) -> Finding | None:
+def only_adds(change: SuspectChange, context: Context) -> Finding | None:
     """Report an edit that takes nothing out. What worked is more often broken by altering it than by adding to it."""
     hunk = change.hunk
     is_plain_edit = change.document.kind == "file" and hunk.method in (Method.EDIT, Method.CREATE)
@@ -164,14 +164,14 @@ def only_adds(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def only_removes(change: Change, context: Context) -> Finding | None:
+def only_removes(change: SuspectChange, context: Context) -> Finding | None:
     hunk = change.hunk
     if hunk.lost and not hunk.gained and hunk.method is not Method.DELETE:
         return Finding("it takes something out, and puts nothing in its place")
     return None
 
 
-def alters_the_logic(change: Change, context: Context) -> Finding | None:
+def alters_the_logic(change: SuspectChange, context: Context) -> Finding | None:
     """Report a short edit of a condition or of the flow of control."""
     hunk = change.hunk
     is_short_edit = change.document.is_code and hunk.old_code and len(hunk.old_code) + len(hunk.new_code) <= _SHORT
@@ -180,7 +180,7 @@ def alters_the_logic(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def alters_a_pattern(change: Change, context: Context) -> Finding | None:
+def alters_a_pattern(change: SuspectChange, context: Context) -> Finding | None:
     hunk, patterns = change.hunk, context.symptom.patterns.regular_expressions
     is_edit = hunk.is_small and hunk.old_code and change.document.may_be_code and (hunk.gained | hunk.lost) - _WRAPPING
     if is_edit and any(first_match(patterns, line) for line in hunk.new_code):
@@ -188,7 +188,7 @@ def alters_a_pattern(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def alters_an_error_path(change: Change, context: Context) -> Finding | None:
+def alters_an_error_path(change: SuspectChange, context: Context) -> Finding | None:
     """Report a short edit that ends in raising an error, where the symptom is not that error."""
     hunk, symptom = change.hunk, context.symptom
     if not (0 < len(hunk.new_code) <= 4 and first_match(symptom.patterns.raises, hunk.new_code[-1])):
@@ -202,7 +202,7 @@ def alters_an_error_path(change: Change, context: Context) -> Finding | None:
     return Finding("it concerns an error or an exit that the symptom does not seem to show")
 
 
-def is_part_of_a_sweep(change: Change, context: Context) -> Finding | None:
+def is_part_of_a_sweep(change: SuspectChange, context: Context) -> Finding | None:
     """Report an edit whose every altered token was altered in several other places too, as in a mass rename."""
     hunk = change.hunk
     altered = hunk.gained | hunk.lost if hunk.old_code and change.document.is_code else set()
@@ -211,7 +211,7 @@ def is_part_of_a_sweep(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def nudges_a_number(change: Change, context: Context) -> Finding | None:
+def nudges_a_number(change: SuspectChange, context: Context) -> Finding | None:
     hunk = change.hunk
     if len(hunk.lost) == len(hunk.gained) == 1 and hunk.gained.isdisjoint(context.symptom.new_tokens):
         for old, new in product(numbers(*hunk.lost), numbers(*hunk.gained)):

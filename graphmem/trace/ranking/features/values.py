@@ -9,11 +9,11 @@ from graphmem.effects.rules import first_match
 from graphmem.effects.words import numbers, quoted, tokens
 from graphmem.trace.ranking.context import Context, Finding, phrases
 from graphmem.trace.ranking.vocabulary import is_name
-from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.hunks import STRING, Method
 
 
-def removed_the_missing_name(change: Change, context: Context) -> Finding | None:
+def removed_the_missing_name(change: SuspectChange, context: Context) -> Finding | None:
     """Report a name that the change removed and the error says is missing.
 
     Removing a use or an import of the name counts only in the file where the error lies.
@@ -40,7 +40,7 @@ def removed_the_missing_name(change: Change, context: Context) -> Finding | None
     return None
 
 
-def changed_a_shown_value(change: Change, context: Context) -> Finding | None:
+def changed_a_shown_value(change: SuspectChange, context: Context) -> Finding | None:
     """Report a name or value that the change brought in or took away, and that stands in the error."""
     hunk, symptom = change.hunk, context.symptom
     if not hunk.is_small or hunk.method is Method.DELETE or (hunk.method is Method.CREATE and change.document.is_code):
@@ -71,7 +71,7 @@ def changed_a_shown_value(change: Change, context: Context) -> Finding | None:
     return Finding(f"{' and '.join(said)}, which the symptom shows", strength)
 
 
-def set_the_shown_value(change: Change, context: Context) -> Finding | None:
+def set_the_shown_value(change: SuspectChange, context: Context) -> Finding | None:
     """Report a setting whose new value stands in the error, and did not when the check last passed."""
     hunk, symptom = change.hunk, context.symptom
     if not (hunk.setting and hunk.old_code and symptom.failed and len(hunk.gained) == 1) or hunk.guessed:
@@ -83,7 +83,7 @@ def set_the_shown_value(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def fits_the_numbers(change: Change, context: Context) -> Finding | None:
+def fits_the_numbers(change: SuspectChange, context: Context) -> Finding | None:
     """Report a number that changed by the same factor as the result is off, or across a figure in the error."""
     hunk, symptom = change.hunk, context.symptom
     if len(hunk.lost) != 1 or len(hunk.gained) != 1 or hunk.only_rewords:
@@ -98,7 +98,7 @@ def fits_the_numbers(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def altered_the_compared_text(change: Change, context: Context) -> Finding | None:
+def altered_the_compared_text(change: SuspectChange, context: Context) -> Finding | None:
     """Report a phrase that the change brought in or took away, and that a failed comparison shows."""
     hunk = change.hunk
     if not (context.compared_phrases and hunk.old_code and hunk.is_small):

@@ -7,13 +7,13 @@ from graphmem.effects import paths
 from graphmem.effects.output import squeeze
 from graphmem.effects.words import quoted, shorten, words
 from graphmem.trace.ranking.context import Context, Finding
-from graphmem.trace.walk.changes import Change
+from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.hunks import Method
 
 _LONG_LINE = 24  # characters
 
 
-def shares_rare_words(change: Change, context: Context) -> Finding | None:
+def shares_rare_words(change: SuspectChange, context: Context) -> Finding | None:
     """Report rare words of the question or the error that are in the change, or name the block where it lies."""
     if change.document.kind == "command" or (change.hunk.only_rewords and not context.symptom.compares_text):
         return None
@@ -26,7 +26,7 @@ def shares_rare_words(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def is_in_a_file_named_like_the_symptom(change: Change, context: Context) -> Finding | None:
+def is_in_a_file_named_like_the_symptom(change: SuspectChange, context: Context) -> Finding | None:
     """Report a file whose name is made of words that name what failed, as `cart.py` for `test_cart.py`."""
     document = change.document
     if document.kind in ("record", "command") or document.key in context.sites.named:
@@ -37,7 +37,7 @@ def is_in_a_file_named_like_the_symptom(change: Change, context: Context) -> Fin
     return Finding(f"the name of {document.name} matches what failed", len(shared) / len(own)) if shared else None
 
 
-def is_tied_by_a_policy(change: Change, context: Context) -> Finding | None:
+def is_tied_by_a_policy(change: SuspectChange, context: Context) -> Finding | None:
     """Report a sentence that speaks of both a changed field and the symptom. Records have no code to follow."""
     if change.document.kind != "record" or change.hunk.method is Method.CREATE:
         return None
@@ -51,7 +51,7 @@ def is_tied_by_a_policy(change: Change, context: Context) -> Finding | None:
     return None
 
 
-def is_in_a_block_named_like_the_test(change: Change, context: Context) -> Finding | None:
+def is_in_a_block_named_like_the_test(change: SuspectChange, context: Context) -> Finding | None:
     """Report a change in a function or class whose name shares rare words with the failing test's source."""
     if not context.failing_words or _is_in_the_failing_code(change, context):
         return None
@@ -64,7 +64,7 @@ def is_in_a_block_named_like_the_test(change: Change, context: Context) -> Findi
     return None
 
 
-def lies_among_words_of_the_test(change: Change, context: Context) -> Finding | None:
+def lies_among_words_of_the_test(change: SuspectChange, context: Context) -> Finding | None:
     """Report rare words of the failing test's source in and around the change. Long passages count for less."""
     if not context.failing_words or _is_in_the_failing_code(change, context):
         return None
@@ -82,7 +82,7 @@ def _such_as(examples: str) -> str:
     return f", such as {examples.partition(', ')[0]}" if examples else ""
 
 
-def _is_in_the_failing_code(change: Change, context: Context) -> bool:
+def _is_in_the_failing_code(change: SuspectChange, context: Context) -> bool:
     """Return whether the change is in the test or in a helper that the error shows. It shares their words anyway."""
     if any(node in context.sites.blocks for node in change.hunk.nodes):
         return True
