@@ -29,7 +29,7 @@ _GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "
 _CACHES = ("GOCACHE", "UV_CACHE_DIR", "npm_config_cache", "CCACHE_DIR")
 # Whether the change is undone, for each repeat. No rhythm of a flaky check fits this order for long.
 _REPEATS = (True, False, True, True, False, False, True, False)
-_LEAST_REPEATS, _USUAL_RUNS, _SECONDS_FOR_MORE = 4, 12, 20
+_LEAST_REPEATS, _USUAL_RUNS, _SECONDS_FOR_MORE = 4, 11, 20
 _HANG_FACTOR, _LEAST_PATIENCE = 10, 30  # a half-undone program may loop for ever
 _SANDBOX_HINT = (
     " The sandbox may have stopped it: --allow-network opens the network and running services, and --allow-write "

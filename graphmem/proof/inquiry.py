@@ -1,27 +1,32 @@
 """Looks through one window of a project's history for the hunks without which the check passes."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 
 import networkx as nx
 
 from graphmem.model import Cause
 from graphmem.proof.experiment import Experiment, RunResult, listed
+from graphmem.proof.failures import diagnostics
 from graphmem.proof.history import ProjectHistory, name_of
-from graphmem.proof.names import ties
+from graphmem.proof.names import NameIndex, syntax_ties, ties
 from graphmem.proof.origins import Origins
 from graphmem.proof.search import Group, GroupSearch, bisect
 from graphmem.proof.weakening import adds_failing_test
 from graphmem.proof.weave import Weave, WeaveHunk, reachable
 from graphmem.proof.weights import Weigher
+from graphmem.workspace.diffs import lines_of
 
-_TRIES = 7  # groups, before the search turns to another method
+_MOST_TIED = 40
+_TRIES = 10  # groups, before the search turns to another method
 _IN_THE_LAST_PASS = 0.05  # factors of a hunk's weight
 _ALREADY_SEARCHED = 0.01
 _WHERE_THE_FAILURE_BEGAN = 50.0
 _PARTNER_TRIES = 4
 _NEGLIGIBLE = 0.02  # a weight
-_MOST_TORN = 3
+_MOST_TORN = 2
+_FAVOURITES = 3
+_MOST_PARSED = 40  # the likeliest hunks, which are tested for leaving a file that does not parse
 
 
 class Inquiry:
@@ -53,12 +58,16 @@ class Inquiry:
         for hunk in weave.hunks:
             self._weights[hunk] *= _IN_THE_LAST_PASS if history.was_in_last_pass(hunk.revision) else 1
             self._weights[hunk] *= _ALREADY_SEARCHED if hunk.number >= len(weave.hunks) - searched else 1
+        self._likely = set(sorted(weave.hunks, key=self._weights.__getitem__)[-_MOST_PARSED:])
+        self._names, self._families = NameIndex(weave, history.pack), set[Group]()
+        self._closures: dict[WeaveHunk, Group] = {}
         self.search = self._search_among(weave.hunks)
 
     def find(self) -> Group | None:
         """Return a smallest set of hunks without which the check passes, or None if none is found."""
         search = self.search
-        group = search.try_groups(_TRIES) or next(filter(search.passes, self._around_tears()), None)
+        group = search.try_groups(_TRIES)
+        group = group or next(filter(search.passes, chain(self._likeliest_again(), self._around_tears())), None)
         group = group or self._by_bisection() or search.try_groups(_TRIES)
         if not group and (everything := self._since(0)) and search.passes(everything):
             group = everything
@@ -67,6 +76,7 @@ class Inquiry:
     def keep(self, tests: Iterable[WeaveHunk]) -> None:
         """Never undo these hunks again, and begin a new search."""
         self.tests.update(tests)
+        self._closures.clear()
         cleared, self.search = self.search.cleared, self._search_among(self.weave.hunks)
         self.search.cleared = cleared
 
@@ -103,12 +113,42 @@ class Inquiry:
 
     def _search_among(self, hunks: Iterable[WeaveHunk]) -> GroupSearch:
         weights = {hunk: self._weights[hunk] for hunk in hunks if hunk not in self.tests}
-        return GroupSearch(weights, self.outcome, self.weave.with_overlaps, self._tied)
+        return GroupSearch(weights, self.outcome, self.weave.with_overlaps, self._tied, self._explain_tear)
 
     def _tied(self, hunks: Iterable[WeaveHunk]) -> Group:
-        chosen = list(hunks)
-        undoable = nx.restricted_view(self._ties, self.tests.difference(chosen), [])
-        return self.weave.with_overlaps(reachable(undoable, chosen))
+        return frozenset().union(*map(self._tied_to, hunks))
+
+    def _tied_to(self, hunk: WeaveHunk) -> Group:
+        if hunk not in self._closures:
+            neighbours = syntax_ties(self.weave, hunk, self.history.pack) if hunk in self._likely else []
+            whole = {hunk, *neighbours}.union(*(family for family in self._families if hunk in family))
+            undoable = nx.restricted_view(self._ties, self.tests - {hunk}, [])
+            layers = list(nx.bfs_layers(undoable, list(whole - self.tests | {hunk})))
+            if sum(map(len, layers)) > _MOST_TIED:  # a chain of ties that long has some false ones
+                layers = layers[:2]
+            self._closures[hunk] = self.weave.with_overlaps(chain.from_iterable(layers))
+        return self._closures[hunk]
+
+    def _explain_tear(self, group: Group) -> set[WeaveHunk]:
+        """Tie together the hunks that a new error's names lead to. Returns nothing if that adds no tie."""
+        changes = self.weave.undo(group)
+        output, files = self.experiment.trial(changes, "").output, self.weave.final | changes
+        places = [place for place in output.locations() if files.get(place.path)]
+        quoted = [line for place in places[-1:] for line in lines_of(files[place.path])[place.line - 1 : place.line]]
+        for complaint in (" ".join(diagnostics(output)), "".join(quoted)):
+            family = self._names.torn_apart(group, complaint) - self.tests
+            if family and frozenset(family) not in self._families:
+                self._families.add(frozenset(family))
+                self._closures.clear()
+                return family
+        return set()
+
+    def _likeliest_again(self) -> Iterator[Group]:
+        """Yield the cleared favourites together, as two may be needed, and alone, as a group may hide a cure."""
+        best = sorted(self._likely - self.tests, key=lambda hunk: (-self._weights[hunk], -hunk.number))
+        if cleared := [hunk for hunk in best if hunk in self.search.cleared]:
+            yield self._tied(cleared[: 2 * _FAVOURITES])
+        yield from (self._tied([hunk]) for hunk in best[:_FAVOURITES])
 
     def _around_tears(self) -> Iterator[Group]:
         """Yield wider groups around the hunks that changed the failure: they may be a part of its cause."""

@@ -13,7 +13,9 @@ from graphmem.proof.weave import WeaveHunk
 Group = frozenset[WeaveHunk]
 Closure = Callable[[Iterable[WeaveHunk]], Group]
 
-_LARGEST_GROUP = 32
+_FIRST_SIZE, _LARGEST_GROUP = 6, 32  # the size doubles when a group is cleared, and halves when one tears
+_CLEAR_FAVOURITE = 0.25  # a hunk with this share of the weight is tried alone
+MOST_HUNKS = 10  # of a larger group, the hunks are not put back one by one, so it is not known to be smallest
 _TORN = 0.6  # the share of their weight that the hunks of a torn group keep
 
 
@@ -25,19 +27,29 @@ class GroupSearch:
         test: Runs the check without a group.
         required: Adds the hunks that a group cannot be undone without.
         tied: Also adds those that should go with it, such as the uses of a definition.
+        explain_tear: Gives the hunks that a torn group's error is about, undone or not, and ties them together.
     """
 
     def __init__(
-        self, weights: Mapping[WeaveHunk, float], test: Callable[[Group], RunResult], required: Closure, tied: Closure
+        self,
+        weights: Mapping[WeaveHunk, float],
+        test: Callable[[Group], RunResult],
+        required: Closure,
+        tied: Closure,
+        explain_tear: Callable[[Group], Collection[WeaveHunk]] = lambda _: (),
     ) -> None:
         self.weights = dict(weights)
         self.cleared: set[WeaveHunk] = set()
         self.torn: list[WeaveHunk] = []
         """The hunks that, undone with only their ties, made the check fail in another way."""
+        self.bring_back_the_failure: set[WeaveHunk] = set()
+        """Of hunks that must be undone together, those that are at fault and do not just keep the code whole."""
         self.passing: Group | None = None
         """The smallest group so far without which the check passes."""
         self._test, self._required, self._tied = test, required, tied
+        self._explain_tear = explain_tear
         self._tears: list[Group] = []
+        self._size = _FIRST_SIZE
 
     def passes(self, group: Group) -> bool:
         return self.outcome(group) is RunResult.PASSES
@@ -70,7 +82,9 @@ class GroupSearch:
             if outcome is RunResult.PASSES:
                 return group
             if outcome is RunResult.OTHER:
-                self._note_tear(chosen)
+                self._note_tear(chosen, group)
+            elif len(chosen) > 1:
+                self._size = min(2 * self._size, _LARGEST_GROUP)
         return None
 
     def shrink(self, group: Group) -> Group:
@@ -86,13 +100,25 @@ class GroupSearch:
         return group
 
     def _next_group(self, left: Collection[WeaveHunk]) -> list[WeaveHunk]:
-        """Take the likeliest hunks up to half of the weight, and at most half of any group that tore."""
-        ranked = self.likeliest(left)
-        chosen = ranked[: min(self._half(ranked), _LARGEST_GROUP)]
-        for tear in self._tears:
-            shared = [hunk for hunk in chosen if hunk in tear]
-            excess = shared[max(len(tear - self.cleared) // 2, 1) :]
-            chosen = [hunk for hunk in chosen if hunk not in excess]
+        """Take the likeliest hunks up to half of the weight, as long as their ties keep the group small.
+
+        A large group is likelier to tear, so a hunk with many ties ranks lower, and is tried by itself.
+        """
+        best = self.likeliest(left)[: 2 * _LARGEST_GROUP]
+        ranked = sorted(best, key=lambda hunk: -self.weights[hunk] / len(self._tied([hunk])) ** 0.5)
+        total = sum(self.weights[hunk] for hunk in left)
+        if not ranked or self.weights[ranked[0]] >= _CLEAR_FAVOURITE * total:
+            return ranked[:1]
+        chosen, size, weight = ranked[:1], len(self._tied(ranked[:1])), self.weights[ranked[0]]
+        for hunk in ranked[1:]:
+            if weight + self.weights[hunk] / 2 > total / 2:
+                break
+            is_torn = any(
+                hunk in tear and 2 * len(tear.intersection(chosen)) >= len(tear - self.cleared) for tear in self._tears
+            )
+            if not is_torn and size + len(self._tied([hunk])) <= self._size:
+                chosen.append(hunk)
+                size, weight = size + len(self._tied([hunk])), weight + self.weights[hunk]
         return chosen
 
     def _half(self, ranked: list[WeaveHunk]) -> int:
@@ -100,10 +126,15 @@ class GroupSearch:
         sums = list(accumulate(self.weights.get(hunk, 0.0) for hunk in ranked))
         return 1 + min(range(len(sums)), key=lambda count: abs(sums[count] - sums[-1] / 2), default=0)
 
-    def _note_tear(self, chosen: list[WeaveHunk]) -> None:
+    def _note_tear(self, chosen: list[WeaveHunk], group: Group) -> None:
+        if involved := self._explain_tear(group):
+            for hunk in self.weights.keys() & involved if len(chosen) > 1 else ():
+                self.weights[hunk] *= _TORN
+            return
         if len(chosen) == 1:
             self.torn += chosen
             return
+        self._size = max(self._size // 2, _FIRST_SIZE // 2)
         self._tears.append(frozenset(chosen))
         for hunk in chosen:
             self.weights[hunk] *= _TORN
@@ -114,20 +145,28 @@ class GroupSearch:
         The shortest run of likeliest hunks that passes ends in a necessary one. That is kept, and the search goes on
         among those before it.
         """
+
+        def closed(hunks: list[WeaveHunk]) -> Group:
+            return self._required(self._tied(hunks) & group)
+
         needed: list[WeaveHunk] = []
         rest = sorted(self.likeliest(group), key=lambda hunk: hunk not in self.torn)
-        while rest and not (needed and self.passes(self._required(needed))):
+        while rest and not (needed and self.passes(closed(needed))):
             low, high = 0, len(rest)
             while high - low > 1:
                 middle = low + min(self._half(rest[low:high]), high - low - 1)
-                low, high = (low, middle) if self.passes(self._required(needed + rest[:middle])) else (middle, high)
+                low, high = (low, middle) if self.passes(closed(needed + rest[:middle])) else (middle, high)
             needed.append(rest[high - 1])
             rest = rest[: high - 1]
-        for hunk in list(needed) if len(needed) > 1 else ():
-            others = [other for other in needed if other is not hunk]
-            if others and hunk not in (without := self._required(others)) and self.passes(without):
-                needed = others
-        return self._required(needed)
+        bare = (self._required(hunks) for hunks in (needed, *([hunk] for hunk in needed)))
+        smallest = next(filter(self.passes, bare), closed(needed))
+        for hunk in reversed(self.likeliest(smallest)) if len(smallest) <= MOST_HUNKS else ():
+            if hunk not in (without := self._required(smallest - {hunk})) and without:
+                if (outcome := self.outcome(without)) is RunResult.PASSES:
+                    smallest = without
+                elif outcome is RunResult.FAILS:
+                    self.bring_back_the_failure.add(hunk)
+        return smallest
 
 
 def bisect(count: int, is_bad: Callable[[int], bool]) -> int:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from graphmem.proof.authorship import WatchedRevision
 from graphmem.proof.experiment import RunResult, listed
 from graphmem.proof.history import name_of
-from graphmem.proof.inquiry import Inquiry
+from graphmem.proof.inquiry import Inquiry, describe
 from graphmem.proof.merging import apply_change
 from graphmem.proof.names import names_in, words_in
 from graphmem.proof.products import Build, build_advice
-from graphmem.proof.search import Group
+from graphmem.proof.search import MOST_HUNKS, Group
 from graphmem.proof.snapshots import is_inexact
 from graphmem.proof.weakening import weakening_hunks
 from graphmem.proof.weave import Files, HunkKind, WeaveHunk
@@ -81,7 +81,13 @@ class Examiner:
             return self.always_fails().adding(f"Taking out {self._names(group)} only avoids it.")
         if found := self._in_an_origin(group):
             return found.adding(f"{self._names(group)} only carried it on.")
-        causes = self._inquiry.search.likeliest(self._roots(group))
+        search = self._inquiry.search
+        causes = sorted(
+            search.likeliest(self._roots(group)), key=lambda hunk: hunk not in search.bring_back_the_failure
+        )
+        if len(causes) > MOST_HUNKS and len({history.author_of(hunk) for hunk in causes}) > 1:
+            reason = f"{self._command} passes without {describe(group)}, which are too entangled to tell apart."
+            return Conclusion(reason, hunks=tuple(causes[:_MOST_ORIGINS]), cure=cure)
         if rewrites := [hunk for hunk in group if name_of(hunk.revision) not in {name_of(c.revision) for c in causes}]:
             if merged := self._keeping(rewrites, group):
                 cure = merged

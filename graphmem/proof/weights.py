@@ -29,7 +29,8 @@ _COSMETIC = 0.3  # a linter or a type checker may mind it
 _PROSE = 0.1
 _ONLY_NEW_DEFINITIONS = 0.4
 _NAMED_BY_THE_ERROR = 4.0
-_FIRST_SUSPECT = 8.0  # shared out by rank
+_FIRST_SUSPECT = 8.0  # divided by the rank
+_SURE_SUSPECT = 40.0  # times the confidence
 _MOST_PARSED = 150  # hunks that are tested for being cosmetic
 _RUNNABLE = ("function", "method", "test")
 
@@ -124,5 +125,5 @@ def _walk_factor(hunk: WeaveHunk, suspects: Sequence[Cause]) -> float:
             continue
         shown = {line.strip() for line in (*cause.diff.removed, *cause.diff.added)} - {""}
         if 2 * len(shown & lines) > len(shown) or (cause.step.id == hunk.revision.step and not (shown and lines)):
-            return 1 + _FIRST_SUSPECT / rank
+            return 1 + _FIRST_SUSPECT / rank + _SURE_SUSPECT * cause.confidence
     return 1.0
