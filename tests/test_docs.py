@@ -19,7 +19,7 @@ BEFORE = {
     "frameworks.md": [givens.langchain_model],
     "graph.md": [givens.demo_kept],
     "paging.md": [givens.request],
-    "replay.md": [givens.agent_that_breaks_the_build],
+    "replay.md": [givens.commit_that_breaks_the_build],
     "storage.md": [givens.transcript, givens.demo_memory],
     "tools.md": [givens.demo_memory, givens.tool_call],
 }

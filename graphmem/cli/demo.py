@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from graphmem.cli._options import START
-from graphmem.errors import BadInput
+from graphmem.errors import BadInput, GraphmemError
 from graphmem.journal.backends.server import shown
 from graphmem.packs import shipped
 
@@ -21,9 +21,11 @@ _PROJECT = "toolshed"
 def demo(
     db: Annotated[str | None, typer.Option(metavar="DIR", help="Keep the demo's memory in this folder.")] = None,
 ) -> None:
-    """See a failed deploy traced, beside similarity search."""
+    """See a failed deploy traced and proven, beside similarity search."""
+    from graphmem.cli._demo_project import prove_demo
     from graphmem.cli._output import progress_bar, show
     from graphmem.memory import Memory
+    from graphmem.model import Trace
     from graphmem.recall.embedders import load_embedder
     from graphmem.views.demo import demo_view
 
@@ -35,5 +37,9 @@ def demo(
         if any(session.project != _PROJECT for session in memory.sessions()):
             raise BadInput(f"{shown(folder)} holds another memory, which the demo would mix with. Name a new folder")
         memory.ingest(shipped("data") / "demo.jsonl")
-        view = demo_view(memory.steps(), memory.trace_cause(_QUESTION), load_embedder(None), db and shown(db))
+        try:
+            proof: Trace | str = prove_demo(_QUESTION)
+        except GraphmemError as error:  # such as a system with no sandbox
+            proof = str(error)
+        view = demo_view(memory.steps(), memory.trace_cause(_QUESTION), proof, load_embedder(None), db and shown(db))
     show(view)

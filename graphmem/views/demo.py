@@ -1,4 +1,4 @@
-"""One question answered twice: by similarity search, and by the walk. Both are worked out on the spot."""
+"""One question put to similarity search, to the walk and to a proof. All three are worked out on the spot."""
 
 import json
 import math
@@ -11,14 +11,17 @@ from rich.text import Text
 from graphmem.model import Step, Trace
 from graphmem.recall.embedders import Embedder
 from graphmem.recall.lexical import telling_words
-from graphmem.views.lines import Piece, StyledLine, clip, in_brief, in_full, opening
+from graphmem.views.lines import Piece, StyledLine, clip, in_brief, in_full, opening, undoing
 from graphmem.views.tables import steps_view
 from graphmem.views.terminal import lines_view
 
 _SHOWN = 3
 
 
-def demo_view(steps: Sequence[Step], trace: Trace, embedder: Embedder | None, kept_in: str | None) -> RenderableType:
+def demo_view(
+    steps: Sequence[Step], trace: Trace, proof: Trace | str, embedder: Embedder | None, kept_in: str | None
+) -> RenderableType:
+    """Lay out the demo. `proof` is the trace after replay, or why there was none."""
     sessions = len({step.session for step in steps})
     alike = most_alike_first(trace.question, steps, embedder)
     method = "all-MiniLM-L6-v2" if embedder else "by shared words, as the model could not be downloaded"
@@ -33,6 +36,8 @@ def demo_view(steps: Sequence[Step], trace: Trace, embedder: Embedder | None, ke
         _heading("graphmem"),
         lines_view([*opening(trace), *in_full(1, first)]),
         lines_view(in_brief(rank, cause, width=70) for rank, cause in enumerate(others, 2)),
+        _heading("Proof", "in a sandboxed copy of the service"),
+        Text(proof) if isinstance(proof, str) else lines_view([[*opening(proof)][-1], *_changed_lines(proof)]),
         _heading("Try next"),
         lines_view(_things_to_try(first.step.id, kept_in)),
     )
@@ -50,6 +55,10 @@ def most_alike_first(question: str, steps: Sequence[Step], embedder: Embedder | 
     return [step for _, step in sorted(zip(scores, steps, strict=True), key=lambda scored: -scored[0])]
 
 
+def _changed_lines(proof: Trace) -> Iterator[StyledLine]:
+    return (line for line in undoing(proof) if not line.margin or line.pieces[0].style in ("bad", "good"))
+
+
 def _heading(title: str, note: str = "") -> Text:
     return Text.assemble("\n", (title, "bold underline"), (f"  ({note})" if note else "", "dim"))
 
@@ -59,6 +68,9 @@ def _things_to_try(suspect: str, kept_in: str | None) -> Iterator[StyledLine]:
         exploring = f"effect {suspect} --db {shlex.quote(kept_in)}", "what else that change reached"
     else:
         exploring = "demo --db demo-memory", "keep this memory, to explore it"
-    own = ("ingest", "import your agent's transcripts"), ('why "is the build red?"', "and ask about them")
+    own = (
+        ('why --verify "make test"', "prove a cause in your repository"),
+        ("ingest", "import your agent's transcripts"),
+    )
     for command, purpose in (exploring, *own):
         yield StyledLine("  ", [Piece(f"graphmem {clip(command, 300):<28}"), Piece(f"  # {purpose}", "quiet")])

@@ -26,10 +26,11 @@ def test_the_walk_finds_the_cause_and_similarity_does_not(graphmem, project, mon
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("GRAPHMEM_DB", str(project / "mine"))
     out = graphmem("demo").out
-    assert "all-MiniLM-L6-v2" in out and len(out.splitlines()) <= 40
+    assert "all-MiniLM-L6-v2" in out and len(out.splitlines()) <= 48
     assert len(similarity_hits(out)) == 3 and CAUSE not in similarity_hits(out)
     assert [path.name for path in project.iterdir()] == [".git"]
     assert f"\n1  {CAUSE}  config/base.toml" in out
+    assert re.search(rf"\nProven in \d+ runs: `scripts/deploy.sh staging` fails with {CAUSE} and", out)
 
 
 def test_offline_it_compares_words_and_says_so(process, project):

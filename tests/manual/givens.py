@@ -5,21 +5,19 @@ import json
 import re
 import shutil
 import subprocess
-import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from formats.builders import assistant, claude, lines, result, use, user
 from manual.pages import ROOT, text_of
+from watched import GIT
 
 from graphmem import Memory
 from graphmem.formats.detection import entries
 from graphmem.formats.hosts import Hosts
 from graphmem.formats.source import Value
 from graphmem.integrations.hooks.advice import advise
-from graphmem.integrations.hooks.events import HookEvent
-from graphmem.integrations.hooks.handling import handle
 from graphmem.journal.folder import open_journal
 
 DEMO = ROOT / "data/demo.jsonl"
@@ -87,30 +85,14 @@ def langchain_model(reader):
     reader.names |= {"model": GenericFakeChatModel(messages=iter([])), "tools": []}
 
 
-def agent_that_breaks_the_build(reader):
-    """It goes to work once the project is watched, and the build must pass again once the patch is applied."""
+def commit_that_breaks_the_build(reader):
+    """The build must pass again once the patch is applied."""
     Path("app.env").write_text("POOL=24\n")
     Path("check.sh").write_text("grep -q =24 app.env || { echo 'error: the build is red'; exit 1; }\n")
     reader.install("make", "sh check.sh")
-
-    def work():
-        for command in ("make test", "echo POOL=2 > app.env", "make test"):
-            _run_with_hook(command, reader.project)
-
-    reader.after["graphmem watch"] = work
+    commit = f"git add app.env check.sh && {GIT} commit -qm"
+    subprocess.run(f"git init -q && {commit} Start && echo POOL=2 > app.env && {commit} Shrink", shell=True, check=True)
     reader.after["git apply"] = lambda: subprocess.run(["make", "test"], check=True)
-
-
-def _run_with_hook(command, project):
-    done = subprocess.run(command, shell=True, capture_output=True, text=True)
-    event = {"session_id": "s", "cwd": str(project), "tool_name": "Bash", "tool_input": {"command": command}}
-    event["tool_use_id"] = f"call{time.time_ns()}"
-    if done.returncode:
-        event |= {"hook_event_name": "PostToolUseFailure", "error": f"Exit code 1\n{done.stdout}"}
-    else:
-        event |= {"hook_event_name": "PostToolUse", "tool_response": {"stdout": done.stdout}}
-    with closing(open_journal(project / ".graphmem", "default")) as journal:
-        handle(journal, HookEvent.parse("claude-code", json.dumps(event).encode()))
 
 
 def reads_a_diary(reader):

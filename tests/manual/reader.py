@@ -22,6 +22,7 @@ from graphmem.facts.rules import load_fact_rules
 from graphmem.formats.hosts import Hosts
 from graphmem.journal.redaction import redactor
 from graphmem.packs import section
+from graphmem.proof.narrowing import _runners
 from graphmem.recall.anchors import _patterns
 from graphmem.recall.phrasing import load_phrasing
 from graphmem.trace.patterns import load_patterns
@@ -40,6 +41,7 @@ _LOADERS = {
     "questions": load_phrasing,
     "ranking": load_patterns,
     "replay": patterns,
+    "runners": lambda packs: list(_runners(packs)),
     "search": _patterns,
     "secrets": redactor,
     "workspace": lambda packs: SnapshotPolicy(SimpleNamespace(packs=packs)),
