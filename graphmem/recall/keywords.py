@@ -21,7 +21,7 @@ _NAME = re.compile(r"[a-z][A-Z]|\w_\w|\w::\w|\w\w\.[A-Za-z]|^\.\w|/.*/|[A-Z]-?\d
 _WORD = re.compile(r"[^\W_]+")
 _INFLECTIONS = ("ing", "ies", "ied", "ed", "es", "s", "e", "y")
 _DERIVATIONS = ("ations", "ation", "ating", "ated", "ates", "ator", "ate", "ments", "ment", "ions", "ion", "ers", "er")
-_ENDINGS = frozenset(["", "d", "ly", "or", "ors", *_INFLECTIONS, *_DERIVATIONS])
+_ENDINGS = frozenset(["", "d", "ly", *_INFLECTIONS, *_DERIVATIONS])
 _REST_OF_WORD = re.compile(r"(?<=[A-Z]{2})[A-Z]+(?![a-z])|[a-z]*")
 
 

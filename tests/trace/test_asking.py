@@ -64,6 +64,7 @@ def test_the_problem_that_is_meant_is_taken(memory, failures, question, meant):
         "why did the concurrent checkouts test time out?",
         "why is the database migration failing?",
         "why does payments.py crash?",
+        "why did mkdocs serve fail?",
     ],
 )
 def test_a_failure_that_never_happened_has_no_symptom(memory, failures, question):

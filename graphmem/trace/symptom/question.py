@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
 from heapq import nlargest
+from itertools import pairwise
 
 from graphmem.effects.words import with_name_parts
 from graphmem.graph.derived import Graph
@@ -50,6 +51,14 @@ class AskedProblem:
         if ignored.isdisjoint(said) and (len(said) > 2 or not text.isascii()):  # another language's "why" and "fail"
             self.weights = {one: weight for one, weight in self.weights.items() if one.is_name or self.steps_with[one]}
         self.required = [keyword for keyword in self.weights if not keyword.is_aside]
+        programs = {
+            found.gist.partition(" ")[0].removeprefix("./") for found in self.candidates if not found.is_message
+        }
+        self.subcommands = [
+            second
+            for first, second in pairwise(self.required)
+            if (first.kind == "tool" or first.text in programs) and f"{first.text} {second.text}" in text.lower()
+        ]
 
     def weight_of(self, keywords: Iterable[Keyword]) -> float:
         wanted = set(keywords)
