@@ -103,7 +103,7 @@ class Search:
         return found
 
     def _outline(self) -> dict[Listed, Signals]:
-        """A question that gives only a time asks for what was requested then, and how each request ended."""
+        """Answer a question that gives only a time with the requests of that time, and how each one ended."""
         rows = self._rows(self._newest("tool IS NULL")) or self._rows(self._newest())
         closing = self._closing_messages(rows)
         sizes = Counter(row.request for row in rows)

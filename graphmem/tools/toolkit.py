@@ -56,7 +56,7 @@ class Tools(list[Tool]):
         return [tool.__name__ for tool in self]
 
     def schemas(self, api: Literal["openai", "openai-responses", "anthropic"]) -> list[dict[str, Any]]:
-        """What to pass as `tools=`, in strict mode. "openai" is Chat Completions."""
+        """Return what to pass as `tools=`, in strict mode. "openai" is Chat Completions."""
         described = [({"name": tool.__name__, "description": tool.__doc__, "strict": True}, tool) for tool in self]
         match api:
             case "anthropic":
@@ -101,7 +101,7 @@ def _error(message: str) -> str:
 
 
 def _answering(method: Tool, budget: int) -> Tool:
-    """Every answer is marked as graphmem's own, so that a transcript of it teaches the memory nothing."""
+    """Wrap a method as a tool. Its answers are marked as graphmem's own, so that the memory does not learn them."""
     validated, signature = validate_call(method), inspect.signature(method)
 
     @functools.wraps(method)
@@ -124,7 +124,7 @@ def _answering(method: Tool, budget: int) -> Tool:
 
 
 def _strict(tool: Any) -> dict[str, Any]:
-    """Closed, with every argument required, and with no keyword that either provider refuses."""
+    """Return a closed schema, with every argument required and no keyword that either provider refuses."""
     properties = {
         name: {key: value for key, value in schema.items() if key in ("type", "enum", "description")}
         for name, schema in TypeAdapter(tool).json_schema()["properties"].items()

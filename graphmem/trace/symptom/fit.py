@@ -100,7 +100,8 @@ def fit_of(asked: AskedProblem, candidate: Candidate, record: Record, age: Age, 
 
     required, recency = asked.required, age.recency
     words = [keyword for keyword in required if keyword.kind != "number" or len(keyword.text) > 1]
-    rarest = max(required, key=asked.weights.__getitem__, default=None)
+    telling = [keyword for keyword in required if keyword.text not in rules.english.trouble_words]
+    rarest = max(telling or required, key=asked.weights.__getitem__, default=None)
     features = _kind_features(asked, candidate, passage.text) | {
         "share in headline": asked.share_of(in_headline),
         "share in passage": asked.share_of(in_passage),
