@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Collection
 
-from graphmem.effects.calls import Call
+from graphmem.effects.calls import Call, call_of
 from graphmem.errors import BadInput
 from graphmem.proof.pack import ReplayPack
 from graphmem.proof.products import Build
@@ -14,10 +14,10 @@ _SHELL_SYNTAX = re.compile(r"[|&;<>()$`\\\n*?{}~!#]")
 
 def own_check(call: Call) -> str:
     """Return a recorded command without the edits that led up to it, or the filters that hid its exit code."""
-    line, pack = Build(call, []).line.strip(), ReplayPack(call.rules)
+    line, pack = call.line.strip(), ReplayPack(call.rules)
     while found := pack.search("hides_exit_code", line):
         line = line[: found.start()]
-    return line
+    return Build(call_of(call.record | {"tool": "bash", "args": {"command": line}}, call.rules), []).line
 
 
 def permitted_command(asked: str, call: Call | None, allowed: Collection[str]) -> str:
