@@ -27,10 +27,11 @@ _SNAKE_CASE = re.compile(r"(?=(?:.*[_.])?[a-z]{4,}(?:[_.]|$))[a-z\d]{1,12}(?:[_.
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _HEX = re.compile(r"(?i)(?=.*\d)(?:0x)?(?:[0-9a-f]{20,}+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 _SYNTAX = re.compile(
-    r"""(?x) .*(?: :// | :: | -> | [(\[{<>\\] | \.\. | \#L\d | && | \*\* | \.\* ).*
+    r"""(?x) .*(?: :// | :: | -> | [(\[{<>\\] | \.\. | \#L\d | && | \*\* | \.\* | %2[0C] | \$\d+[.,]\d ).*
     | [~.]?/[\w.@-]+/[\w./@-]*\.\w+                             # a path
     | [^@]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}                      # an address
     | [\w./@*$-]+\.[a-z]{1,5}\d?(?::\d+)*+                      # a file or a host
+    | [\w./-]+@[0-9a-f]{7,}                                     # a commit, or a Java object
     | \W{0,2}v?\d[\d.,:/_TZ+-]*(?:[a-zA-Z]{1,5}\d?)?            # a number, a time or a size
     | [\w@/.-]+[@=_-]=?[\^~]?v?\d+\.\d.*                        # a version
     | [\d.]+[*^+].*                                             # arithmetic
@@ -54,10 +55,10 @@ _TERM = re.compile(
 # Where a symbol is an operator, a variable's mark or an escape
 _OPERATOR = re.compile(
     r"""(?x) ^[-$@%&*+!?^#./] | %[0-9A-F]{2}.*%[0-9A-F]{2} | %[-.\d]*[sdfx](?![a-z]) | [_./-]\$ | \$[A-Z_]{3}
-    | @[0-9a-f]{6,}$ | @v\d | [/_].*[/_].*[/_] | \.\w+\.[a-z] | /[a-z]{3,}[/?#]
+    | @v\d | [/_].*[/_].*[/_] | \.\w+\.[a-z] | /[a-z]{3,}[/?#]
     | [_/.].*[*^+] | [*^+].*[_/.] | -\d\#"""
 )
-_MEMBER_OR_HOST = re.compile(r"(?:[A-Z][a-z]+){2,}#[a-z]\w+|[a-z]{3,}@[a-z][a-z\d-]+")
+_MEMBER_OR_HOST = re.compile(r"(?:[A-Z][a-z]+){2,}#[a-z]\w+|[a-z]{3,}@[a-z][a-z\d-]+|[a-z\d-]+@[a-z]+(?:-[a-z]+)+")
 _INNER_CLASS = re.compile(r"[A-Za-z]+[$#][A-Za-z]+\d")
 _SYMBOL = re.compile(r"[!@#$%^&*+?~]")
 _DIGIT_FOR_LETTER = re.compile(r"[A-Za-z][013457]{1,2}[a-z]")

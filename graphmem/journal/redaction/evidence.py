@@ -17,7 +17,7 @@ Span = tuple[int, int]
 
 _BREAKS = b"\"'`\\=:,;()[]{}<>|"
 _TO_WORDS = bytes(byte if 32 < byte < 127 and byte not in _BREAKS else ord(" ") for byte in range(256))
-_ESCAPE = re.compile(r"\\(?:[nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})|\x1b\[[\d;]*m")
+_ESCAPE = re.compile(r"\\(?:[nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})|(?:\x1b|\^\[)\[[\d;]*m")
 _UNUSUAL = re.compile(rb"[A-Za-z][\d!@#$%^&*]|[\d!@#$%^&*][A-Za-z]|[A-Za-z][_.-]\d|(?:[A-Z][a-z]{1,2}){6}")
 _SHORTEST, _LONGEST = 6, 300  # characters in a word
 _MOST_REMEMBERED = 200_000  # words
@@ -28,13 +28,13 @@ _NAME = re.compile(r"(?:(?<= )/(?=\w:))?[\w.@-]++(?:::\w++)*+")
 # What comes before a value that is assigned, stated, or passed in quotes as a later argument
 _GIVEN = re.compile(r"""(?:[:=](?: ?(?:new )?[\w:.]+\()?|\b(?:is|was|be) )[\s"'`*|>(-]*$|\w\([^()]*, ?["']$|<\w+>$""")
 _NAMED_AFTER = re.compile(r"""["'`]? (?:as|for|is) (?:the|my|your) (?:\w+ )?\w+(?:$|[.,!])""")
+_OPENS_WORD, _ENDS_WORD = re.compile(r"""(?:^|[\s"'`:=]|\\n)\Z"""), re.compile(r"""[.,]?(?:$|[\s"'`\\])""")
 _QUOTED = re.compile(r"""(["'`])[^\s"'`=:/,\\]{1,64}?\1""")
 
 
 class Closeness(IntEnum):
     """How close a cue is to a value."""
 
-    NONE = 0
     ABOVE = 1  # in one of the few lines before
     LINE = 2
     CLOSE = 3  # a few words away, or on the line before a value that stands alone
@@ -59,7 +59,7 @@ class SecretEvidence:
         """Return the values in a text that look like a secret of some kind."""
         if len(self._ordinary) > _MOST_REMEMBERED:
             self._ordinary = set()
-        plain = _ESCAPE.sub(" ", text) if "\\" in text or "\x1b" in text else text
+        plain = _ESCAPE.sub(" ", text) if "\\" in text or "\x1b" in text or "^[" in text else text
         words = set(plain.encode(errors="replace").translate(_TO_WORDS).split()) - self._ordinary
         found = {
             word: value
@@ -85,8 +85,8 @@ class SecretEvidence:
 
     def _is_secret(self, kind: ValueKind, before: str, after: str) -> bool:
         needs = self._needs[kind]
-        if Closeness.NONE in needs.values():
-            return not after.startswith("(")
+        if kind is ValueKind.COMPLEX and _OPENS_WORD.search(before[-2:]) and _ENDS_WORD.match(after):
+            return True  # nothing else looks like that, so it needs no cue
         *above, left = _LINE_BREAK.split(before)
         above, right = [line for line in above if line.strip(" \t`")], _LINE_BREAK.split(after, maxsplit=1)[0]
         left = left[number.end() :] if above and (number := _LINE_NUMBER.match(left)) else left
@@ -109,6 +109,8 @@ class SecretEvidence:
         else:  # the value stands alone, so a line above says what it is
             close = next(filter(self._names, reversed(above)), "")
             label = close if _GIVEN.search(close) or _GIVEN.search(left) else ""
+        if "://" in left.rpartition(" ")[2]:  # links are full of ids, so only a parameter's name counts
+            return {Closeness.LABEL: "".join(earlier[-1:])}
         return {
             Closeness.LABEL: label,
             Closeness.CLOSE: close,
@@ -141,7 +143,7 @@ def _candidate(word: str) -> str | None:
 
 def _is_whole(before: str, following: str) -> bool:
     """Return whether a value is not part of a longer word. An escape or a short option may be joined to it."""
-    return not re.match(r"[A-Za-z\d]", following) and not re.search(r"[A-Za-z\d](?<!\\[nrt]|-p|\dm|3D)\Z", before[-2:])
+    return not re.match(r"[A-Za-z\d]", following) and not re.search(r"[A-Za-z\d](?<!\\[nrt]|\dm|3D)(?<! -p)\Z", before[-3:])
 
 
 def _is_code(left: str, right: str) -> bool:
