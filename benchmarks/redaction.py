@@ -18,7 +18,7 @@ from graphmem.formats.hosts import Hosts
 from graphmem.formats.reader import Entry
 from graphmem.formats.source import values
 from graphmem.journal.redaction import PLACEHOLDER, redactor
-from graphmem.record import Record
+from graphmem.record import Record, opaque_id
 
 OPENINGS = ["", " ", "=", '="', ": "]
 FILLERS = ["a", "aB1", " ", "\\", "a&"]
@@ -64,6 +64,9 @@ def growth() -> None:
             for unit in [head, *FILLERS]:
                 short, long = (seconds(redact, {"text": head + unit * (n // len(unit))}) for n in (1000, 8000))
                 found.append((long, long / short, head, unit))
+    ids = [f"user {opaque_id(number).title()}x7Q " for number in range(400)]  # each to be judged by its context
+    short, long = (seconds(redact, {"text": "".join(ids[:count])}) for count in (50, 400))
+    found.append((long, long / short, ids[0], "others like it"))
     print(f"The slowest of {len(found)} lines:")
     for cost, ratio, head, unit in sorted(found, reverse=True)[:5]:
         print(f"  {head!r} then {unit!r}: {cost * 1e3:.0f} ms, {ratio:.0f} times the cost of an eighth of it")

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from stat import S_ISDIR
 
 from graphmem.record import Record, opaque_id
 
@@ -29,8 +30,8 @@ def locate(cwd: str) -> Record:
     `folder_id` survives a rename, and `history_id` also a move to another disk.
     """
     with suppress(OSError, ValueError):  # gone, not ours to read, or not a path on this system
-        if (folder := Path(cwd)).is_absolute() and not cwd.startswith("\\\\") and folder.is_dir():
-            found = folder.stat()
+        # Asked at every write, so with one system call and no `Path`.
+        if os.path.isabs(cwd) and not cwd.startswith("\\\\") and S_ISDIR((found := os.stat(cwd)).st_mode):  # noqa: PTH116, PTH117
             return _locate(cwd, (found.st_ino, found.st_ctime_ns, int(time.monotonic()))).copy()
     return {}
 

@@ -193,3 +193,13 @@ def test_a_new_rule_cleans_snapshots_and_derived_files_and_blames_no_step(packs,
 def test_a_placeholder_stands_for_part_of_one_line(first, second, is_same):
     first, second = (text.replace("#", "REDACTED_0123456abc") for text in (first, second))
     assert same_but_for_secrets(first, second) == same_but_for_secrets(second, first) == is_same
+
+
+@pytest.mark.parametrize("words", ["sleepy" + "badger", "purple monkey " + "dishwasher"])
+def test_a_password_of_plain_words_is_hidden_where_it_repeats(memory, words):
+    session = memory.session("s")
+    session.record("bash", {"command": f"DB_PASSWORD='{words}' ./up"})
+    assert re.fullmatch(
+        f"try {PLACEHOLDER} in /srv/sleepybadger/app",
+        session.say("assistant", f"try {words} in /srv/sleepybadger/app").text,
+    )

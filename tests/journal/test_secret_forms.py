@@ -63,3 +63,9 @@ def test_a_command_says_that_its_output_is_a_secret(journal, is_result_late):
         result = {"id": str(number), "observation": noise(24)}
         journal.append([call, result] if is_result_late else [call | result])
         assert masked(journal.steps(ids=[str(number)])[0]["observation"]) == expected
+
+
+def test_a_secret_is_found_among_hundreds_of_lookalikes():
+    ids = "".join(f"é {noise(24, seed, '0123456789abcdef')}\\n" for seed in range(300))
+    text = ids + "\n\nlog in as admin / {}\n\n" + ids
+    assert masked(clean(text.format("Gr4nite" + "Owl"))) == text.format("#")

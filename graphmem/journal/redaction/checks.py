@@ -120,7 +120,7 @@ def _kind_with_digits(value: str) -> ValueKind | None:
     is_disguised = any(_DIGIT_FOR_LETTER.search(part) and not re.fullmatch("[0-9a-f]+", part) for part in parts)
     if is_disguised and has_capital and len(value) >= 8 and len(parts) <= 3:
         return ValueKind.DISGUISED
-    if len(value) < 8 or re.fullmatch(r"\D+\d|[A-Z]+-\d+.*|(?:.*_)?[A-Z]{2,}_.*", value):
+    if len(value) < 8 or re.fullmatch(r"(?![A-Z][a-z]+-[A-Z])\D+\d|[A-Z]+-\d+.*|(?:.*_)?[A-Z]{2,}_.*", value):
         return ValueKind.NAME
     if has_capital or (is_disguised and len(parts) <= 2):
         return ValueKind.NUMBERED

@@ -5,9 +5,10 @@ how close each must be to each kind of value.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from enum import IntEnum
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from graphmem.journal.redaction.checks import ValueKind, kind_of
@@ -17,11 +18,14 @@ Span = tuple[int, int]
 
 _BREAKS = b"\"'`\\=:,;()[]{}<>|"
 _TO_WORDS = bytes(byte if 32 < byte < 127 and byte not in _BREAKS else ord(" ") for byte in range(256))
+_NOT_ASCII = re.compile(r"[^\0-\x7f]")
 _ESCAPE = re.compile(r"\\(?:[nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})|(?:\x1b|\^\[)\[[\d;]*m")
-_UNUSUAL = re.compile(rb"[A-Za-z][\d!@#$%^&*]|[\d!@#$%^&*][A-Za-z]|[A-Za-z][_.-]\d|(?:[A-Z][a-z]{1,2}){6}")
-_SHORTEST, _LONGEST = 6, 300  # characters in a word
+_LONGEST = 300  # characters in a word
+# A word that is worth judging has a letter and a digit or symbol, or keeps changing case.
+_UNUSUAL = re.compile(rb"(?=.{6,%d}+\Z)(?:(?=[^A-Za-z]*+.)[^\d!@#$%%^&*]*+.|.*(?:[A-Z][a-z]{1,2}+){6})" % _LONGEST)
+_MOST_SOUGHT = 100  # candidates, beyond which one pass over the text is quicker than a search for each
 _MOST_REMEMBERED = 200_000  # words
-_REACH, _LINES_ABOVE, _CLOSE_WORDS = 160, 3, 4
+_REACH, _SHORT_REACH, _LINES_ABOVE, _CLOSE_WORDS = 160, 80, 3, 4
 _LINE_BREAK = re.compile(r"\r?\n|(?:\\r)?\\n")
 _LINE_NUMBER = re.compile(r"\s*(?:[\w./-]+?[-:])??\d+(?:[\t→:|-]|\\t| [|│])")
 _NAME = re.compile(r"(?:(?<= )/(?=\w:))?[\w.@-]++(?:::\w++)*+")
@@ -48,7 +52,7 @@ class SecretEvidence:
         self._cues: dict[str, str] = table["cues"]
         self._links: str = rf"\A(?ix:{table['links']})\Z"
         self._harmless_label: str = table["harmless_label"]
-        self._harmless_value: str = table["harmless_value"]
+        self._harmless_value: str = rf"\A(?x:{table['harmless_value']})\Z"
         self._needs = {
             ValueKind(kind): {cue: Closeness[closeness.upper()] for cue, closeness in needs.items()}
             for kind, needs in table["needs"].items()
@@ -59,29 +63,20 @@ class SecretEvidence:
         """Return the values in a text that look like a secret of some kind."""
         if len(self._ordinary) > _MOST_REMEMBERED:
             self._ordinary = set()
-        plain = _ESCAPE.sub(" ", text) if "\\" in text or "\x1b" in text or "^[" in text else text
-        words = set(plain.encode(errors="replace").translate(_TO_WORDS).split()) - self._ordinary
-        found = {
-            word: value
-            for word in words
-            if _SHORTEST <= len(word) <= _LONGEST and _UNUSUAL.search(word) and (value := _candidate(word.decode()))
-        }
-        self._ordinary.update(word for word in words if word not in found and len(word) <= _LONGEST)
+        words = set(_spaced(text).split()) - self._ordinary
+        found = {word: value for word in filter(_UNUSUAL.match, words) if (value := _candidate(word))}
+        if words and len(max(words, key=len)) <= _LONGEST:
+            self._ordinary |= words - found.keys()
         return set(found.values())
 
-    def spans(self, text: str, heading: str, candidates: Iterable[str]) -> Iterator[Span]:
+    def spans(self, text: str, heading: str, candidates: Collection[str]) -> Iterator[Span]:
         """Yield each place where a candidate has a cue close enough. `heading` is read as if it preceded the text."""
-        for value in candidates:
-            start = text.find(value)
-            if start < 0 or not (kind := kind_of(value)) or re.fullmatch(self._harmless_value, value):
-                continue
-            while start >= 0:
-                end = start + len(value)
-                before = text[max(start - _REACH, 0) : start]
+        for start, value in _occurrences(text, candidates):
+            if (kind := kind_of(value)) and not _has(self._harmless_value, value):
+                end, before = start + len(value), text[max(start - _REACH, 0) : start]
                 before = heading[-_REACH:] + before if start < _REACH else before
                 if _is_whole(before, text[end : end + 1]) and self._is_secret(kind, before, text[end : end + _REACH]):
                     yield _widened(text, start, end)
-                start = text.find(value, end)
 
     def _is_secret(self, kind: ValueKind, before: str, after: str) -> bool:
         needs = self._needs[kind]
@@ -96,16 +91,19 @@ class SecretEvidence:
             for cue, needed in needs.items()
             for closeness, place in places.items()
         )
-        return (
-            has_cue and not _is_code(left, right) and not _has(self._harmless_label, " ".join(self._names(left)[-2:]))
-        )
+        if not has_cue or _is_code(left, right):
+            return False
+        follows_user = left.endswith(" / ")  # the word before is then somebody's name, and no label
+        return follows_user or not _has(self._harmless_label, " ".join(self._names(left, from_end=True)[-2:]))
 
     def _places(self, above: list[str], left: str, right: str) -> dict[Closeness, str]:
         """Return the text at each closeness to a value, given the lines above it and the two sides of its own."""
-        earlier, later = self._names(left)[-_CLOSE_WORDS:], self._names(right)[:_CLOSE_WORDS]
+        earlier, later = self._names(left, from_end=True), self._names(right)
         if earlier or later:
             close = " ".join([*earlier, *later])
-            label = " ".join(earlier if _GIVEN.search(left) else later if _NAMED_AFTER.match(right) else earlier[-1:])
+            label = " ".join(
+                earlier if _GIVEN.search(left[-_SHORT_REACH:]) else later if _NAMED_AFTER.match(right) else earlier[-1:]
+            )
         else:  # the value stands alone, so a line above says what it is
             close = next(filter(self._names, reversed(above)), "")
             label = close if _GIVEN.search(close) or _GIVEN.search(left) else ""
@@ -118,9 +116,30 @@ class SecretEvidence:
             Closeness.ABOVE: "\n".join(above[-_LINES_ABOVE:]),
         }
 
-    def _names(self, text: str) -> list[str]:
-        """Return the words of a text, less those that only link a name to its value."""
-        return [name for name in _NAME.findall(text) if name.strip("_.@-") and not _has(self._links, name)]
+    def _names(self, text: str, from_end: bool = False) -> list[str]:
+        """Return the first or last few words of a text, less those that only link a name to its value."""
+        words = _NAME.findall(text)[:: -1 if from_end else 1]
+        names = (word for word in words if word.strip("_.@-") and not _has(self._links, word))
+        return list(islice(names, _CLOSE_WORDS))[:: -1 if from_end else 1]
+
+
+def _spaced(text: str) -> bytes:
+    """Return a text as words with spaces between them, a byte for each character."""
+    if "\\" in text or "\x1b" in text or "^[" in text:
+        text = _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)
+    return (text if text.isascii() else _NOT_ASCII.sub(" ", text)).encode().translate(_TO_WORDS)
+
+
+def _occurrences(text: str, candidates: Collection[str]) -> Iterator[tuple[int, str]]:
+    if len(candidates) > _MOST_SOUGHT:
+        for word in re.finditer(rb"\S{6,}", _spaced(text)):
+            if _UNUSUAL.match(word[0]) and (value := _candidate(word[0])):
+                yield word.start() + word[0].rindex(value.encode()), value
+        return
+    for value in candidates:
+        start = -len(value)
+        while (start := text.find(value, start + len(value))) >= 0:
+            yield start, value
 
 
 @lru_cache(maxsize=4096)
@@ -129,9 +148,9 @@ def _has(pattern: str, text: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _candidate(word: str) -> str | None:
+def _candidate(raw: bytes) -> str | None:
     """Return the part of a word that looks like a secret, without the punctuation, option, user or host around it."""
-    word = word.lstrip("*_").rstrip("*_.?")
+    word = raw.decode().lstrip("*_").rstrip("*_.?")
     if PREFIX in word:
         return None
     if host := re.search(r"@[a-z\d-]+(?:[./][\w./?-]*)$", word):
@@ -143,7 +162,9 @@ def _candidate(word: str) -> str | None:
 
 def _is_whole(before: str, following: str) -> bool:
     """Return whether a value is not part of a longer word. An escape or a short option may be joined to it."""
-    return not re.match(r"[A-Za-z\d]", following) and not re.search(r"[A-Za-z\d](?<!\\[nrt]|\dm|3D)(?<! -p)\Z", before[-3:])
+    return not re.match(r"[A-Za-z\d]", following) and not re.search(
+        r"[A-Za-z\d](?<!\\[nrt]|\dm|3D)(?<! -p)\Z", before[-3:]
+    )
 
 
 def _is_code(left: str, right: str) -> bool:

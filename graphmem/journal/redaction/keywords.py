@@ -1,7 +1,7 @@
 """Finds which of many keywords are in a text, at a fraction of the cost of looking for each."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() or byte > 127 else ord(" ") for byte in range(256))
@@ -39,17 +39,27 @@ class Keywords:
             self._seen = set(), {}
         (seen, keywords_of), words = self._seen, _words(text)
         new = words - seen
-        possible = set(self._stemless).union(*filter(None, map(keywords_of.get, words)))
+        possible = set(self._stemless).union(*map(keywords_of.__getitem__, keywords_of.keys() & words))
         if new:
-            joined, found = b" ".join(new), defaultdict[bytes, list[bytes]](list)
-            for stem in (stem for stem in self._by_stem if stem in joined):
+            joined, found = b" %s " % b" ".join(new), defaultdict[bytes, list[bytes]](list)
+            for stem in [stem for stem in self._by_stem if joined.find(stem) > 0]:
                 possible.update(self._by_stem[stem])
-                for word in (word for word in new if stem in word and len(word) <= _LONGEST_REMEMBERED):
+                for word in _words_with(stem, joined):
                     found[word] += self._by_stem[stem]
-            keywords_of.update(found)  # before `seen`, so that no other thread takes these words for plain ones
-            seen.update(word for word in new if len(word) <= _LONGEST_REMEMBERED)
+            long = {word for word in new if len(word) > _LONGEST_REMEMBERED}
+            # Before `seen`, so that no other thread takes these words for plain ones
+            keywords_of.update((word, its) for word, its in found.items() if word not in long)
+            seen |= new - long
         return {keyword for keyword in possible if keyword in text}
 
 
 def _words(text: bytes) -> set[bytes]:
     return set(text.translate(_ONLY_WORDS).split())
+
+
+def _words_with(stem: bytes, joined: bytes) -> Iterator[bytes]:
+    """Yield the words that contain a stem, from a text with a space on both sides of each word."""
+    end = 0
+    while (place := joined.find(stem, end)) > 0:
+        end = joined.index(b" ", place)
+        yield joined[joined.rindex(b" ", 0, place) + 1 : end]

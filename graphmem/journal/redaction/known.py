@@ -10,10 +10,14 @@ from urllib.parse import quote, unquote
 from graphmem.journal.redaction.placeholders import PREFIX, Key
 
 _SHORTEST, _LONGEST = 6, 500
-# Hiding these everywhere would wreck paths and code: `postgres`, `shop_db`, `Admin`, `8080`, `python3`.
+# Hiding these everywhere would wreck paths and code: `postgres`, `shop_db`, `Admin`, `8080`, `python3`. A long word
+# with no English ending, such as `sleepybadger`, is more likely made up, and so is a phrase of three words.
 _ORDINARY = re.compile(
-    r"(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15})\d?|\d{1,7}|[\W_]++|[a-z]++-[a-z]++"
-    r"|[A-Za-z]{0,15}+(?:[_./: ]++[A-Za-z]{0,15}+)++"
+    r"""(?x) (?i: [a-z]{1,8} | wordpress|localhost|elasticsearch|postgresql|nextcloud|clickhouse|superuser
+        | passphrase | [a-z]*(?:name|word|[ct]or|der|ifier)s?
+        | [a-z]*(?:ion|ment|ed|ing|[ai]ble|[ae]n(?:t|ce)|ive|al|ary|ory|ous|ic|ly|ity|ate|ure)s? )
+    | (?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15})\d | [A-Z]{1,15} | \d{1,7} | [\W_]++ | [a-z]++-[a-z]++
+    | (?! (?:[a-z]{3,}+\ ){2} ) [A-Za-z]{0,15}+ (?: [_./:\ ]++ [A-Za-z]{0,15}+ )++"""
 )
 _ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 _LONGEST_LEAD = 2  # letters and digits that `_START` allows before a value
@@ -67,7 +71,9 @@ def spans_of(values: Iterable[str], text: str) -> Iterator[tuple[int, int]]:
     """Yield each place where one of the values stands in the text."""
     for value in values:
         if value in text:
-            yield from (match.span() for match in re.finditer(f"{_START}{re.escape(value)}{_END}", text))
+            # A plain word may also be the name of the project, so it stays in paths and identifiers.
+            apart = rf"(?<![/_.]){value}(?![/_]|\.\w)" if value.isalpha() else re.escape(value)
+            yield from (match.span() for match in re.finditer(f"{_START}{apart}{_END}", text))
 
 
 def _digest(value: str, key: Key) -> str:

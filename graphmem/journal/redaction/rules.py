@@ -1,7 +1,7 @@
 """Loads and checks the rules that find secrets, and applies them to a text."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -72,7 +72,7 @@ class RuleSet:
         self.evidence = SecretEvidence(pack["evidence"])
 
     def spans(
-        self, text: str, key: str, keywords: Iterable[bytes], candidates: Iterable[str], call: str = ""
+        self, text: str, key: str, keywords: Iterable[bytes], candidates: Collection[str], call: str = ""
     ) -> list[Span]:
         """Return the secrets in a text: by the rules of the keywords that it or its key contains, and by evidence.
 
@@ -89,12 +89,13 @@ class RuleSet:
             for start, end in self.rules[name].spans(text, key, words)
             if self._is_secret(text[start:end], self.rules[name])
         ]
+        if not candidates:
+            return by_rules
+        # Evidence gives way to a rule, which knows better where its secret begins and ends.
+        ruled = {index for span in by_rules for index in range(*span)}
+        by_evidence = self.evidence.spans(text, f"{key}: " if key else f"{call}\n", candidates)
         return by_rules + [
-            (start, end)
-            for start, end in self.evidence.spans(text, f"{key}: " if key else f"{call}\n", candidates)
-            # A rule knows better where its secret begins and ends.
-            if not self._is_allowed(text[start:end])
-            and not any(start < last and first < end for first, last in by_rules)
+            span for span in by_evidence if ruled.isdisjoint(range(*span)) and not self._is_allowed(text[slice(*span)])
         ]
 
     def _is_secret(self, found: str, rule: Rule) -> bool:
