@@ -18,6 +18,7 @@ from graphmem.proof.weights import Weigher
 from graphmem.workspace.diffs import lines_of
 
 _MOST_TIED = 40
+_FIRST_TRIES = 5  # groups, before it is checked that the cause lies in the history at all
 _TRIES = 10  # groups, before the search turns to another method
 _IN_THE_LAST_PASS = 0.05  # factors of a hunk's weight
 _ALREADY_SEARCHED = 0.01
@@ -66,7 +67,10 @@ class Inquiry:
     def find(self) -> Group | None:
         """Return a smallest set of hunks without which the check passes, or None if none is found."""
         search = self.search
-        group = search.try_groups(_TRIES)
+        group = search.try_groups(_FIRST_TRIES)
+        if not group and self.fails_as_it_last_passed():
+            return None
+        group = group or search.try_groups(_TRIES - _FIRST_TRIES)
         group = group or next(filter(search.passes, chain(self._likeliest_again(), self._around_tears())), None)
         group = group or self._by_bisection() or search.try_groups(_TRIES)
         if not group and (everything := self._since(0)) and search.passes(everything):
@@ -87,9 +91,13 @@ class Inquiry:
         """Run the oldest state of the window, with the tests of the newest."""
         return self._outcome_before(0)
 
-    def outcome_at_last_pass(self) -> RunResult:
+    def fails_as_it_last_passed(self) -> bool:
+        """Tell whether the symptom shows on the very files that once passed, so something else has changed."""
+        if not self.history.last_pass:
+            return False
         later = [hunk for hunk in self.weave.hunks if not self.history.was_in_last_pass(hunk.revision)]
-        return self.experiment.trial(self.weave.undo(self.weave.with_overlaps(later)), "as it last passed").outcome
+        changes = self.weave.undo(self.weave.with_overlaps(later))
+        return self.experiment.trial(changes, "as it last passed").outcome is RunResult.FAILS
 
     def partner_of(self, group: Group) -> Group | None:
         """If the group does no harm by itself, return the hunks of another step that make it harmful."""

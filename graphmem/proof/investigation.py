@@ -50,7 +50,7 @@ class Investigation:
             if self._history.last_pass or not self._began_earlier(self.inquiry):
                 if found := examiner.conclude():
                     return found
-                if not self._may_be_older(self.inquiry) or not self._history.widen():
+                if self.inquiry.fails_as_it_last_passed() or not self._history.widen():
                     break
             examiner = self._new_examiner(after=self.inquiry)
         if only_checks_less := examiner.only_checks_less():
@@ -76,12 +76,6 @@ class Investigation:
     def _began_earlier(self, inquiry: Inquiry) -> bool:
         """Read older commits, and say so, if the failure is already there at the start of those that were read."""
         return self._history.may_widen and inquiry.outcome_at_start() is RunResult.FAILS and self._history.widen()
-
-    def _may_be_older(self, inquiry: Inquiry) -> bool:
-        """A change that the check once passed with is a suspect only if a test was added since."""
-        return self._history.may_widen and (
-            not self._history.last_pass or bool(inquiry.tests) or inquiry.outcome_at_last_pass() is not RunResult.FAILS
-        )
 
     def _new_examiner(self, after: Inquiry | None = None) -> Examiner:
         """Start a search of the history as it now is. `after` is a search of its latest part that found nothing."""

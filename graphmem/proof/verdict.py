@@ -77,7 +77,7 @@ class Examiner:
         """The check passes without this group. Tell whether that is because it is the cause."""
         history, cure = self._history, self._weave.undo(group)
         was_seen_to_pass = all(history.was_in_last_pass(hunk.revision) for hunk in group)
-        if was_seen_to_pass and self._inquiry.outcome_at_last_pass() is RunResult.FAILS:
+        if was_seen_to_pass and self._inquiry.fails_as_it_last_passed():
             return self.always_fails().adding(f"Taking out {self._names(group)} only avoids it.")
         if found := self._in_an_origin(group):
             return found.adding(f"{self._names(group)} only carried it on.")
@@ -107,6 +107,11 @@ class Examiner:
     def always_fails(self) -> Conclusion:
         """Say that no state passes. A run with rubbish in the likeliest file shows whether that is even read."""
         reason, search = self._fails_throughout(), self._inquiry.search
+        if settings := self._unknown_settings(since=""):
+            advice = "Compare it with an older copy. Once `graphmem install` has run, such changes are recorded."
+            return Conclusion(
+                f"{reason} It reads {listed(settings)}, which git ignores and which was saved since.", advice=advice
+            )
         recent = (
             hunk for hunk in search.likeliest(search.weights) if not self._history.was_in_last_pass(hunk.revision)
         )
@@ -120,7 +125,7 @@ class Examiner:
         return Conclusion(reason, advice=BUILD_FIRST)
 
     def _fails_throughout(self) -> str:
-        if (last_pass := self._history.last_pass) and self._inquiry.outcome_at_last_pass() is RunResult.FAILS:
+        if (last_pass := self._history.last_pass) and self._inquiry.fails_as_it_last_passed():
             return f"{self._command} now fails even on the files with which {last_pass['id']} passed."
         if self._inquiry.outcome_at_start() is RunResult.FAILS:
             return f"{self._command} fails as far back as the history goes, so it may never have passed."
@@ -206,7 +211,7 @@ class Examiner:
                     f"{passes}, but that step may only have passed on a fault in {listed(ignored)}, which is ignored."
                 )
                 return Conclusion(reason, hunks=suspects, cure=cure)
-            if settings := self._newer_settings(hunk, written):
+            if settings := self._newer_settings(hunk):
                 reason = f"{passes}, but that uses {listed(settings)}, which changed later in a way that is not known."
                 return Conclusion(reason, hunks=suspects, cure=cure)
             if origins.cannot_have_written(hunk):
@@ -216,18 +221,25 @@ class Examiner:
                 return Conclusion(reason, hunks=suspects, cure=cure)
         return None
 
-    def _newer_settings(self, hunk: WeaveHunk, written: dict[str, int]) -> list[str]:
-        """Return the ignored settings that the hunk uses, and that were saved after it with no earlier text known."""
+    def _unknown_settings(self, since: str) -> list[str]:
+        """Return the ignored settings that the check reads, and that were saved, unseen, after a time and a pass."""
         history, opened = self._history, self._experiment.failure.coverage.opened
-        since = max(hunk.revision.time, history.time_of(history.last_pass) if history.last_pass else "")
-        added = words_in("".join(hunk.added)) - words_in("".join(hunk.removed))
-        found = []
-        for path in (written.keys() & history.settings) - self._weave.final.keys():
-            if utc(written[path] // 1000) > since and (opened is None or path in opened):
-                lines = text_of((history.folder / path).read_bytes()).splitlines()
-                if path in "".join(hunk.added) or not added.isdisjoint(names_in(lines, history.pack).defined):
-                    found.append(path)
-        return found
+        since = max(since, history.time_of(history.last_pass) if history.last_pass else "")
+        written = self._experiment.copy.ignored_files_written(history.began)
+        unknown = (written.keys() & history.settings) - self._weave.final.keys()
+        return sorted(
+            path for path in unknown if utc(written[path] // 1000) > since and (opened is None or path in opened)
+        )
+
+    def _newer_settings(self, hunk: WeaveHunk) -> list[str]:
+        """Return those of the unknown settings that the hunk began to use, by their file's name or by a key."""
+        text, history = "".join(hunk.added), self._history
+        added = words_in(text) - words_in("".join(hunk.removed))
+
+        def keys(path: str) -> frozenset[str]:
+            return names_in(text_of((history.folder / path).read_bytes()).splitlines(), history.pack).defined
+
+        return [path for path in self._unknown_settings(hunk.revision.time) if path in text or added & keys(path)]
 
     def _is_one_piece_of_work(self, hunks: Iterable[WeaveHunk]) -> bool:
         """Tell whether the hunks are of one step, or of steps that one message asked for."""

@@ -199,6 +199,18 @@ def test_a_suspect_that_replay_cleared_is_not_offered_again(repo, tmp_path):
         assert (trace.set_aside[0].reason, trace.set_aside[0].steps) == ("cleared by replay", (innocent,))
 
 
+def test_an_ignored_setting_that_changed_unseen_is_named_after_few_runs(repo):
+    repo.put(".gitignore", ".env\n")
+    repo.put(".env", "2")
+    repo.by_hand("fees.py", "CARD = 2", "CARD = int(open('.env').read())")
+    repo.commit("Read the rate from the settings")
+    repo.run(RUN)
+    repo.edit("fees.py", "return CARD", "return int(CARD)")
+    (repo.folder / ".env").write_text("3")
+    trace = prove(repo)
+    assert trace.verdict == "uncertain" and "It reads .env, which git ignores" in trace.reason and trace.runs <= 4
+
+
 def test_an_old_commit_is_not_proven_for_a_later_change_to_an_ignored_setting(repo):
     repo.put(".gitignore", ".env\n")
     repo.by_hand("fees.py", "CARD = 2", "CARD = int(dict([open('.env').read().split('=')])['CARD_RATE'])")
