@@ -13,7 +13,7 @@ from graphmem.packs import sections
 
 BEFORE = {
     "README.md": [givens.your_project],
-    "agents.md": [givens.note_on_the_demo, givens.your_project],
+    "agents.md": [givens.note_on_a_failure, givens.your_project],
     "cli.md": [givens.transcript, givens.runs, givens.request, givens.local_model, givens.failing_tests],
     "formats.md": [givens.transcript, givens.runs],
     "frameworks.md": [givens.langchain_model],

@@ -65,12 +65,23 @@ def demo_kept(reader):
     reader.type(re.search(r"`(graphmem demo [^`]+)`", text_of("graph.md"))[1])
 
 
-def note_on_the_demo(reader):
-    """What a hook hands over when the demo's deploy fails."""
-    with Memory("demo") as memory:
-        memory.ingest(DEMO)
-    with closing(open_journal("demo", "default")) as journal:
-        print(advise(journal, "s7:2", seconds=600))
+def note_on_a_failure(reader):
+    """What a hook hands over when a script fails on a key that an earlier session renamed."""
+    with Memory("shop") as memory:
+
+        def record(id, day, tool, args, *result):
+            session = memory.session(id.partition(":")[0])
+            session.record(tool, args, *result, id=id, cwd="/srv/shop", time=f"2026-03-0{day}T10:00")
+
+        script = 'import tomllib\nfees = tomllib.load(open("fees.toml", "rb"))\nprint(fees["card_fee"])\n'
+        record("s1:1", 2, "write_file", {"path": "fees.toml", "content": "card_fee = 2\n"}, "ok")
+        record("s1:2", 2, "write_file", {"path": "invoice.py", "content": script}, "ok")
+        record("s1:3", 2, "bash", "python invoice.py", "2", 0)
+        memory.session("s2").say("user", "Use the bank's names for the fees.", id="s2:0", time="2026-03-04T09:00")
+        record("s2:1", 4, "edit_file", {"path": "fees.toml", "old": "card_fee = 2", "new": "merchant_fee = 2"}, "ok")
+        record("s3:1", 8, "bash", "python invoice.py", "KeyError: 'card_fee'", 1)
+    with closing(open_journal("shop", "default")) as journal:
+        print(advise(journal, "s3:1", seconds=600))
 
 
 def tool_call(reader):
