@@ -249,3 +249,12 @@ def test_a_pull_that_does_not_show_its_files_is_a_suspect(story):
     cause = story.run("git pull -q")
     story.decoy()
     assert_blames(story.why(fail_check(story)), cause)
+
+
+def test_circumstantial_evidence_alone_is_never_sure(story):
+    start_shop(story)
+    cause = story.edit("shop/cart.py", "sum(prices) + fee(len(prices), 2)", "sum(prices) or fee(len(prices), 2)")
+    story.decoy()
+    trace = story.why(story.fail(PYTEST, WRONG_TOTAL.format("")))
+    assert_blames(trace, cause)
+    assert (trace.verdict, trace.causes[0].confidence) == ("uncertain", 0.7)

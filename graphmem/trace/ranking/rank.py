@@ -70,7 +70,16 @@ def weigh(evidence: FoundEvidence, table: Mapping[Feature, float]) -> list[Suspe
     scored.sort(key=lambda pair: (-round(pair[0], 2), pair[1].key if evidence.has_pass else -pair[1].key))
     total = math.exp(score(evidence.outside, table)) + sum(math.exp(own) for own, _ in scored)
     share = (1 - weights.RESERVE) / total
-    return [replace(suspect, score=round(own, 2), confidence=share * math.exp(own)) for own, suspect in scored]
+    return [
+        replace(suspect, score=round(own, 2), confidence=min(share * math.exp(own), _most_confidence(suspect)))
+        for own, suspect in scored
+    ]
+
+
+def _most_confidence(suspect: Suspect) -> float:
+    findings = suspect.findings.items()
+    is_direct = any(finding.strength >= weights.DIRECT.get(feature, math.inf) for feature, finding in findings)
+    return 1 if is_direct else weights.CIRCUMSTANTIAL
 
 
 def score(findings: Findings, table: Mapping[Feature, float]) -> float:

@@ -7,7 +7,7 @@ from graphmem.trace.ranking.weights import SET_ASIDE, WEIGHTS
 from graphmem.trace.walk.walk import Walk
 
 PLAUSIBLE = 0.05  # a suspect this likely is never a long shot
-_RECORDED = 0.4  # unless all recorded suspects together are this likely, the cause is taken to be outside the history
+_RECORDED = 0.45  # unless all recorded suspects together are this likely, the cause is taken to be outside the history
 _FAR_BEHIND = 6  # times less likely than the best
 _NEGLIGIBLE = 0.02
 
@@ -26,7 +26,7 @@ def verdict_of(suspects: list[Suspect], walk: Walk) -> tuple[Verdict, str]:
     if rivals := sum(not is_long_shot(suspect, best) for suspect in recorded[1:]):
         others = "one other change is" if rivals == 1 else f"{rivals} other changes are"
         return "uncertain", f"{best.step} is likeliest, at {odds}, but {others} plausible too."
-    return "uncertain", f"{best.step} is the only plausible change, at {odds}. The cause may be outside the history."
+    return "uncertain", f"{best.step} is the only plausible change, at {odds}, but the evidence is not conclusive."
 
 
 def is_long_shot(suspect: Suspect, best: Suspect | None) -> bool:
