@@ -7,7 +7,7 @@ from contextlib import suppress
 from graphmem.effects.rules import Rules
 from graphmem.graph import checkpoints
 from graphmem.graph.checkpoints import Checkpoints, Order
-from graphmem.graph.database import Batch, Database, GraphFailure
+from graphmem.graph.database import GraphDatabase, GraphFailure, RowBatch
 from graphmem.graph.extraction import extract
 from graphmem.graph.index import Index
 from graphmem.graph.pace import Pace
@@ -21,7 +21,7 @@ _BATCH = 25_000  # steps. Each copy into Kuzu costs about a second in a large gr
 _SAVE_EVERY = 2000  # steps, which bounds what the world holds in memory
 
 
-def catch_up(journal: Journal, index: Index, database: Database, rules: Rules, pace: Pace) -> bool:
+def catch_up(journal: Journal, index: Index, database: GraphDatabase, rules: Rules, pace: Pace) -> bool:
     """Derive what is new. Return False if the deadline left work for the next call."""
     news = journal.count_since(index.setting("cursor"))
     pace.expect(2 * news + _waiting(index))
@@ -40,7 +40,7 @@ def catch_up(journal: Journal, index: Index, database: Database, rules: Rules, p
     return not projects
 
 
-def _reconcile(index: Index, database: Database) -> None:
+def _reconcile(index: Index, database: GraphDatabase) -> None:
     """Make the graph agree with the index.
 
     A graph that is a batch ahead, after a crash between the two commits, is cut back. Any other mismatch empties it,
@@ -59,7 +59,7 @@ def _reconcile(index: Index, database: Database) -> None:
     database.is_checked = True
 
 
-def _stamps(database: Database) -> tuple[str, str] | None:
+def _stamps(database: GraphDatabase) -> tuple[str, str] | None:
     """Return the stamps of the graph's last two batches, if the graph can be read."""
     with suppress(GraphFailure):
         if database.is_sound:
@@ -78,7 +78,7 @@ def _unsettled(index: Index) -> list[str]:
     return [name for (name,) in index.db.execute(query)]
 
 
-def _link_batch(projects: list[str], index: Index, database: Database, rules: Rules, pace: Pace) -> None:
+def _link_batch(projects: list[str], index: Index, database: GraphDatabase, rules: Rules, pace: Pace) -> None:
     """Link one batch of steps. The graph commits first, with the index's stamp and the next one."""
     with index.db, database.loading() as batch:
         cuts = "SELECT cut, json_group_array(name) FROM projects WHERE cut NOT NULL GROUP BY cut"
@@ -95,7 +95,7 @@ def _link_batch(projects: list[str], index: Index, database: Database, rules: Ru
         index.set("stamp", stamp)
 
 
-def _link(project: str, most: int, index: Index, batch: Batch, rules: Rules, pace: Pace) -> int:
+def _link(project: str, most: int, index: Index, batch: RowBatch, rules: Rules, pace: Pace) -> int:
     """Link the first of a project's waiting steps, and return how many."""
     within_reach = checkpoints.EVERY * checkpoints.KEPT
     query = """SELECT row, root, moment, session, arrival FROM steps WHERE project = ? AND key IS NULL

@@ -29,7 +29,7 @@ class GraphFailure(GraphmemError):
     """Kuzu could not do what graphmem asked of it."""
 
 
-class Database:
+class GraphDatabase:
     """The graph, opened at the first query. Hold the folder's lock until it is closed: Kuzu allows one process."""
 
     def __init__(self, file: Path, user_queries: Path | None = None) -> None:
@@ -78,7 +78,7 @@ class Database:
             raise BadInput(f"the query cannot be run: {error}") from None
 
     @contextmanager
-    def loading(self) -> Iterator["Batch"]:
+    def loading(self) -> Iterator["RowBatch"]:
         """Yield a batch whose rows are copied in when the block ends, in one transaction with the block's queries.
 
         Until it is closed, Kuzu holds 70 MB for each million nodes and each table of edges that it has copied into.
@@ -91,7 +91,7 @@ class Database:
             with self._guarded():
                 self._connection.execute("BEGIN TRANSACTION")
             with ExitStack() as files:
-                batch = Batch(folder, files)
+                batch = RowBatch(folder, files)
                 yield batch
             later = _OTHER_EDGES if self._file.stat().st_size > _LARGE else ()
             for table in _FIRST_TABLES + _OTHER_EDGES:
@@ -152,7 +152,7 @@ def _query(name: str, user_folder: Path | None = None) -> str:
 _shipped_query = cache(_query)
 
 
-class Batch:
+class RowBatch:
     """Rows on their way into the graph. Copying from CSV is many times faster than any other way in."""
 
     def __init__(self, folder: Path, files: ExitStack) -> None:

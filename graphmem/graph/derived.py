@@ -21,7 +21,7 @@ from graphmem.effects.statements import has_trained_pipeline
 from graphmem.errors import GraphmemError
 from graphmem.graph import engine
 from graphmem.graph.catch_up import catch_up
-from graphmem.graph.database import Database
+from graphmem.graph.database import GraphDatabase
 from graphmem.graph.extraction import Outdated
 from graphmem.graph.index import Index
 from graphmem.graph.pace import Pace, Progress
@@ -36,7 +36,7 @@ class Graph:
 
     journal: Journal
     index: Index
-    database: Database
+    database: GraphDatabase
     rules: Rules
     kept: dict[str, Any]  # what readers keep in memory from one read to the next
 
@@ -90,7 +90,7 @@ class Derived:
                 index.set("build", uuid.uuid4().hex)
         elif index.setting("maker") != maker or (cursor and self._journal.since(cursor, 0).start_over):
             raise Outdated
-        database = opened.enter_context(closing(Database(graph_file, self._user_packs)))
+        database = opened.enter_context(closing(GraphDatabase(graph_file, self._user_packs)))
         if not catch_up(self._journal, index, database, rules, pace):
             raise TimeoutError("the graph has not caught up yet")
         return Graph(self._journal, index, database, rules, self._kept)

@@ -1,6 +1,6 @@
 """What proofs found, as `CAUSED` and `RAN` edges. Proofs are records but not steps, so linking does not see them."""
 
-from graphmem.graph.database import Database
+from graphmem.graph.database import GraphDatabase
 from graphmem.graph.index import Index
 from graphmem.journal import Journal
 from graphmem.record import Record
@@ -11,7 +11,7 @@ def standing(journal: Journal) -> dict[str, Record]:
     return {proof["target"]: proof for proof in journal.calls("proof") if "caused_by" in proof or "run" not in proof}
 
 
-def link_proofs(journal: Journal, index: Index, database: Database) -> None:
+def link_proofs(journal: Journal, index: Index, database: GraphDatabase) -> None:
     """Bring the proofs' edges up to date. A relink may have dropped any of them, and changes the stamp."""
     calls = journal.calls("proof")
     seen = f"{index.setting('stamp')} {max((call['recorded'] for call in calls), default='')} {len(calls)}"
@@ -23,7 +23,7 @@ def link_proofs(journal: Journal, index: Index, database: Database) -> None:
         index.set("proofs", seen)
 
 
-def _link_runs(traced: dict[str, Record], index: Index, database: Database) -> None:
+def _link_runs(traced: dict[str, Record], index: Index, database: GraphDatabase) -> None:
     present = {row["key"]: row["recorded"] for row in database.ask("traced_steps")}
     for step, call in traced.items():
         key, run = index.key_of(step), call["run"]
@@ -33,7 +33,7 @@ def _link_runs(traced: dict[str, Record], index: Index, database: Database) -> N
             database.ask("add_traced", step=key, paths=paths, functions=functions, recorded=call["recorded"])
 
 
-def _link_causes(proofs: dict[str, Record], index: Index, database: Database) -> None:
+def _link_causes(proofs: dict[str, Record], index: Index, database: GraphDatabase) -> None:
     keys = {step: key for proof in proofs.values() for step in _ends(proof) if (key := index.key_of(step))}
     wanted = {
         (keys[cause], keys[symptom], proof.get("text", ""))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from graphmem.effects.observed import SESSION_PREFIX
-from graphmem.graph.database import Batch
+from graphmem.graph.database import RowBatch
 from graphmem.graph.index import Index, packed
 from graphmem.graph.stored import StoredCollections
 from graphmem.world.file_text import FileText, Hunk
@@ -18,7 +18,7 @@ _DATED = ("DEPENDS_ON", "FIXED", "CAUSED")  # edges that a step may add between 
 class ProjectStorage:
     """The `Storage` of one project."""
 
-    def __init__(self, project: str, index: Index, batch: Batch) -> None:
+    def __init__(self, project: str, index: Index, batch: RowBatch) -> None:
         self.project, self.last_key = project, index.last_key
         self._index, self._db, self._batch, self._number = index, index.db, batch, index.number_of(project)
         self.stored = StoredCollections(index.db, self._number)

@@ -124,14 +124,14 @@ def test_an_interrupted_catch_up_goes_on_from_its_last_batch(memory, tmp_path, c
 def test_a_large_graph_that_got_only_some_edges_of_a_batch_is_cut_back(memory, take, clean, linked, monkeypatch, table):
     def interrupt(self, name, folder):
         if name == table:
-            monkeypatch.setattr(database.Database, "_copy", copy)
+            monkeypatch.setattr(database.GraphDatabase, "_copy", copy)
             raise KeyboardInterrupt
         copy(self, name, folder)
 
-    copy, half = database.Database._copy, len(DEMO) // 2
+    copy, half = database.GraphDatabase._copy, len(DEMO) // 2
     monkeypatch.setattr(database, "_LARGE", 0)
     take(memory, DEMO[:half])
-    monkeypatch.setattr(database.Database, "_copy", interrupt)
+    monkeypatch.setattr(database.GraphDatabase, "_copy", interrupt)
     with pytest.raises(KeyboardInterrupt):
         take(memory, DEMO[half:])
     linked.clear()

@@ -3,7 +3,7 @@
 import pytest
 from stories import Story, assert_blames, fail_check, shrink_pool, start_service, suspects, traceback
 
-from graphmem.graph.database import Database
+from graphmem.graph.database import GraphDatabase
 from graphmem.model.trace import SURE
 from graphmem.views.cards import trace_board
 
@@ -222,9 +222,11 @@ def test_the_ranking_rests_on_what_cypher_finds_upstream(memory, monkeypatch):
     story = Story(memory, "shop")
     start_service(story)
     shrink_pool(story)
-    symptom, ask = fail_check(story), Database.ask
+    symptom, ask = fail_check(story), GraphDatabase.ask
     with monkeypatch.context() as patch:
-        patch.setattr(Database, "ask", lambda db, name, **given: [] if name == "upstream" else ask(db, name, **given))
+        patch.setattr(
+            GraphDatabase, "ask", lambda db, name, **given: [] if name == "upstream" else ask(db, name, **given)
+        )
         assert [link.kind for link in story.why(symptom).causes[0].chain] == ["data", "possible"]
 
 
