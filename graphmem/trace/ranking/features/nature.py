@@ -7,6 +7,7 @@ from graphmem.effects.code.change_kinds import ChangeKind
 from graphmem.effects.rules import first_match, matches_whole
 from graphmem.effects.words import numbers, quoted, shorten, tokens, words
 from graphmem.trace.ranking.context import Context, Finding
+from graphmem.trace.ranking.features.values import fits_the_numbers
 from graphmem.trace.ranking.vocabulary import is_name
 from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.hunks import Method
@@ -215,6 +216,6 @@ def nudges_a_number(change: SuspectChange, context: Context) -> Finding | None:
     hunk = change.hunk
     if len(hunk.lost) == len(hunk.gained) == 1 and hunk.gained.isdisjoint(context.symptom.new_tokens):
         for old, new in product(numbers(*hunk.lost), numbers(*hunk.gained)):
-            if max(old, new) < 1.5 * min(old, new):
+            if max(old, new) < 1.5 * min(old, new) and not fits_the_numbers(change, context):
                 return Finding(f"{old:g} → {new:g} is a small step")
     return None
