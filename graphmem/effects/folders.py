@@ -3,11 +3,13 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
 from graphmem.effects.identity import SeenCheckout, name_projects
+from graphmem.effects.namesakes import Namesake
 from graphmem.effects.paths import basename, parent, resolve
 from graphmem.effects.rules import Projects, first_match, matches_whole
 from graphmem.journal.beginnings import Beginning
@@ -48,7 +50,7 @@ class Folders:
         self._containers = self._containers_among(folders)
         checkouts = {folder: self._checkout(folder) for folder in folders}
         names = name_projects(list(dict.fromkeys(checkouts.values())), rules)
-        self.aliases = names.aliases
+        self.aliases, self._project_of = names.aliases, names.of_checkout
         self.places = {folder: Place(names.of_checkout[found], found.root) for folder, found in checkouts.items()}
         self._occupants: dict[str, list[tuple[str, Place]]] = defaultdict(list)  # root → its projects, over time
         for folder, place in self.places.items():
@@ -56,6 +58,37 @@ class Folders:
                 known = self._occupants[place.root]
                 if not known or known[-1][1] != place:
                     known.append((first_recorded[folder], place))
+
+    @cached_property
+    def namesakes(self) -> list[list[Namesake]]:
+        """The projects that share a name, in families in which some folder was never looked at. Earliest first."""
+        checkouts = defaultdict(list)
+        for checkout, project in self._project_of.items():
+            if len(self._occupants.get(checkout.root, ())) == 1:  # or a step there may be either project's
+                checkouts[project].append(checkout)
+        families = defaultdict(list)
+        for project, same in checkouts.items():
+            name = basename(same[0].remote or same[0].source).lower()
+            roots = tuple(dict.fromkeys(checkout.root for checkout in same))
+            remote = next((checkout.remote for checkout in reversed(same) if checkout.remote), "")
+            is_identified = any(checkout.remote or checkout.folder_id or checkout.history_id for checkout in same)
+            families[name].append(Namesake(project, roots, remote, is_identified, name in self._rules.common_names))
+        return [family for family in families.values() if family[1:] and not all(one.is_identified for one in family)]
+
+    def joined(self, clones: Mapping[str, str]) -> "Folders":
+        """Return these folders with each project in `clones` made part of another. Its name becomes an alias."""
+
+        def moved(place: Place) -> Place:
+            return place._replace(project=clones.get(place.project, place.project))
+
+        folders = copy(self)
+        vars(folders).pop("fingerprint", None)
+        folders.aliases = {alias: clones.get(name, name) for alias, name in self.aliases.items()} | dict(clones)
+        folders.places = {folder: moved(place) for folder, place in self.places.items()}
+        folders._occupants = {
+            root: [(time, moved(place)) for time, place in known] for root, known in self._occupants.items()
+        }
+        return folders
 
     @cached_property
     def fingerprint(self) -> str:

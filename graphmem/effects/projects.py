@@ -1,12 +1,14 @@
 """Infers the project that each step works in, and the folder that its paths are relative to."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from typing import NamedTuple
 
 from graphmem.effects.folders import NEVER, Folder, Folders, Place, words_of
 from graphmem.effects.identity import DEFAULT, short_name
+from graphmem.effects.namesakes import Namesake
 from graphmem.effects.paths import is_absolute, resolve
 from graphmem.effects.rules import Projects
 from graphmem.journal.beginnings import Beginning
@@ -78,6 +80,27 @@ class Places:
         places._homes = {}
         if places._add(beginnings):
             places._folders = Folders(self._first_recorded, self._starts, self._rules)
+        return places
+
+    @property
+    def namesakes(self) -> list[list[Namesake]]:
+        return self._folders.namesakes
+
+    def sessions_of_namesakes(self) -> dict[str, set[str]]:
+        """Return the sessions that began in, or entered, each root of a project that may be another's clone."""
+        roots = {root for family in self.namesakes for namesake in family for root in namesake.roots}
+        sessions = defaultdict(set)
+        for beginning in list(self._beginnings.values()) if roots else ():
+            if (place := self._folders.places.get(self._folder(beginning))) and place.root in roots:
+                sessions[place.root].add(beginning.session)
+        return sessions
+
+    def joined(self, clones: Mapping[str, str]) -> "Places":
+        """Return these places with each project in `clones` made part of another. They cannot be `updated`."""
+        if not clones:
+            return self
+        places = copy(self)
+        places._homes, places._folders = {}, self._folders.joined(clones)
         return places
 
     @property

@@ -113,6 +113,7 @@ class Projects(_PackTable):
     worktrees: Patterns
     containers: Patterns
     common_names: Words
+    common_files: Patterns
     sandboxes: Words
 
 

@@ -1,12 +1,15 @@
 """Turns folded records into `Step`s, with the fields that are judged rather than stored."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from graphmem.effects.calls import call_of
+from graphmem.effects.clue_cache import ClueCache
+from graphmem.effects.clues import Clues
+from graphmem.effects.namesakes import clones_among
 from graphmem.effects.observed import is_observed, observed_details, observed_gist
 from graphmem.effects.outcome import outcome_of
 from graphmem.effects.projects import Place, Places, site_of
@@ -21,7 +24,21 @@ from graphmem.model.step import judged_later
 from graphmem.record import Origin, Record, utc
 
 _ORIGIN_OF_ROLE: dict[str, Origin] = {"user": "person", "human": "person", "system": "host", "developer": "host"}
-_known: WeakKeyDictionary[Journal, tuple[Places, str, Rules]] = WeakKeyDictionary()
+
+
+class _KnownPlaces(NamedTuple):
+    """A journal's places, and what they were worked out from."""
+
+    rules: Rules
+    cursor: str
+    apart: Places  # before clones are joined
+    cache: ClueCache
+    sessions: Mapping[str, set[str]]
+    clues: Mapping[str, Clues] | None
+    places: Places
+
+
+_known: WeakKeyDictionary[Journal, _KnownPlaces] = WeakKeyDictionary()
 
 
 def origin_of(record: Record) -> Origin:
@@ -29,21 +46,40 @@ def origin_of(record: Record) -> Origin:
 
 
 def places_of(journal: Journal, rules: Rules) -> Places:
-    """Return the journal's places, brought up to date by one small query. The object is the same until they change."""
-    places, cursor, made_by = _known.get(journal, (None, None, None))
-    news = journal.beginnings_since(cursor if made_by is rules else None)
-    if places is None or news.start_over:
-        places = Places(news.beginnings, rules.projects)
-    elif news.beginnings:
-        places = places.updated(news.beginnings)
-    _known[journal] = places, news.cursor, rules
+    """Return the journal's places, brought up to date by a small query. The object is the same until they change."""
+    known = _known.get(journal)
+    if known and known.rules is not rules:
+        known = None
+    news = journal.beginnings_since(known.cursor if known else None)
+    if not known or news.start_over:
+        apart = Places(news.beginnings, rules.projects)
+    else:
+        apart = known.apart.updated(news.beginnings) if news.beginnings else known.apart
+    cache = known.cache if known else ClueCache(journal, rules)
+    sessions = known.sessions if known and apart is known.apart else apart.sessions_of_namesakes()
+    clues = cache.clues(journal, sessions) if sessions else None
+    if known and apart is known.apart and clues is known.clues:
+        places = known.places
+    else:
+        places = apart.joined(clones_among(apart.namesakes, clues or {}))
+    _known[journal] = _KnownPlaces(rules, news.cursor, apart, cache, sessions, clues, places)
     return places
+
+
+def places_with(journal: Journal, rules: Rules, beginning: Beginning) -> Places:
+    """Return the places as they would be if the journal had one more beginning."""
+    apart = Places([*journal.beginnings(), beginning], rules.projects)
+    if not apart.namesakes:
+        return apart
+    known = _known.get(journal)
+    cache = known.cache if known and known.rules is rules else ClueCache(journal, rules)
+    return apart.joined(clones_among(apart.namesakes, cache.clues(journal, apart.sessions_of_namesakes())))
 
 
 def place_of_folder(journal: Journal, rules: Rules, folder: str) -> Place:
     """Return the place that a session would have if it began now in a folder of this machine."""
     beginning = Beginning.of(fields_of(folder) | {"session": "", "recorded": utc(datetime.now(UTC))})
-    return Places([*journal.beginnings(), beginning], rules.projects).of_session("", "")
+    return places_with(journal, rules, beginning).of_session("", "")
 
 
 def as_steps(records: list[Record], journal: Journal, rules: Rules) -> list[Step]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from graphmem import packs
 from graphmem.effects.projects import Places
 from graphmem.effects.rules import load_rules
-from graphmem.effects.steps import places_of
+from graphmem.effects.steps import places_of, places_with
 from graphmem.journal import Journal
 from graphmem.journal.beginnings import Beginning
 from graphmem.journal.checkout import fields_of
@@ -218,7 +218,7 @@ class ProjectFolder:
     def _places_with_it(self) -> Places:
         """The known places, and this folder as that of a session with no name: only then may a move come to light."""
         own = Beginning.of(self.fields | {"session": "", "recorded": utc(time.time())})
-        return Places([*self.journal.beginnings(), own], load_rules(self.journal.packs).projects)
+        return places_with(self.journal, load_rules(self.journal.packs), own)
 
     @cached_property
     def _real_path(self) -> Path:
