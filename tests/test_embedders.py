@@ -27,8 +27,6 @@ def record_two_failures(memory):
     session = memory.session("monday")
     session.record("bash", {"command": "./check invoices"}, "error: credit card declined", exit_code=1, id="billing")
     session.record("bash", {"command": "./check avatars"}, "error: image too blurry", exit_code=1, id="pictures")
-    for number in range(10):  # after which neither is much the more recent
-        session.record("bash", {"command": f"./resize {number}"}, "done", exit_code=0)
 
 
 @needs_the_extra
@@ -45,6 +43,19 @@ def test_a_symptom_is_found_by_its_meaning(default, tmp_path, embedder):
         assert memory.trace_cause(QUESTION).symptom.id == "billing"
 
 
+def test_an_old_failure_that_only_meaning_points_to_is_offered_as_the_nearest(default, memory):
+    record_two_failures(memory)
+    for number in range(10):
+        memory.session("monday").record("bash", {"command": f"./resize {number}"}, "done", exit_code=0)
+    trace = memory.trace_cause(QUESTION)
+    assert (trace.verdict, [step.id for step in trace.other_problems]) == ("no_symptom", ["billing", "pictures"])
+
+
+def test_a_text_has_the_same_vector_alone_as_among_others(default):
+    texts = [f"step {number} " * (number * 7 % 11) for number in range(20)]
+    np.testing.assert_allclose(default.embed(texts), [default.embed([text])[0] for text in texts], atol=1e-4)
+
+
 def test_a_named_embedder_that_cannot_be_loaded_is_an_error(tmp_path):
     with Memory(tmp_path, embedder=str(tmp_path / "no/model")) as memory:
         record_two_failures(memory)
@@ -59,7 +70,8 @@ def test_offline_questions_are_matched_by_words_with_one_warning(tmp_path):
 import sys
 from graphmem import Memory
 for question in sys.argv[1:]:
-    print(Memory("memory").trace_cause(question).symptom.id)
+    trace = Memory("memory").trace_cause(question)
+    print(trace.symptom.id if trace.symptom else "nearest:" + trace.other_problems[0].id)
 """
     done = subprocess.run(
         [sys.executable, "-c", script, "why was the card declined?", "why is the image blurry?", QUESTION],
@@ -68,7 +80,7 @@ for question in sys.argv[1:]:
         capture_output=True,
         text=True,
     )
-    assert done.stdout.split() == ["billing", "pictures", "pictures"], done.stderr
+    assert done.stdout.split() == ["billing", "pictures", "nearest:pictures"], done.stderr
     assert done.stderr.count("matched by their words alone") == 1
 
 

@@ -16,7 +16,7 @@ _ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"  # sentence-transformers/all-MiniLM
 _ONNX_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _HUB_TIMEOUT = 3  # seconds for the hub to answer, before questions fall back to words
 _MOST_TOKENS = 256  # what the original model is set to
-_BATCH = 32
+_BATCH = 8
 
 
 class Embedder(Protocol):
@@ -44,7 +44,10 @@ class OnnxMiniLM:
         self._model = onnxruntime.InferenceSession(_download("onnx/model.onnx"), options, ["CPUExecutionProvider"])
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        return np.concatenate([self._batch(texts[start : start + _BATCH]) for start in range(0, len(texts), _BATCH)])
+        # A batch is padded to its longest text, so texts of like length go together.
+        order = np.argsort([len(text) for text in texts], kind="stable")
+        batches = ([texts[n] for n in order[start : start + _BATCH]] for start in range(0, len(texts), _BATCH))
+        return np.concatenate([self._batch(batch) for batch in batches])[np.argsort(order)]
 
     def _batch(self, texts: Sequence[str]) -> Vectors:
         encoded = self._tokenizer.encode_batch(list(texts))
