@@ -114,6 +114,7 @@ class Projects(_PackTable):
     containers: Patterns
     common_names: Words
     common_files: Patterns
+    uses: Patterns
     sandboxes: Words
 
 

@@ -47,7 +47,7 @@ def details_of(catalog: Catalog, steps: Sequence[Step]) -> list[StepDetails]:
             number=numbers.get(step.id),
             request=requests.get(step.id),
             reason=reason_for(graph, step) if keys.get(step.id) in changes else None,
-            diffs=tuple(diff for change in changes.get(keys.get(step.id, 0), ()) for diff in _diffs(change)),
+            diffs=tuple(diff for change in changes.get(keys.get(step.id, 0), ()) for diff in diffs_of(change)),
             errors=tuple(errors.get(step.id, "").splitlines()),
         )
         for step in steps
@@ -98,7 +98,7 @@ def _hunks(stored: str) -> list[Hunk]:
     return [Hunk(*fields) for fields in json.loads(stored)]
 
 
-def _diffs(change: StoredChange) -> list[Diff]:
+def diffs_of(change: StoredChange) -> list[Diff]:
     about = {"resource": change.name, "note": change.note or ("" if change.how == "edited" else change.how)}
     shown = [hunk for hunk in change.hunks if not hunk.guessed]
     diffs = [Diff(**about, line=hunk.line, removed=tuple(hunk.removed), added=tuple(hunk.added)) for hunk in shown]

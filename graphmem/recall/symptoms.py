@@ -95,6 +95,14 @@ class SymptomQueries:
         row = self._db.execute(query, {"project": project, "session": self._session}).fetchone()
         return (row[0], row[1]) if row else None
 
+    def script_writers(self, candidate: Candidate) -> set[int]:
+        """Return the keys of the earlier steps that wrote a file which the candidate's command names."""
+        query = """SELECT step FROM resources CROSS JOIN changes ON resource = resources.key
+                   WHERE resources.project = (SELECT number FROM projects WHERE name = ?) AND kind = 'file'
+                   AND name IN (SELECT value FROM json_each(?)) AND step < ?"""
+        names = json.dumps([word.removeprefix("./") for word in candidate.gist.split()])
+        return {step for (step,) in self._db.execute(query, (candidate.project, names, candidate.key))}
+
     def surroundings(self, candidate: Candidate) -> Surroundings:
         query = """SELECT key, kind, request FROM steps WHERE session = ? AND key {} ? ORDER BY key {} LIMIT ?"""
         before, after = (

@@ -8,12 +8,15 @@ from graphmem.graph.derived import Graph
 from graphmem.model import Trace
 from graphmem.trace.cleared import cleared_for, without_cleared
 from graphmem.trace.explain.answer import explain
+from graphmem.trace.neighbours import with_neighbours
 from graphmem.trace.proven import outranked, proof_for, with_proof
 from graphmem.trace.ranking.rank import rank
 from graphmem.trace.symptom.locate import find_pasted, find_symptom
 from graphmem.trace.symptom.onset import symptom_at
 from graphmem.trace.symptom.symptom import Moment
 from graphmem.trace.walk.walk import walk
+
+_GUESSED = "The question does not name this failure: it was taken as the only one that is open."
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Question:
     project: str | None = None
     other_problems: tuple[str, ...] | None = None
     """The ids of the other problems that match, or of the nearest. None until the symptom has been looked for."""
+    is_guess: bool = False
+    """The step was taken only as the one open failure."""
 
 
 def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) -> Trace:
@@ -32,6 +37,8 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
     others = read_steps(graph.journal, graph.rules, question.other_problems or ())
     found = locate(graph, question)
     trace = _trace_from(graph, question, found, k) if found else _no_symptom(question)
+    if question.is_guess:
+        trace = trace.model_copy(update={"reason": f"{trace.reason} {_GUESSED}"})
     return trace.model_copy(update={"other_problems": tuple(others[id] for id in question.other_problems or ())})
 
 
@@ -41,8 +48,8 @@ def with_symptom(graph: Graph, question: Question, embedder: str | None) -> Ques
         raise NotFound(f"no session is named {question.session!r}")
     if question.step or question.error or question.other_problems is not None:
         return question
-    symptom, others = find_symptom(graph, question.text, question.project, question.session, embedder)
-    return replace(question, step=symptom.id if symptom else None, other_problems=others)
+    symptom, others, is_guess = find_symptom(graph, question.text, question.project, question.session, embedder)
+    return replace(question, step=symptom.id if symptom else None, other_problems=others, is_guess=is_guess)
 
 
 def _no_symptom(question: Question) -> Trace:
@@ -57,10 +64,11 @@ def _trace_from(graph: Graph, question: Question, found: tuple[Moment, str, bool
     walked = walk(graph, symptom)
     suspects = rank(walked)
     if not is_step:
-        return explain(graph, walked, suspects, k)
+        return with_neighbours(graph, explain(graph, walked, suspects, k), symptom, k)
     if proof := proof_for(graph, symptom, suspects):
         return with_proof(explain(graph, walked, outranked(graph, suspects, proof), k), proof)
-    return without_cleared(explain(graph, walked, suspects, k), cleared_for(graph, symptom))
+    trace = without_cleared(explain(graph, walked, suspects, k), cleared_for(graph, symptom))
+    return with_neighbours(graph, trace, symptom, k)
 
 
 def locate(graph: Graph, question: Question) -> tuple[Moment, str, bool] | None:

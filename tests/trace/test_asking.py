@@ -157,3 +157,24 @@ def test_nobody_is_told_to_deploy_again(story):
     story.edit("app.env", "PORT=80", "PORT=0")
     trace = story.why(story.fail("./deploy.sh", "error: PORT 0 is invalid"))
     assert trace.next_checks and not any("rerun" in check or "try again" in check for check in trace.next_checks)
+
+
+@pytest.mark.parametrize(
+    ("question", "is_taken"),
+    [
+        ("why does the probe fail?", True),
+        ("why is the server unreachable?", True),
+        ("why are emails not being sent?", False),
+        ("why is the docker server unreachable?", False),
+    ],
+)
+def test_a_paraphrase_finds_the_only_open_failure(memory, question, is_taken):
+    if not embedders.load_embedder(None):
+        pytest.skip("there is no embedding model")
+    session = memory.session("s")
+    session.record("write_file", {"path": "p.sh", "content": "probe $PORT\n"}, "ok")
+    failure = memory.session("later").record("bash", "sh p.sh", "error: port 9417 refused", 1)
+    trace = memory.trace_cause(question)
+    assert (trace.symptom, "the only one that is open" in trace.reason) == (failure if is_taken else None, is_taken)
+    session.record("bash", "make", "error: no rule for target all", 2)
+    assert memory.trace_cause("why is the server unreachable?").verdict == "no_symptom"

@@ -17,12 +17,17 @@ _MEANING_MAY_LIFT, _RIVAL_MAY_GAIN = 0.6, 0.25  # how far a cosine may be above 
 _FULL_MATCH = 0.35  # the least cosine that counts for a failure with every keyword: a long error dilutes the real one
 _RIVAL = 0.75  # of the best step's share of the keywords, for another problem to be listed
 _MOST_OTHERS = 3
+_FRESH = 0.3  # the least recency of a failure that has just shown: up to four actions ago
+_RELATED = 0.2  # the least cosine of a paraphrase
+_CONTRADICTIONS = ("lacks name", "lacks tool or error", "lacks subcommand")
 
 
 class Located(NamedTuple):
     symptom: Candidate | None
     others: tuple[str, ...] = ()
     """The ids of the other problems that match or, with no symptom, of the nearest ones."""
+    is_guess: bool = False
+    """No step fits by its words, and this is the only open failure."""
 
 
 def find_symptom(
@@ -36,6 +41,8 @@ def find_symptom(
         _compare_meaning(graph, asked, allowed, embedder)
         allowed = _best_first(allowed)
     if not allowed or allowed[0].score <= 0:
+        if paraphrased := _only_open_failure(graph, asked, fits, embedder):
+            return Located(paraphrased, is_guess=True)
         return Located(None, _distinct_problems(_best_first(fits), None))
     best = allowed[0]
     least = _RIVAL * best.features["share in passage"]
@@ -104,6 +111,22 @@ def allowed_fits(asked: AskedProblem, fits: list[Fit]) -> list[Fit]:
     return fits
 
 
+def _only_open_failure(graph: Graph, asked: AskedProblem, fits: list[Fit], embedder: str | None) -> Candidate | None:
+    """Return the one failure that has just shown, if the question may be about it in other words.
+
+    The question must name nothing that the failure lacks, and be near it in meaning or have its script's words.
+    """
+    fresh = [fit for fit in fits if fit.features["open"] and fit.features["recency"] >= _FRESH]
+    if len({frozenset(_signatures(fit.candidate)) for fit in fresh}) != 1 or not asked.required:
+        return None
+    fit = max(fresh, key=lambda fit: _order(fit.candidate))
+    if any(fit.features[name] for name in _CONTRADICTIONS) or fit not in allowed_fits(asked, fits):
+        return None
+    if asked.keywords_in(asked.queries.script_writers(fit.candidate)).issuperset(asked.required):
+        return fit.candidate
+    return fit.candidate if max(_cosines(graph, asked, [fit], embedder), default=0) >= _RELATED else None
+
+
 def _word_weight(asked: AskedProblem, found: Candidate) -> float:
     own = asked.keywords_in({found.key})
     return asked.weight_of(own) + asked.weight_of(asked.keywords_in({found.request or found.key}) - own) / 2
@@ -132,13 +155,17 @@ def _least_meaning(fit: Fit) -> float:
 
 
 def _compare_meaning(graph: Graph, asked: AskedProblem, fits: list[Fit], embedder: str | None) -> None:
+    for fit, cosine in zip(fits, _cosines(graph, asked, fits, embedder), strict=False):
+        fit.features["meaning"] = max(cosine, _least_meaning(fit))
+
+
+def _cosines(graph: Graph, asked: AskedProblem, fits: list[Fit], embedder: str | None) -> list[float]:
+    """Return how near in meaning each fit is to the question, or nothing if there is no model."""
     from graphmem.recall.embedders import load_embedder
     from graphmem.recall.meaning import similarities
 
-    if model := load_embedder(embedder):
-        cosines = similarities(asked.text, [fit.summary for fit in fits], model, graph.index)
-        for fit, cosine in zip(fits, cosines, strict=True):
-            fit.features["meaning"] = max(cosine, _least_meaning(fit))
+    model = load_embedder(embedder)
+    return list(similarities(asked.text, [fit.summary for fit in fits], model, graph.index)) if model else []
 
 
 def _distinct_problems(fits: list[Fit], taken: Candidate | None) -> tuple[str, ...]:
