@@ -16,21 +16,44 @@ _PASTED = regex.compile(
     r"|\b(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|FAIL(?:ED)?|Traceback)\b|(?i:\w*(?:error|exception|warning|fatal)):"
 )
 _BULLET = regex.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
+# Words alone, after a capital or "i". Stray spaces or a last semicolon do not make such a line code.
+_TYPED = regex.compile(r"\s*(?:I|[Mm]y|[Ww]e|i(?=['’]?m? \p{L}{2}))\b[\p{L}\d\s'’,.!?-]+;?")
+_QUOTED = regex.compile(r'''"[^"]*"|`[^`]*`|(?<!\w)'(?:[^']|(?<=\w)'(?=\w))*'(?!\w)''')
+_LIST = regex.compile(r"^(?P<heading>.{1,80}):[ \r]*(?:\n\s*(?:[-*•]|\d+[.)]) +(?P<item>.{1,60})$)+", regex.MULTILINE)
 _QUESTION_MARK = regex.compile(r"[?？؟]\W*$|^¿|:$")
 
 
 def prose_of(message: str) -> str:
     """Return the lines of a message that a person typed, without code and logs."""
     lines = (_BULLET.sub("", line).rstrip() for line in _FENCED.sub("\n", message).splitlines())
-    prose = "\n".join(line for line in lines if line and not _PASTED.search(line))
-    return prose if len(prose) <= _LONGEST_MESSAGE else ""
+    return "\n".join(line for line in lines if line and (_TYPED.fullmatch(line) or not _PASTED.search(line)))
+
+
+def is_document(prose: str) -> bool:
+    """Say whether a message is so long that most of it was probably pasted."""
+    return len(prose) > _LONGEST_MESSAGE
 
 
 def candidate_claims(message: str, rules: FactRules) -> Iterator[Claim]:
+    """Yield the claims of a message. Of a pasted document, only the writer's own medical limits count."""
     prose = prose_of(message)
+    yield from _listed_allergies(message, rules)
+    if is_document(prose):
+        yield from _medical_limits(prose, rules)
+        return
     for sentence in _sentences(prose, rules):
         context = prose if len(prose) <= _LONGEST_CONTEXT else sentence
-        yield from (replace(claim, context=context) for claim in _claims_of(sentence, rules))
+        claims = list(_claims_of(sentence, rules))
+        yield from (replace(claim, context=context) for claim in [*claims, *_asides(sentence, claims, rules)])
+
+
+def _medical_limits(document: str, rules: FactRules) -> Iterator[Claim]:
+    """Yield the medical limits at either end of a document, where the person's own words are."""
+    wordings = any_of(tuple(says for known in rules.attributes.values() if known.critical for says in known.says))
+    half = _LONGEST_MESSAGE // 2
+    for sentence in _sentences(document[:half], rules)[:-1] + _sentences(document[-half:], rules)[1:]:
+        if wordings.search(straight(sentence)):
+            yield from (claim for claim in candidate_claims(sentence, rules) if claim.is_critical and claim.is_personal)
 
 
 def title_in(message: str, rules: FactRules) -> str | None:
@@ -74,6 +97,35 @@ def _claims_of(sentence: str, rules: FactRules) -> Iterator[Claim]:
                 claim = parse_claim(text, sentence, language, rules)
         if claim.words or (claim.withdraws and language == ENGLISH):
             yield claim
+
+
+def _asides(sentence: str, claims: list[Claim], rules: FactRules) -> Iterator[Claim]:
+    """Yield what a person says of themselves in the parts of a sentence that gave none of `claims`."""
+    language = rules.language_of(sentence)
+    cues = rules.cues(language)
+    unquoted = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), straight(sentence))
+    for found in any_of(cues.asides, cues.spaced).finditer(unquoted):
+        aside = sentence[slice(*found.span("aside"))]
+        if any(aside in claim.quote or claim.quote.strip() in aside for claim in claims):
+            continue
+        for claim in _claims_of(aside, rules):
+            if _lacks_its_allergen(claim, rules):  # "no nuts, as I'm allergic"
+                yield parse_claim(sentence, sentence, language, rules)
+            elif claim.is_critical or found.groupdict().get("unsure") is None:
+                yield claim
+
+
+def _listed_allergies(message: str, rules: FactRules) -> Iterator[Claim]:
+    """Yield a claim for each list whose heading, such as "I'm allergic to:", gives its items their meaning."""
+    for found in _LIST.finditer(_FENCED.sub("\n", message)):
+        for claim in _claims_of(found["heading"], rules):
+            if _lacks_its_allergen(claim, rules):
+                text = f"{claim.text}: {', '.join(map(str.strip, found.captures('item')))}"
+                yield replace(parse_claim(text, found[0], claim.language, rules), context=text)
+
+
+def _lacks_its_allergen(claim: Claim, rules: FactRules) -> bool:
+    return rules.attribute(claim.attribute).is_allergy and len(claim.words - claim.people) == 1
 
 
 def _with_object(clause: str, verb_end: int, thing: str, cues: Cues) -> str | None:

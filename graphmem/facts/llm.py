@@ -10,7 +10,7 @@ from itertools import takewhile
 from pydantic import BaseModel, ValidationError
 
 from graphmem.facts.claims import Claim, stems_of
-from graphmem.facts.clauses import prose_of
+from graphmem.facts.clauses import is_document, prose_of
 from graphmem.facts.events import states_facts
 from graphmem.facts.extraction import EXTRACTION, ExtractedFact
 from graphmem.facts.table import FactEvent, FactTable, StoredFact, fact_id, verdict_id
@@ -91,7 +91,7 @@ def next_batch(graph: Graph, table: FactTable, project: str | None) -> MessageBa
     done = {call["target"] for call in graph.journal.calls("extraction")}
     waiting = {id: home for id, home in graph.index.db.execute(_MESSAGES, [project]) if id not in done}
     records = {record["id"]: record for record in graph.journal.steps(ids=waiting)}
-    readable = (m for id in waiting if (m := records.get(id)) and states_facts(m) and prose_of(m["text"]))
+    readable = (m for id in waiting if (m := records.get(id)) and _is_worth_sending(m))
     if not (first := next(readable, None)):
         return None
     messages, home = [first], waiting[first["id"]]
@@ -134,6 +134,10 @@ def judge(pairs: list[tuple[Claim, Claim]], llm: Llm, journal: Journal) -> bool:
         verdict = "replaces" if answers[-1].lower() == "yes" else "keeps"
         write_call(journal, "verdict", id=verdict_id(new, old), text=verdict)
     return True
+
+
+def _is_worth_sending(message: Record) -> bool:
+    return states_facts(message) and bool(prose := prose_of(message["text"])) and not is_document(prose)
 
 
 def _checked(replied: list[_RepliedFact], batch: MessageBatch) -> dict[str, list[ExtractedFact] | None]:

@@ -13,7 +13,7 @@ from graphmem.facts.rules import FactRules
 from graphmem.facts.vectors import TextVectors
 
 # The least chance that a clause is a fact. Most of what is said in a working folder only describes the task.
-_WITH_CUE, _TENTATIVE, IN_CHAT, _AT_WORK = 0.03, 0.1, 0.25, 0.8
+_WITH_CUE, _TENTATIVE, IN_CHAT, _AT_WORK = 0.02, 0.1, 0.25, 0.8
 _MOST_LINES_AT_WORK, _SETTING_WORDS = 4, 5
 
 
@@ -28,6 +28,7 @@ def read_candidates(message: str, is_at_work: bool, rules: FactRules) -> list[Cl
         claim
         for claim in claims
         if (claim.is_critical and claim.is_personal)
+        or (claim.changes and _has(claim, "rules", rules) and not _has(claim, "passing", rules))  # "from now on"
         or (is_brief and claim.text in claim.quote and not _has(claim, "passing", rules) and _may_last(claim, rules))
     ]
 
@@ -77,7 +78,8 @@ def _judged(
         return claim if (is_lasting and chance >= IN_CHAT) or (is_general and chance >= _AT_WORK) else None
     is_about_us = _has(claim, "speaker", rules) and not claim.is_personal and len(claim.words) > 1
     has_cue = (claim.attribute or claim.is_rule or claim.withdraws or is_about_us) and chance >= _WITH_CUE
-    is_likely = chance >= max(IN_CHAT, chances.task_talk)
+    is_one_word = sum(any(map(str.isalnum, word)) for word in claim.text.split()) == 1
+    is_likely = chance >= max(IN_CHAT, chances.task_talk) and not is_one_word
     if is_likely or is_lasting or claim.text not in claim.quote or has_cue:
         return claim
     return replace(claim, is_tentative=True) if chance >= _TENTATIVE or claim.withdraws or claim.ends else None

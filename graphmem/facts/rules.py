@@ -63,6 +63,7 @@ class Cues(_Table):
     questions: Patterns = ()
     hypotheticals: Patterns = ()
     requests: Patterns = ()
+    asides: Patterns = ()
     rules: Patterns = ()
     instructions: Patterns = ()
     small_talk: Patterns = ()
@@ -108,6 +109,11 @@ class Attribute(_Table):
     expires_after_days: Annotated[float, Field(gt=0, le=36_500)] | None = None
     room: Room | None = None
     topic: str | None = None
+
+    @property
+    def is_allergy(self) -> bool:
+        """True for a medical limit with many values, each of which holds until it is denied by name."""
+        return self.critical and self.holds == "many"
 
 
 class FactRules(_Table):

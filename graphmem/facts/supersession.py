@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import exp
 from typing import Literal, NamedTuple
 
-from graphmem.facts.claims import Claim
+from graphmem.facts.claims import Claim, Words, stems_of
 from graphmem.facts.features import Comparison, Features, is_other_subject, is_parallel, is_rival_subject, share
 from graphmem.facts.rules import FactRules
 from graphmem.facts.vectors import TextVectors
@@ -17,10 +17,12 @@ _SURE_UPDATE = 0.5
 _NAME_LENGTH = 6  # letters of a stem that can be a drug's name, unlike "take" or "night"
 _CANDIDATES = 8
 
+Effect = Literal["repeats", "replaces", "withdraws", "may replace"]
+
 
 class Outcome(NamedTuple):
     old: int  # the older claim's place among those compared
-    effect: Literal["repeats", "replaces", "withdraws", "may replace"]
+    effect: Effect
     reason: str
     is_estimate: bool = False  # the fitted model decided it, not a rule
 
@@ -44,9 +46,13 @@ def outcomes_of(new: Claim, holding: Sequence[Claim], rules: FactRules, vectors:
     best = max(odds, key=lambda place: (odds[place], place))
     chance = odds[best] / (1 + sum(odds.values()))
     if chance >= _least_chance(comparison, holding[best]) and not _is_too_risky(comparison, holding[best]):
-        effect: Literal["replaces", "withdraws"] = "withdraws" if new.withdraws else "replaces"
+        effect: Effect = "withdraws" if new.withdraws else "replaces"
         return [*certain, Outcome(best, effect, f"it updates the same thing (chance {chance:.0%})", True)]
-    doubted = [place for place, value in odds.items() if value / (1 + sum(odds.values())) >= MAY_REPLACE]
+    total = 1 + sum(odds.values())
+    doubted = [place for place, value in odds.items() if value / total >= MAY_REPLACE]
+    # A needless mark does less harm than an old dose with none.
+    if not any(holding[place].is_critical for place in doubted):
+        doubted += [place for place in odds if _may_change_dose(new, holding[place])]
     return [*certain, *(Outcome(place, "may replace", "it may update the same thing", True) for place in doubted)]
 
 
@@ -100,6 +106,12 @@ def _least_chance(comparison: Comparison, old: Claim) -> float:
     return REPLACES if shared or is_same_question else _IF_UNLIKE
 
 
+def _may_change_dose(new: Claim, old: Claim) -> bool:
+    """Say whether `old` gives a dose, and `new` reports some medical change for the same person."""
+    is_change = new.is_critical and (new.changes or new.withdraws) and new.attribute in (None, old.attribute)
+    return is_change and old.is_critical and bool(old.quantities) and new.people == old.people
+
+
 def _is_too_risky(comparison: Comparison, old: Claim) -> bool:
     """Say whether a likely replacement should still only be marked, because a mistake is easy or would do harm."""
     new = comparison.new
@@ -119,11 +131,11 @@ def _is_too_risky(comparison: Comparison, old: Claim) -> bool:
     return not (comparison.context_changes or new.update_chance >= _SURE_UPDATE or is_new_value)
 
 
-_Found = tuple[Literal["repeats", "replaces", "withdraws"], str]
-
-
-def _by_rule(new: Claim, old: Claim, likeness: float, rules: FactRules) -> _Found | None:
+def _by_rule(new: Claim, old: Claim, likeness: float, rules: FactRules) -> tuple[Effect, str] | None:
+    """Return what `new` does to `old`, and why, if the words leave no doubt."""
     new_attribute, old_attribute = rules.attribute(new.attribute), rules.attribute(old.attribute)
+    if old_attribute.is_allergy:
+        return _to_allergy(new, old, rules)
     if old_attribute.asked and (new.withdraws or new.ends == old.attribute) and _ends_one_value(new, old, likeness):
         return "withdraws", "it was withdrawn" if new.withdraws else "it was done"
     if new.withdraws and not old.withdraws:
@@ -143,6 +155,27 @@ def _by_rule(new: Claim, old: Claim, likeness: float, rules: FactRules) -> _Foun
     elif "many" not in (new_attribute.holds, old_attribute.holds) and _differs_only_in_figure(new, old):
         return "replaces", "only the figure differs"
     return None
+
+
+def _to_allergy(new: Claim, old: Claim, rules: FactRules) -> tuple[Effect, str] | None:
+    """Return what `new` does to an allergy. Giving up a food ends none: the statement must be about the allergy."""
+    if new.attribute != old.attribute or new.people != old.people:
+        return None
+    is_opposite = (new.denies or new.withdraws) != (old.denies or old.withdraws)
+    if not is_opposite:
+        return ("repeats", "it was said again") if new.words == old.words else None
+    if new.withdraws and _withdraws(new, old, rules):
+        return "withdraws", "it was withdrawn"
+    if new.words == old.words:
+        return "replaces", "it says the opposite"
+    said, known = _allergens(new, rules), _allergens(old, rules)
+    is_about_it = (said & known or not said or not known) and not is_rival_subject(new, old)
+    return ("may replace", "it may say the opposite") if is_about_it else None
+
+
+def _allergens(claim: Claim, rules: FactRules) -> Words:
+    cues = rules.cues(claim.language)
+    return stems_of(cues.without(rules.attribute(claim.attribute).says, claim.text), cues) & claim.words - claim.people
 
 
 def _differs_only_in_figure(new: Claim, old: Claim) -> bool:

@@ -169,6 +169,8 @@ class FactTable:
 
     def _is_a_fact_itself(self, event: FactEvent, claim: Claim, effects: list[_Effect]) -> bool:
         """A withdrawal is a fact only if it says something new, as "I left Acme for Globex" does."""
+        if any(effect == "may replace" and old.claim.is_critical for old, effect, _ in effects):
+            return True  # or nothing would mark the old dose
         withdrawn = [old.claim for old, effect, _ in effects if effect == "withdraws"]
         if not withdrawn and not (claim.withdraws and event.session):
             return not claim.is_tentative or any(effect == "replaces" for _, effect, _ in effects)
@@ -234,9 +236,10 @@ def _cuts(claim: Claim) -> Iterator[str]:
 
 def _goes_on_describing(event: FactEvent, claim: Claim, old: StoredFact) -> bool:
     """Within one conversation or document, like statements add to each other unless they say that something changed."""
-    is_same_talk = event.title or (event.session and event.session == old.origin.session)
+    is_same_day = event.time[:10] == old.last_said[:10]  # some hosts keep one session for months
+    is_same_talk = event.title or (event.session and event.session == old.origin.session and is_same_day)
     is_short_update = claim.changes and len(claim.words) <= _SHORT
-    return bool(is_same_talk) and not (is_short_update or claim.withdraws or claim.former)
+    return bool(is_same_talk) and not (is_short_update or claim.withdraws or claim.former or old.claim.is_critical)
 
 
 def _returns_to(new: Claim, old: Claim) -> bool:

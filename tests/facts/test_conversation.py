@@ -107,6 +107,69 @@ def test_a_fact_before_a_question_or_a_guess_is_kept(tell):
     assert tell(*said) == ["im allergic to sesame", "rent is 640", "I quit smoking."]
 
 
+def test_what_people_say_of_themselves_inside_a_question_or_request_is_kept(tell):
+    kept = {
+        "Can you find a restaurant, I'm allergic to sesame?": "I'm allergic to sesame",
+        "what can I cook tonight given that I'm allergic to soy?": "I'm allergic to soy",
+        "If you book dinner, remember I'm allergic to celery": "I'm allergic to celery",
+        "Book a table and note that my daughter has a milk allergy": "my daughter has a milk allergy",
+        "I would love the cake but I'm diabetic": "I'm diabetic",
+        "im allergic to walnuts can u suggest a cake": "im allergic to walnuts",
+        "I take 5mg ramipril, is grapefruit ok?": "I take 5mg ramipril",
+        "what should I see this weekend, I live in Leeds": "I live in Leeds",
+        "find me a recipe without nuts as I'm allergic": "find me a recipe without nuts as I'm allergic",
+        "  I'm allergic to kiwi": "I'm allergic to kiwi",
+        "I'm allergic to:\r\n- ibuprofen\r\n- codeine": "I'm allergic to: ibuprofen, codeine",
+        "I'm allergic to lupin. " + "The market opens onto the square. " * 80: "I'm allergic to lupin.",
+    }
+    assert tell(*kept) == list(kept.values())
+
+
+def test_a_supposition_or_quotation_is_no_aside(tell):
+    assert not tell(
+        "If I get the job, I'm moving to Paris",
+        "what if I'm allergic to dust?",
+        "Translate 'sorry, I am allergic to crab' into Thai",
+        "is 400mg of ibuprofen a lot?",
+    )
+
+
+def test_a_bare_order_or_word_is_no_fact(tell):
+    assert tell("Shrink the pool.", "Déploie 🙂", "ugh tuesdays", "diabetic") == ["diabetic"]
+
+
+def test_a_rule_for_the_future_counts_in_a_long_message_to_a_coding_agent(memory, tmp_path):
+    rule = "From now on write commit messages in English."
+    load(memory, tmp_path, [rule + "\nThe list is empty.\nThe title is cut.\nThe port is 80.\nThanks"], cwd="/srv/shop")
+    assert texts_of(memory.facts()) == [rule]
+
+
+@pytest.mark.parametrize(
+    ("said", "current", "doubted"),
+    [
+        (["I'm allergic to eggs", "I outgrew my egg allergy"], [], []),
+        (["I'm allergic to latex", "turns out I'm not allergic to latex"], ["I'm not allergic to latex"], []),
+        (["I'm allergic to nuts and crab", "the test says I'm not allergic to crab"], [1], [0]),
+        (["I have no allergies", "I'm allergic to wasps"], [1], [0]),
+        (["I'm allergic to peanut butter", "I gave up peanut butter"], [0, 1], []),
+        (["I'm allergic to nuts", "I'm not allergic to crab"], [0, 1], []),
+        (["I take 50mg of sertraline", "the cat is called Bo", "doc bumped me up to 100"], [1, 2], [0]),
+        (["I take 50mg of sertraline", "I'm down to half a tablet"], [1], [0]),
+        (["I take 50mg of sertraline", "my rent went up to 900"], [0, 1], []),
+    ],
+)
+def test_an_allergy_or_dose_is_current_until_words_about_it_say_otherwise(tell, memory, said, current, doubted):
+    tell(*said)
+    held = {fact.text: bool(fact.doubted_since) for fact in memory.facts()}
+    texts = dict(enumerate(said))
+    assert held == {texts.get(key, key): key in doubted for key in current + doubted}
+
+
+def test_a_new_dose_marks_the_old_within_one_session(memory, tmp_path):
+    load(memory, tmp_path, ["I take 50mg of sertraline every morning", "my dose is 100mg"])
+    assert [fact.text for fact in memory.facts() if not fact.doubted_since] == ["my dose is 100mg"]
+
+
 def test_a_possibly_outdated_fact_is_marked_with_both_dates_everywhere(tell, memory):
     assert tell(*UNCLEAR) == list(UNCLEAR)
     question = "Where do I buy groceries?"
