@@ -3,29 +3,46 @@
 import re
 from collections.abc import Iterator
 
+from graphmem.effects.rules import first_match
 from graphmem.experience.history import RecentHistory
-from graphmem.experience.procedures import usages_in
+from graphmem.experience.past import IndexedStep
+from graphmem.experience.procedures import is_safe_to_offer, still_works
+from graphmem.experience.routines import Routine
 from graphmem.facts.task_facts import TaskFacts
 from graphmem.model.experience import Cited
 
-_MOST = 12
-_PROGRAM_AND_TASK = re.compile(r"[\w./-]+(?: (?:run )?[a-z][\w:./-]*)?")
+_MOST = 16
+_PROGRAM_AND_TASK = re.compile(r"([\w./-]+)( (?:run )?[a-z][\w:./-]*)?")
 
 
-def other_commands(history: RecentHistory, shown: set[str], facts: TaskFacts | None) -> Iterator[Cited]:
-    """Yield the program and task, such as `npm run build`, of commands that still work, the most used first.
+def other_commands(history: RecentHistory, shown: list[str], facts: TaskFacts | None) -> Iterator[Cited]:
+    """Yield the program and task, such as `npm run build`, of commands that still work, the latest first.
 
-    `shown` are the families of commands that are already in the working set.
+    `shown` are the commands that the working set already has.
     """
-    names = {found[0] for family in shown if (found := _PROGRAM_AND_TASK.match(family))}
-    most = len(names) + _MOST
-    for usage in usages_in(history, with_one_offs=True):
-        found, last = _PROGRAM_AND_TASK.match(usage.family), usage.passes[-1]
-        # A command of no known purpose counts only if it ran alone, and is no tool call that changes a record.
-        if not found or (usage.purpose == "run" and (last.kind != "run" or " && " in last.checked)):
+    names: list[str] = []
+    passes = sorted(history.last_passes.items(), key=lambda passed: -passed[1].key)
+    gists = "\n".join(step.gist for _, step in passes)
+    for routine, step in passes:
+        name = _short_name(history, routine, step, gists)
+        if not name or any(f" {name} " in f" {command} " for command in shown + names):
             continue
-        program = found[0].split()[0]
-        name = found[0] if found[0].split()[-1] in last.gist else program  # a check names an inline script by a hash
-        if name not in names and len(names) < most and not (facts and facts.has_left(program, since=last.time)):
-            names.add(name)
-            yield Cited(text=f"`{name}`", steps=(last.id,))
+        has_left = facts and facts.has_left(name.split()[0], since=step.time)
+        if not has_left and is_safe_to_offer(history, routine) and still_works(history, routine, step):
+            names.append(name)
+            yield Cited(text=f"`{name}`", steps=(step.id,))
+        if len(names) == _MOST:
+            return
+
+
+def _short_name(history: RecentHistory, routine: Routine, step: IndexedStep, gists: str) -> str | None:
+    """Return a command's program and task as they were typed. Tool calls, and programs that all projects have, go."""
+    routines, found = history.routines, _PROGRAM_AND_TASK.match(routine.family)
+    if not found or first_match(routines.chores, found[1]):
+        return None
+    if not (routine.purpose or routine.is_chore or step.kind == "run"):
+        return None
+    program, task = found[1], found[2] or ""
+    typed = re.search(rf"(?<![\w/.-]){re.escape(program)}[\d.]*(?!\S)", gists)  # a check drops the 3 of python3
+    is_inline_script = program in routines.interpreters and task not in step.gist  # a check names it by a hash
+    return (typed[0] if typed else program) + ("" if is_inline_script else task)

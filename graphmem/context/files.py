@@ -19,6 +19,7 @@ _FADES = 0.85  # with each later session
 _NAMED, _BY_NAME, _BY_WORK, _BY_COCHANGE, _BY_FREQUENCY = 3.0, 1.0, 1.0, 0.5, 0.6
 _FOR_TASK = 0.5
 _MOST_FOLDERS = 4
+_RANK_OFFSET, _LENGTH_OFFSET = 8, 10  # these keep the first few ranks, and the shortest names, close together
 _ID = re.compile(r"[^\W\d]-?\d\d|\d{4}")
 
 
@@ -63,6 +64,12 @@ def likely_files(history: RecentHistory, task: Task) -> list[FileCandidate]:
             sessions = sum(worked.get(name, 0) >= _USED for worked in by_session.values())
             found.append(FileCandidate(name, score, name in named, for_task >= _FOR_TASK, sessions, touch))
     return sorted(found, key=lambda file: (-file.score, -file.last.step.key, file.name))
+
+
+def by_worth_per_byte(files: list[FileCandidate]) -> list[FileCandidate]:
+    """Reorder ranked files for a list that a budget may cut. Two short paths can be worth more than one long one."""
+    cost = {file.name: (rank + _RANK_OFFSET) * (len(file.name) + _LENGTH_OFFSET) for rank, file in enumerate(files)}
+    return sorted(files, key=lambda file: cost[file.name])
 
 
 def _weights(touches: list[ResourceUse], part: str) -> dict[Any, dict[str, float]]:

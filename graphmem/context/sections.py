@@ -7,7 +7,7 @@ from functools import cached_property
 
 from graphmem.context.commands import other_commands
 from graphmem.context.episodes import TO_DO, episode_of
-from graphmem.context.files import QUOTABLE, FileCandidate, busiest_folders, likely_files
+from graphmem.context.files import QUOTABLE, FileCandidate, busiest_folders, by_worth_per_byte, likely_files
 from graphmem.context.problems import open_problems, suspects_of
 from graphmem.effects import paths
 from graphmem.effects.words import shorten
@@ -134,11 +134,13 @@ class SectionItems:
         usual = [usage for usage in usages if usage in firsts]
         ranked = [*asked[:2], *usual, *asked, *usages] if self._is_in_project else [*asked, *usual[:_FEW]]
         chosen = list({usage.family: usage for usage in ranked}.values())[:_MOST_PROCEDURES]
+        shown = []
         for usage in chosen:
             if found := procedure_of(self._history, usage, self._facts):
+                shown.append(found.command)
                 first = f", after {' and '.join(f'`{need.text}`' for need in found.needs)}" if found.needs else ""
                 yield _item("procedures", f"{found.purpose}: `{found.command}`{first}", [found.step])
-        others = other_commands(self._history, {usage.family for usage in chosen}, self._facts)
+        others = other_commands(self._history, shown, self._facts)
         for command in others if self._is_in_project else ():
             yield _item("procedures", command.text, command.steps, is_bare=True)
 
@@ -183,12 +185,12 @@ class SectionItems:
         """Yield the likeliest files. One that was changed for a similar request says so, and the rest are bare."""
         chosen = [file for file in self._likely if file.is_for_task or self._is_in_project]
         most = _MOST_FILES // 3 if self._task.is_vague else _MOST_FILES
-        for rank, file in enumerate(chosen[:most]):
-            name, sources = shorten(file.name, 200), [file.last.step.id]
-            if rank < _MOST_REASONS and (request := self._request_behind(file)):
-                yield _item("files", f'{name}, changed for "{request}"', sources)
-            else:
-                yield _item("files", name, sources, is_bare=True)
+        explained = {file.name: request for file in chosen[:_MOST_REASONS] if (request := self._request_behind(file))}
+        ordered = sorted(by_worth_per_byte(chosen), key=lambda file: (not file.is_named, file.name not in explained))
+        for file in ordered[:most]:
+            name, request = shorten(file.name, 200), explained.get(file.name)
+            text = f'{name}, changed for "{request}"' if request else name
+            yield _item("files", text, [file.last.step.id], is_bare=not request)
         if len(chosen) > most and (folders := busiest_folders(chosen)):
             yield _item("files", folders.text, folders.steps)
 

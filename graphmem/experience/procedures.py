@@ -53,20 +53,21 @@ def procedures(graph: Graph, project: str | None) -> list[Procedure]:
     return list(filter(None, found))
 
 
-def usages_in(history: RecentHistory, with_one_offs: bool = False) -> list[CommandUsage]:
+def usages_in(history: RecentHistory) -> list[CommandUsage]:
     """Return the families of commands that still work, the most used first. Older sessions count for less.
 
-    A command with no known purpose must have run in two sessions, unless `with_one_offs` is set.
+    A command with no known purpose must have run in two sessions.
     """
     usages: dict[str, CommandUsage] = {}
     for step in history.steps:
         for routine in history.routines.run_by(step) if step.outcome == "ok" else ():
-            if _is_worth_repeating(history, routine) and (routine.purpose or step.checked) and step.kind != "look":
+            is_procedure = not routine.is_chore and (routine.purpose or step.checked) and step.kind != "look"
+            if is_procedure and is_safe_to_offer(history, routine):
                 usage = usages.setdefault(routine.family, CommandUsage(routine.purpose or "run", routine.family))
                 usage.forms[routine].append(step)
     for usage in usages.values():
-        usage.forms = {form: passes for form, passes in usage.forms.items() if _works(history, form, passes[-1])}
-    kept = [usage for usage in usages.values() if len(usage.sessions) > (usage.purpose == "run" and not with_one_offs)]
+        usage.forms = {form: passes for form, passes in usage.forms.items() if still_works(history, form, passes[-1])}
+    kept = [usage for usage in usages.values() if len(usage.sessions) > (usage.purpose == "run")]
 
     def use(usage: CommandUsage) -> tuple[float, int]:
         recent = sum(0.9 ** history.age[session] for session in usage.sessions)
@@ -75,9 +76,10 @@ def usages_in(history: RecentHistory, with_one_offs: bool = False) -> list[Comma
     return sorted(kept, key=use, reverse=True)[:_MOST]
 
 
-def _is_worth_repeating(history: RecentHistory, routine: Routine) -> bool:
+def is_safe_to_offer(history: RecentHistory, routine: Routine) -> bool:
+    """Say whether a command neither takes something down nor runs a script that was thrown away."""
     is_scratch = any(word.startswith(history.routines.scratch) for word in routine.family.split())
-    return not (routine.is_chore or is_scratch or first_match(history.routines.teardowns, routine.family))
+    return not (is_scratch or first_match(history.routines.teardowns, routine.family))
 
 
 def procedure_of(history: RecentHistory, usage: CommandUsage, facts: TaskFacts | None) -> Procedure | None:
@@ -102,7 +104,7 @@ def procedure_of(history: RecentHistory, usage: CommandUsage, facts: TaskFacts |
     return None
 
 
-def _works(history: RecentHistory, form: Routine, last_pass: IndexedStep) -> bool:
+def still_works(history: RecentHistory, form: Routine, last_pass: IndexedStep) -> bool:
     """Say whether a command has not failed since its last pass, and all that it names still exists."""
     for streak in history.streaks:
         last = streak.failures[-1]
@@ -130,7 +132,7 @@ def _shown_by_failing(history: RecentHistory, usage: CommandUsage) -> Iterator[C
                 kinds = {touch.kind for touch in history.touches if touch.step == candidate.step and touch.how}
                 parts = history.routines.run_by(candidate.step)
                 prepares = candidate.step.kind == "run" or (kinds and kinds <= {"variable", "package"})
-                if prepares and all(_still_works(history, part) for part in parts):
+                if prepares and all(_has_passed_and_works(history, part) for part in parts):
                     yield Cited(text=candidate.step.gist, steps=(candidate.step.id, *steps))
             case []:
                 before = history.routines.of(failure.checked)
@@ -162,9 +164,9 @@ def _earlier_in_line(history: RecentHistory, step: IndexedStep, usage: CommandUs
 
 
 def _need(history: RecentHistory, routine: Routine, step: IndexedStep, evidence: tuple[str, ...]) -> Iterator[Cited]:
-    if _still_works(history, routine) and (typed := as_typed(history, step, routine.family)):
+    if _has_passed_and_works(history, routine) and (typed := as_typed(history, step, routine.family)):
         yield Cited(text=typed.text, steps=evidence)
 
 
-def _still_works(history: RecentHistory, routine: Routine) -> bool:
-    return routine in history.last_passes and _works(history, routine, history.last_passes[routine])
+def _has_passed_and_works(history: RecentHistory, routine: Routine) -> bool:
+    return routine in history.last_passes and still_works(history, routine, history.last_passes[routine])

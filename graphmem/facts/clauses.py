@@ -18,7 +18,7 @@ _PASTED = regex.compile(
 _BULLET = regex.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 # Words alone, after a capital or "i". Stray spaces or a last semicolon do not make such a line code.
 _TYPED = regex.compile(r"\s*(?:I|[Mm]y|[Ww]e|i(?=['’]?m? \p{L}{2}))\b[\p{L}\d\s'’,.!?-]+;?")
-_QUOTED = regex.compile(r'''"[^"]*"|`[^`]*`|(?<!\w)'(?:[^']|(?<=\w)'(?=\w))*'(?!\w)''')
+_QUOTED = regex.compile(r""""[^"]*"|`[^`]*`|(?<!\w)'(?:[^']|(?<=\w)'(?=\w))*'(?!\w)""")
 _LIST = regex.compile(r"^(?P<heading>.{1,80}):[ \r]*(?:\n\s*(?:[-*•]|\d+[.)]) +(?P<item>.{1,60})$)+", regex.MULTILINE)
 _QUESTION_MARK = regex.compile(r"[?？؟]\W*$|^¿|:$")
 

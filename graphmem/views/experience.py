@@ -33,11 +33,12 @@ def working_set_text(found: WorkingSet) -> str:
     """Return the text for a model. No item spans lines, so recorded text cannot pass for a heading or an item."""
     lines = [_PREAMBLE] if found else []
     for section, grouped in groupby(found.items, key=lambda item: item.section):
-        items = list(grouped)
         lines.append(f"{_HEADINGS[section]}:")
-        lines += [f"- {clip(item.text, _LONGEST)} [{_ids(item.sources)}]" for item in items if not item.is_bare]
-        if bare := [clip(item.text, _LONGEST) for item in items if item.is_bare]:
-            lines.append(f"- {', '.join(bare)}")
+        for is_bare, items in groupby(grouped, key=lambda item: item.is_bare):
+            if is_bare:
+                lines.append(f"- {', '.join(clip(item.text, _LONGEST) for item in items)}")
+            else:
+                lines += [f"- {clip(item.text, _LONGEST)} [{_ids(item.sources)}]" for item in items]
     return "\n".join(lines)
 
 

@@ -273,3 +273,19 @@ def test_a_lesson_is_told_only_if_it_teaches_something(memory, steps, count):
     story.run("cargo build", "Finished")
     told = section(memory.prefetch("the linker was not found"), "lessons")
     assert len(told) == count and all("not found. Fixed by" in line for line in told)
+
+
+def test_other_commands_are_named_as_typed_and_only_while_they_work(memory):
+    session = memory.session("monday")
+    for command in "pytest", "python3 gen.py --all", "npm view left-pad", "./sync.sh", "dropdb test":
+        session.record("bash", {"command": command}, "", exit_code=0)
+    session.record("bash", {"command": "./sync.sh"}, "sh: ./sync.sh: not found", exit_code=127)
+    assert section(memory.prefetch(""), "procedures") == ["test: `pytest`", "`npm view`", "`python3 gen.py`"]
+
+
+def test_a_short_path_goes_before_a_long_one_that_is_hardly_likelier(memory):
+    long = "apps/web/src/content/guides/evaluation/getting-started.md"
+    for path in "cart.py", long:
+        memory.session("monday").record("write_file", {"path": path, "content": "x\n"})
+    assert section(memory.prefetch(""), "files") == ["cart.py", long]
+    assert section(memory.prefetch("Reword getting-started.md"), "files")[0] == long
