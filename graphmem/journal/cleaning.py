@@ -19,14 +19,23 @@ _KINDS = ("step", *CALLS)
 
 
 def note_write(rows: Rows, rules: str) -> None:
-    """Record, before a write under these rules, that other rules have not seen what follows."""
-    query = "SELECT rules FROM cleaned WHERE scope = ? AND position IS NULL"
-    current = {digest for (digest,) in rows.db.run(query, rows.scope)}
-    if current != {rules}:
-        [(last,)] = rows.db.run("SELECT coalesce(max(position), 0) FROM records")
-        rows.db.run_many(_NOTE, [(rows.scope, other, last) for other in current - {rules}])
-        if _is_empty(rows):
-            rows.db.run(_NOTE, rows.scope, rules, None)
+    """Record, before a write under these rules, that other rules have not seen what follows.
+
+    It reads nothing back: a write that is repeated after a lost connection fails if one of its reads has changed.
+    """
+    rows.db.run(
+        """UPDATE cleaned SET position = (SELECT coalesce(max(position), 0) FROM records)
+        WHERE scope = ? AND rules <> ? AND position IS NULL""",
+        rows.scope,
+        rules,
+    )
+    rows.db.run(
+        """INSERT INTO cleaned SELECT ?, ?, NULL WHERE NOT EXISTS (SELECT 1 FROM records WHERE scope = ?)
+        ON CONFLICT (scope, rules) DO UPDATE SET position = NULL""",
+        rows.scope,
+        rules,
+        rows.scope,
+    )
 
 
 def clean(rows: Rows, secrets: Secrets, deadline: float | None = None) -> bool:
