@@ -14,15 +14,15 @@ KILLED_BETWEEN_COMMITS = """
 import os, sys
 from contextlib import contextmanager
 from graphmem import Memory
-from graphmem.graph.database import Database
+from graphmem.graph.database import GraphDatabase
 
 @contextmanager
-def loading(database, real=Database.loading):
+def loading(database, real=GraphDatabase.loading):
     with real(database) as batch:
         yield batch
     os.kill(os.getpid(), 9)
 
-Database.loading = loading
+GraphDatabase.loading = loading
 Memory(sys.argv[1]).catch_up()
 """
 

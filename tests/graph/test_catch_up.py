@@ -266,8 +266,8 @@ def test_a_graph_that_kills_two_readers_running_is_rebuilt_by_the_third(tmp_path
     script = """if True:
         import os, sys
         from graphmem import Memory
-        from graphmem.graph.database import Database
-        Database._rows = lambda *_: os._exit(11)
+        from graphmem.graph.database import GraphDatabase
+        GraphDatabase._rows = lambda *_: os._exit(11)
         Memory(sys.argv[1]).trace_cause("why is the check failing?")
     """
     with Memory(tmp_path) as memory:

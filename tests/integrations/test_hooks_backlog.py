@@ -57,11 +57,11 @@ def test_a_process_killed_between_the_two_commits_loses_nothing_and_never_loaded
     record(tmp_path / "killed"), record(tmp_path / "clean")
     script = """if True:
         import contextlib, os, sys
-        from graphmem.graph.database import Database
+        from graphmem.graph.database import GraphDatabase
         from graphmem.graph.derived import Derived
         from graphmem.journal.folder import open_journal
 
-        derived, loading = Derived(open_journal(sys.argv[1], "default")), Database.loading
+        derived, loading = Derived(open_journal(sys.argv[1], "default")), GraphDatabase.loading
         def one_slice():
             with contextlib.suppress(TimeoutError), derived.open(deadline=-1e9):
                 pass
@@ -74,7 +74,7 @@ def test_a_process_killed_between_the_two_commits_loses_nothing_and_never_loaded
 
         for _ in range(3):
             one_slice()
-        Database.loading = fatal
+        GraphDatabase.loading = fatal
         one_slice()
     """
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "killed"]).returncode == 7
