@@ -106,7 +106,7 @@ class Item(_Part):
     sources: tuple[str, ...]
     """The ids of the steps, or of the fact, that it comes from."""
     is_bare: bool = False
-    """True for a bare path or command. Bare items in a row share one line of the text, without their sources."""
+    """True for a bare path or command. A section's bare items share one line of the text, without their sources."""
 
 
 class WorkingSet(Displayed):

@@ -34,11 +34,13 @@ def working_set_text(found: WorkingSet) -> str:
     lines = [_PREAMBLE] if found else []
     for section, grouped in groupby(found.items, key=lambda item: item.section):
         lines.append(f"{_HEADINGS[section]}:")
-        for is_bare, items in groupby(grouped, key=lambda item: item.is_bare):
-            if is_bare:
-                lines.append(f"- {', '.join(clip(item.text, _LONGEST) for item in items)}")
-            else:
-                lines += [f"- {clip(item.text, _LONGEST)} [{_ids(item.sources)}]" for item in items]
+        items = list(grouped)
+        bare = [item for item in items if item.is_bare]
+        for item in items:
+            if not item.is_bare:
+                lines.append(f"- {clip(item.text, _LONGEST)} [{_ids(item.sources)}]")
+            elif item is bare[-1]:
+                lines.append(f"- {', '.join(clip(name.text, _LONGEST) for name in bare)}")
     return "\n".join(lines)
 
 

@@ -56,7 +56,7 @@ def test_a_working_set_draws_on_every_section_and_attributes_each_item(shop):
     known = {step.id for step in shop.memory.steps()} | {fact.id for fact in shop.memory.facts()}
     assert all(item.sources and known.issuperset(item.sources) for item in found.items)
     assert all(item.text in str(found) and (item.is_bare or item.sources[0] in str(found)) for item in found.items)
-    assert str(found).endswith("\n- check.py, settings.py, boot.py")
+    assert str(found).endswith("\n- check.py, boot.py, settings.py")
     assert found.is_whole
 
 
