@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from graphmem.facts.claims import Claim, parse_claim
 from graphmem.facts.classifier import classify
 from graphmem.facts.clauses import title_in
-from graphmem.facts.extraction import extracted_events
+from graphmem.facts.extraction import with_extractions
 from graphmem.facts.reading import read_candidates, select_facts, with_chances
 from graphmem.facts.rules import FactRules
 from graphmem.facts.setting_events import setting_events
@@ -48,10 +48,8 @@ _READING = TypeAdapter(MessageReading)
 def all_events(
     graph: Graph, calls: list[Record], rules: FactRules, vectors: TextVectors, known_at: str | None
 ) -> list[FactEvent]:
-    """Return the events that had been recorded by `known_at`. A model's reading of a message outranks the rules'."""
-    extracted = extracted_events(graph, [call for call in calls if call["kind"] == "extraction"], rules)
-    events = [event for event in _said(graph) if event.source not in extracted]
-    events += [event for of_message in extracted.values() for event in of_message]
+    """Return the events that had been recorded by `known_at`, in order of time."""
+    events = with_extractions(list(_said(graph)), graph, calls, rules)
     explicit = [call for call in calls if call["kind"] not in ("extraction", "verdict")]
     vectors.load(call["text"] for call in explicit if "text" in call)
     events += [_called(call, rules, vectors) for call in explicit]

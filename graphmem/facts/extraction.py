@@ -25,7 +25,34 @@ class ExtractedFact(BaseModel):
 EXTRACTION = TypeAdapter[list[ExtractedFact] | None](list[ExtractedFact] | None)
 
 
-def extracted_events(graph: Graph, extractions: list[Record], rules: FactRules) -> dict[str, list[FactEvent]]:
+def with_extractions(said: list[FactEvent], graph: Graph, calls: list[Record], rules: FactRules) -> list[FactEvent]:
+    """Put the model's reading of each message in place of the rules'.
+
+    A medical limit, or a fact that a call names, stays if the model passed over its words.
+    """
+    extracted = _extracted_events(graph, [call for call in calls if call["kind"] == "extraction"], rules)
+    named = {call.get("target") for call in calls}
+    kept = []
+    for event in said:
+        of_message = extracted.get(event.source, [])
+        place = next((place for place, other in enumerate(of_message) if _have_same_words(event, other)), None)
+        if place is not None:
+            of_message[place] = replace(of_message[place], aliases=(*of_message[place].aliases, event.id))
+        elif event.source not in extracted or event.id in named or _is_medical_limit(event, rules):
+            kept.append(event)
+    return kept + [event for of_message in extracted.values() for event in of_message]
+
+
+def _have_same_words(one: FactEvent, other: FactEvent) -> bool:
+    shorter, longer = sorted((event.claim.quote.strip() if event.claim else "" for event in (one, other)), key=len)
+    return shorter in longer
+
+
+def _is_medical_limit(event: FactEvent, rules: FactRules) -> bool:
+    return bool(event.claim and event.claim.is_personal and rules.attribute(event.claim.attribute).critical)
+
+
+def _extracted_events(graph: Graph, extractions: list[Record], rules: FactRules) -> dict[str, list[FactEvent]]:
     """Return the events of each message that the model read usably, by the message's id."""
     events: dict[str, list[FactEvent]] = {}
     for record in extractions:

@@ -10,9 +10,9 @@ from itertools import takewhile
 from pydantic import BaseModel, ValidationError
 
 from graphmem.facts.claims import Claim, stems_of
-from graphmem.facts.clauses import is_document, prose_of
 from graphmem.facts.events import states_facts
 from graphmem.facts.extraction import EXTRACTION, ExtractedFact
+from graphmem.facts.prose import is_document, prose_of
 from graphmem.facts.table import FactEvent, FactTable, StoredFact, fact_id, verdict_id
 from graphmem.graph.derived import Graph
 from graphmem.journal import Journal

@@ -36,6 +36,7 @@ class FactEvent:
     call: Literal["restore", "pin", "unpin"] | None = None
     targets: tuple[str, ...] = ()  # the facts that the call is about, or that the claim is said to replace
     by_llm: bool = False  # the caller's model has already decided what the claim replaces
+    aliases: tuple[str, ...] = ()  # the ids that the same words had while the rules read them
     title: str | None = None  # of the document that the conversation is about
     room: Room | None = None
 
@@ -90,7 +91,7 @@ class FactTable:
 
     def find(self, id: str) -> StoredFact | None:
         """Return the fact with this id, or the fact that it was merged into."""
-        merged = (fact for fact in self.facts.values() if any(repeat.id == id for repeat in fact.repeats))
+        merged = (fact for fact in self.facts.values() if any(id in (said.id, *said.aliases) for said in fact.events))
         return self.facts.get(id) or next(merged, None)
 
     def end_of(self, fact: StoredFact) -> Change | None:
@@ -155,7 +156,7 @@ class FactTable:
             return [(old, effect, "it was corrected") for old, words in said if words.text == claim.corrects][-1:]
         holding = [old for old in holding if _may_share_a_subject(event, claim, old)]
         if event.by_llm:
-            return [(old, "repeats", "") for old in holding if old.claim.text == claim.text and not claim.withdraws]
+            return self._overlooked_by_llm(claim, holding)
         outcomes = outcomes_of(claim, [old.claim for old in holding], self.rules, self.vectors)
         effects: list[_Effect] = [
             (holding[found.old], found.effect, found.reason)
@@ -166,6 +167,16 @@ class FactTable:
         regained = {old.id for old, effect, _ in effects if effect != "may replace" and _returns_to(claim, old.claim)}
         interim = [old for old in holding if not regained.isdisjoint(old.may_replace)]
         return [(old, "replaces", "it goes back to an earlier value") for old in interim] + effects
+
+    def _overlooked_by_llm(self, claim: Claim, holding: list[StoredFact]) -> list[_Effect]:
+        """Return what a claim does though the model said that it replaces nothing. The rules still doubt old doses."""
+        if claim.withdraws:
+            return []
+        if repeated := [old for old in holding if old.claim.text == claim.text]:
+            return [(old, "repeats", "it was said again") for old in repeated]
+        critical = [old for old in holding if old.claim.is_critical and claim.is_critical]
+        outcomes = outcomes_of(claim, [old.claim for old in critical], self.rules, self.vectors) if critical else []
+        return [(critical[found.old], "may replace", found.reason) for found in outcomes if found.effect != "repeats"]
 
     def _is_a_fact_itself(self, event: FactEvent, claim: Claim, effects: list[_Effect]) -> bool:
         """A withdrawal is a fact only if it says something new, as "I left Acme for Globex" does."""

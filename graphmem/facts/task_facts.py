@@ -67,12 +67,13 @@ class TaskFacts:
     def has_left(self, program: str, since: datetime) -> bool:
         """Say whether someone has since said that the project moved away from this program."""
         rules = self._table.rules
-        name = stems_of(program, rules.cues(ENGLISH)) if self._holding else None
-        for fact in self._holding if name else []:
+        if not self._holding or not (name := stems_of(program, rules.cues(ENGLISH))):
+            return False
+        for fact in self._holding:
             claim, is_exclusive = fact.claim, rules.attribute(fact.claim.attribute).holds == "one"
             replaced = [old.claim for old in self._retired if old.successor == fact.id and is_exclusive]
             left = [claim.former, *(old.words - claim.words for old in replaced)]
-            if datetime.fromisoformat(fact.origin.time) > since and any(words >= (name or set()) for words in left):
+            if datetime.fromisoformat(fact.origin.time) > since and any(words >= name for words in left):
                 return True
         return False
 

@@ -134,3 +134,31 @@ def test_the_model_sees_no_secret_and_no_other_project(tmp_path):
     [prompt] = model.prompts
     assert "The token is" in prompt
     assert not re.search("a1B2|9090", prompt)
+
+
+def test_an_allergy_that_the_model_passes_over_is_kept(tmp_path):
+    with Memory(tmp_path, llm=Model()) as memory:
+        say(memory, "I'm allergic to peanuts.", "The kettle is blue.")
+        assert texts(memory) == ["I'm allergic to peanuts."]
+
+
+def test_an_old_dose_that_the_model_leaves_is_doubted(tmp_path):
+    model = Model(
+        **{f"N{dose}": {"quote": f"{dose}mg", "text": f"I take {dose}mg of sertraline."} for dose in (50, 75)}
+    )
+    with Memory(tmp_path, llm=model) as memory:
+        say(memory, "sertraline, 50mg", "75mg of sertraline")
+        assert [fact.text for fact in memory.facts() if fact.doubted_since] == ["I take 50mg of sertraline."]
+
+
+def test_pins_and_replacements_survive_the_models_reading(tmp_path):
+    with Memory(tmp_path) as memory:
+        say(memory, "my door code is 4412", "my locker is 9", "my rent is 500")
+        rent, locker, code = memory.facts()
+        memory.pin(code)
+        memory.pin(locker)
+        memory.remember("Home is a houseboat.", replaces=rent)
+    model = Model(N1={"quote": "code is 4412", "text": "Door: 4412"}, N2={"quote": "rent is 500", "text": "Rent: 500"})
+    with Memory(tmp_path, llm=model) as memory:
+        held = {fact.text: fact.pinned for fact in memory.facts()}
+    assert held == {"Door: 4412": True, "my locker is 9": True, "Home is a houseboat.": False}
