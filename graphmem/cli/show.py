@@ -30,8 +30,11 @@ def show_step(
             steps = [memory.step(name, session)]
         except BadInput:  # it names several
             steps = memory.steps(session, named=name)
+        numbers = memory.numbers(steps) if steps[1:] and not as_json else {}
     if as_json:
         show_json(steps if steps[1:] else steps[0])
     else:
         for step in steps:
+            if step.id in numbers:
+                show(f"\nStep {numbers[step.id]}")
             show(step_view(step))

@@ -73,7 +73,7 @@ def _find_target(graph: Graph, place: str, line: int | None, project: str | None
         folder, name = project_folder(journal, last), posixpath.normpath(path)
         if last and folder and not name.startswith(("/", "../")) and _is_file(folder / name):
             return _Target(name, lines, None, folder, last.get("project"))
-        raise NotFound(f"no step has shown or changed a file {path!r}, and it is not in the project's folder")
+        raise NotFound(f"no step has shown or changed a file {path!r}, and the project's folder has no such file")
     folder = project_folder(journal, known.last_record) if workspace else None
     is_there = folder and not Path(known.name).is_absolute() and _is_file(folder / known.name)
     return _Target(known.name, lines, known, folder if is_there else None, known.last_record.get("project"))

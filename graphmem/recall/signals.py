@@ -103,14 +103,20 @@ class Search:
         return found
 
     def _outline(self) -> dict[Listed, Signals]:
-        """Answer a question that gives only a time with the requests of that time, and how each one ended."""
-        rows = self._rows(self._newest("tool IS NULL")) or self._rows(self._newest())
+        """Answer a question that gives only a time: how each session opened, then other requests and their ends."""
+        query = f"""SELECT min(CASE WHEN tool IS NULL AND origin <> 'host' THEN key END), count(*) FROM visible
+                    WHERE {_WITHIN} GROUP BY session ORDER BY 2 DESC LIMIT :most"""
+        opening = {key: size for key, size in self._catalog.rows(query, most=_NEWEST, **self._within) if key}
+        rows = self._rows([*opening, *self._newest("tool IS NULL")]) or self._rows(self._newest())
         closing = self._closing_messages(rows)
         sizes = Counter(row.request for row in rows)
-        return {
-            row: {"words": (row.key in closing or row.key == row.request) * (2 - 1 / sizes[row.request])}
-            for row in rows
-        }
+
+        def weight(row: Listed) -> float:
+            if row.key in opening:
+                return float(3 - 1 / opening[row.key])
+            return 2 - 1 / sizes[row.request] if row.key in closing or row.key == row.request else 0
+
+        return {row: {"words": weight(row)} for row in rows}
 
     def _introductions(self, matched: WordMatches) -> Scores:
         if not self.asks(self._phrasing.origins + self._phrasing.reasons):

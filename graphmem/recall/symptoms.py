@@ -95,6 +95,12 @@ class SymptomQueries:
         row = self._db.execute(query, {"project": project, "session": self._session}).fetchone()
         return (row[0], row[1]) if row else None
 
+    def failures_among(self, ids: Iterable[str]) -> list[Candidate]:
+        """Return those of these steps that failed."""
+        query = "SELECT key FROM steps WHERE id IN (SELECT value FROM json_each(?)) AND outcome = 'failed'"
+        keys = {key for (key,) in self._db.execute(query, [json.dumps(list(ids))])}
+        return [found for found in self.candidates(keys, None, False) if found.key in keys] if keys else []
+
     def script_writers(self, candidate: Candidate) -> set[int]:
         """Return the keys of the earlier steps that wrote a file which the candidate's command names."""
         query = """SELECT step FROM resources CROSS JOIN changes ON resource = resources.key

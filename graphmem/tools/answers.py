@@ -22,7 +22,8 @@ _SHORTEST_TERM = 4  # letters; shorter words are in every line
 
 
 def trace(found: Trace, budget: int) -> str:
-    return _with_ending(found, _READ_MORE if found.causes else "To look further, call search_memory.", budget)
+    further = "search_memory" if found.symptom else "list_problems or search_memory"
+    return _with_ending(found, _READ_MORE if found.causes else f"To look further, call {further}.", budget)
 
 
 def impact(found: Impact, budget: int) -> str:

@@ -38,7 +38,8 @@ def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) 
     found = locate(graph, question)
     trace = _trace_from(graph, question, found, k) if found else _no_symptom(question)
     if question.is_guess:
-        trace = trace.model_copy(update={"reason": f"{trace.reason} {_GUESSED}"})
+        verdict = "uncertain" if trace.verdict == "explained" else trace.verdict
+        trace = trace.model_copy(update={"verdict": verdict, "reason": f"{trace.reason} {_GUESSED}"})
     return trace.model_copy(update={"other_problems": tuple(others[id] for id in question.other_problems or ())})
 
 

@@ -6,6 +6,8 @@ from datetime import timedelta
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
+from graphmem.effects.output import Output
+from graphmem.effects.rules import load_rules
 from graphmem.model import Cause, Diff, Step, Trace
 from graphmem.model.experience import EarlierFix
 from graphmem.model.trace import LESS_LIKELY
@@ -169,6 +171,15 @@ def other_problems(trace: Trace) -> Iterator[StyledLine]:
         yield StyledLine(
             "  ", [Piece(clip(step.id, 80), "id"), Piece("  " + clip(step.gist, 120)), Piece(when, "quiet")]
         )
+        if error := _first_error(step):  # runs of one command differ only by this
+            yield StyledLine("    ", [Piece(clip(error, 120), "quiet")])
+
+
+def _first_error(step: Step) -> str:
+    if step.outcome != "failed":
+        return ""
+    problems = Output.of(step.observation or "", load_rules().outcomes).problems()
+    return problems[0].text if problems else ""
 
 
 def closing(trace: Trace) -> Iterator[StyledLine]:

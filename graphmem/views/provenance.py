@@ -43,16 +43,18 @@ def attempt_lines(attempts: Sequence[Attempt]) -> Iterator[StyledLine]:
 
 def problem_lines(problems: Sequence[ProblemStatus]) -> Iterator[StyledLine]:
     failing, mended = ([one for one in problems if one.status == status] for status in ("open", "mended"))
+    has_projects = len({problem.step.project for problem in problems}) > 1
     yield StyledLine("", [Piece("Failing, newest first:" if failing else "Nothing is known to be failing.", "name")])
-    yield from (line for problem in failing for line in _problem(problem))
+    yield from (line for problem in failing for line in _problem(problem, has_projects))
     if mended:
         yield StyledLine("", [Piece("Mended, newest first:", "name")])
-        yield from (line for problem in mended for line in _problem(problem))
+        yield from (line for problem in mended for line in _problem(problem, has_projects))
 
 
-def _problem(problem: ProblemStatus) -> Iterator[StyledLine]:
+def _problem(problem: ProblemStatus, with_project: bool) -> Iterator[StyledLine]:
     step = problem.step
-    yield StyledLine("✓ " if problem.passed else "✗ ", [Piece(clip(step.id, _ID), "id"), _where(step)])
+    project = Piece(f"  in {clip(step.project, 80)}" if with_project else "", "name")
+    yield StyledLine("✓ " if problem.passed else "✗ ", [Piece(clip(step.id, _ID), "id"), project, _where(step)])
     yield _labelled("ran" if step.tool else "report", clip(step.gist, 200))
     if problem.error:
         yield _labelled("error", clip(problem.error, 240))

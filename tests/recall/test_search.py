@@ -281,3 +281,10 @@ memory.session("s").record("bash", "make", "error: no rule", 1)
 assert memory.search("who may add a rule?") and "dateparser" not in sys.modules and "spacy" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_question_with_only_a_date_is_answered_from_every_session(months):
+    for number in range(6):
+        months.session("busy").say("user", f"rename column{'x' * number}", time="2026-02-20", id=f"ask{number}")
+        months.session("busy").say("assistant", f"It is done{'!' * number}", time="2026-02-20")
+    assert ids(months.search("what did we work on in February?", k=2)) == ["ask0", "feb"]

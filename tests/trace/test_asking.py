@@ -176,5 +176,35 @@ def test_a_paraphrase_finds_the_only_open_failure(memory, question, is_taken):
     failure = memory.session("later").record("bash", "sh p.sh", "error: port 9417 refused", 1)
     trace = memory.trace_cause(question)
     assert (trace.symptom, "the only one that is open" in trace.reason) == (failure if is_taken else None, is_taken)
+    assert trace.verdict != "explained"
     session.record("bash", "make", "error: no rule for target all", 2)
     assert memory.trace_cause("why is the server unreachable?").verdict == "no_symptom"
+
+
+def test_a_question_can_name_the_failed_step(memory):
+    session = memory.session("s")
+    session.record("bash", "ls", "", 0, time="2026-03-01")
+    first, last = (session.record("bash", "make", f"error: no rule for {name}", 2) for name in ("docs", "wheel"))
+    for question in ("why did step 1 fail?", "why did make fail at step 1", f"what caused {first.id}?"):
+        assert memory.trace_cause(question).symptom == first
+    assert memory.trace_cause("why did step 1 of the docker image fail?").verdict == "no_symptom"
+    assert memory.trace_cause("why did step 99 fail?").verdict == "no_symptom"
+    trace_cause = memory.tools()[0]
+    assert last.id in trace_cause("", step=2)
+
+
+def test_the_nearest_problems_show_their_errors_even_if_they_are_of_another_time(memory):
+    for name in ("docs", "wheel"):
+        memory.session("s").record("bash", "make", f"error: no rule for {name}", 2, time="2026-03-01")
+    memory.session("s").record("bash", "ls", "", 0, time="2026-03-09")
+    trace = memory.trace_cause("what failed on 9 March 2026?")
+    assert trace.verdict == "no_symptom"
+    assert "no rule for docs" in trace.to_prompt() and "no rule for wheel" in trace.to_prompt()
+
+
+def test_problems_name_their_projects_if_there_are_several(memory):
+    list_problems = next(tool for tool in memory.tools() if tool.__name__ == "list_problems")
+    memory.session("a").record("bash", "pytest", "1 failed", 1, cwd="/srv/shop")
+    assert "in shop" not in list_problems()
+    memory.session("b").record("bash", "pytest", "1 failed", 1, cwd="/srv/till")
+    assert "in shop" in list_problems() and "in till" in list_problems()

@@ -8,6 +8,7 @@ from graphmem.effects.output import Output, signature
 from graphmem.graph.derived import Graph
 from graphmem.recall.symptoms import Candidate
 from graphmem.trace.symptom.fit import WEIGHTS, Age, Fit, fit_of, is_edit
+from graphmem.trace.symptom.named import named_failure
 from graphmem.trace.symptom.question import AskedProblem
 from graphmem.trace.symptom.symptom import Moment
 
@@ -34,6 +35,8 @@ def find_symptom(
     graph: Graph, question: str, project: str | None, session: str | None, embedder: str | None
 ) -> Located:
     """Return the failure, complaint or wrong output that fits the question, if one fits better than none does."""
+    if named := named_failure(graph, question, project, session):
+        return Located(named)
     asked = AskedProblem(graph, question, project, session)
     fits = _best_first(fits_of(graph, asked))
     allowed = allowed_fits(asked, fits)[:_FINALISTS]
@@ -43,6 +46,8 @@ def find_symptom(
     if not allowed or allowed[0].score <= 0:
         if paraphrased := _only_open_failure(graph, asked, fits, embedder):
             return Located(paraphrased, is_guess=True)
+        if asked.span and not any(fit.is_problem for fit in fits):  # the nearest are at another time
+            fits = fits_of(graph, AskedProblem(graph, question, project, session, is_dated=False))
         return Located(None, _distinct_problems(_best_first(fits), None))
     best = allowed[0]
     least = _RIVAL * best.features["share in passage"]
