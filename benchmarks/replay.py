@@ -26,10 +26,10 @@ from typing import Any
 from graphmem import Memory
 from graphmem.journal.folder import open_journal
 from graphmem.model import Trace
+from graphmem.proof.bisection import bisect as first_bad_state
 from graphmem.proof.experiment import Inconclusive, experiment_in
 from graphmem.proof.history import ProjectHistory
 from graphmem.proof.options import ProofOptions
-from graphmem.proof.search import bisect as first_bad_state
 from graphmem.proof.weave import Weave
 
 Row = dict[str, Any]
@@ -99,7 +99,7 @@ def bisect(memory: Path, symptom: str, command: str) -> tuple[str | None, int]:
 
             with suppress(Inconclusive):
                 if fails(len(revisions)) and not fails(0):
-                    return revisions[first_bad_state(len(revisions), fails) - 1].step, experiment.runs
+                    return revisions[first_bad_state([1] * len(revisions), fails) - 1].step, experiment.runs
             return None, experiment.runs
 
 

@@ -21,7 +21,8 @@ def cleared_changes(inquiry: Inquiry, conclusion: Conclusion) -> list[list[str]]
     for hunk in inquiry.weave.hunks:
         if hunk.revision.step:
             hunks[hunk.revision.step, hunk.path].add(hunk)
-    cleared = inquiry.search.cleared.difference(inquiry.search.passing or (), conclusion.hunks)
+    cleared = inquiry.search.cleared.difference(inquiry.search.passing or (), conclusion.hunks, inquiry.first_failing)
+    cleared -= {hunk for hunk in cleared if inquiry.weave.overlaps.out_degree(hunk)}  # it was undone only in part
     return [list(change) for change, own in hunks.items() if own <= cleared]
 
 

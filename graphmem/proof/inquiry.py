@@ -1,25 +1,25 @@
 """Looks through one window of a project's history for the hunks without which the check passes."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain
 
 import networkx as nx
 
 from graphmem.model import Cause
+from graphmem.proof.bisection import Bisection
 from graphmem.proof.experiment import Experiment, RunResult, listed
 from graphmem.proof.failures import diagnostics
 from graphmem.proof.history import ProjectHistory, name_of
 from graphmem.proof.names import NameIndex, syntax_ties, ties
 from graphmem.proof.origins import Origins
-from graphmem.proof.search import Group, GroupSearch, bisect
+from graphmem.proof.search import Group, GroupSearch
 from graphmem.proof.weakening import adds_failing_test
 from graphmem.proof.weave import Weave, WeaveHunk, reachable
 from graphmem.proof.weights import Weigher
 from graphmem.workspace.diffs import lines_of
 
 _MOST_TIED = 40
-_FIRST_TRIES = 5  # groups, before it is checked that the cause lies in the history at all
-_TRIES = 10  # groups, before the search turns to another method
+_FIRST_TRIES, _BLIND_TRIES, _LAST_TRIES = 5, 2, 10  # groups
 _IN_THE_LAST_PASS = 0.05  # factors of a hunk's weight
 _ALREADY_SEARCHED = 0.01
 _WHERE_THE_FAILURE_BEGAN = 50.0
@@ -63,19 +63,33 @@ class Inquiry:
         self._names, self._families = NameIndex(weave, history.pack), set[Group]()
         self._closures: dict[WeaveHunk, Group] = {}
         self.search = self._search_among(weave.hunks)
+        self.first_failing: list[WeaveHunk] = []
+        """The hunks with which the failure first showed, if bisection found them."""
 
     def find(self) -> Group | None:
         """Return a smallest set of hunks without which the check passes, or None if none is found."""
-        search = self.search
-        group = search.try_groups(_FIRST_TRIES)
-        if not group and self.fails_as_it_last_passed():
-            return None
-        group = group or search.try_groups(_TRIES - _FIRST_TRIES)
-        group = group or next(filter(search.passes, chain(self._likeliest_again(), self._around_tears())), None)
-        group = group or self._by_bisection() or search.try_groups(_TRIES)
-        if not group and (everything := self._since(0)) and search.passes(everything):
-            group = everything
-        return search.shrink(group) if group else None
+        group = next(filter(None, self._attempts()), None)
+        return self.search.shrink(group) if group else None
+
+    def _attempts(self) -> Iterator[Group | None]:
+        """Try one method after another, and yield the passing group of each, if it finds one.
+
+        Without line coverage the weights say little, so bisection comes sooner.
+        """
+        search, has_lines = self.search, any(self.experiment.failure.coverage.executed.values())
+        yield search.try_groups(_FIRST_TRIES if has_lines else _BLIND_TRIES)
+        if self.fails_as_it_last_passed():
+            return
+        if has_lines:
+            yield search.try_groups(_FIRST_TRIES)
+            yield self._first_passing(self._likeliest_again())
+        yield self._first_passing(self._by_bisection())
+        yield self._first_passing(chain(self._likeliest_again(), self._around_tears()))
+        yield search.try_groups(_LAST_TRIES)
+        yield self._first_passing(self._since(start) for start in (self._first_since_the_pass(), 0))
+
+    def _first_passing(self, groups: Iterable[Group]) -> Group | None:
+        return next((group for group in groups if group and self.search.passes(group)), None)
 
     def keep(self, tests: Iterable[WeaveHunk]) -> None:
         """Never undo these hunks again, and begin a new search."""
@@ -89,7 +103,7 @@ class Inquiry:
 
     def outcome_at_start(self) -> RunResult:
         """Run the oldest state of the window, with the tests of the newest."""
-        return self._outcome_before(0)
+        return self.experiment.trial(self.weave.undo(self._since(0)), "on the oldest files that were read").outcome
 
     def fails_as_it_last_passed(self) -> bool:
         """Tell whether the symptom shows on the very files that once passed, so something else has changed."""
@@ -102,6 +116,7 @@ class Inquiry:
     def partner_of(self, group: Group) -> Group | None:
         """If the group does no harm by itself, return the hunks of another step that make it harmful."""
         steps, staying = {hunk.revision.step for hunk in group}, reachable(self._ties.reverse(copy=False), group)
+        staying |= reachable(self.weave.overlaps.reverse(copy=False), group)
         others = frozenset(
             hunk
             for hunk in self.search.weights.keys() - staying - self.search.cleared
@@ -121,7 +136,7 @@ class Inquiry:
 
     def _search_among(self, hunks: Iterable[WeaveHunk]) -> GroupSearch:
         weights = {hunk: self._weights[hunk] for hunk in hunks if hunk not in self.tests}
-        return GroupSearch(weights, self.outcome, self.weave.with_overlaps, self._tied, self._explain_tear)
+        return GroupSearch(weights, self.outcome, self._tied, self._explain_tear)
 
     def _tied(self, hunks: Iterable[WeaveHunk]) -> Group:
         return frozenset().union(*map(self._tied_to, hunks))
@@ -134,7 +149,7 @@ class Inquiry:
             layers = list(nx.bfs_layers(undoable, list(whole - self.tests | {hunk})))
             if sum(map(len, layers)) > _MOST_TIED:  # a chain of ties that long has some false ones
                 layers = layers[:2]
-            self._closures[hunk] = self.weave.with_overlaps(chain.from_iterable(layers))
+            self._closures[hunk] = frozenset(chain.from_iterable(layers))
         return self._closures[hunk]
 
     def _explain_tear(self, group: Group) -> set[WeaveHunk]:
@@ -168,33 +183,21 @@ class Inquiry:
             yield self._tied([hunk, *(other for other in undoable if other.revision is hunk.revision)])
             yield self._tied([hunk, *(other for other in recent if other.path == hunk.path)])
 
-    def _by_bisection(self) -> Group | None:
-        """Find the revision at which the symptom first shows, and try its hunks."""
-        hunks = self.weave.hunks
-        revisions = [list(own) for _, own in groupby(hunks, lambda hunk: hunk.revision)]
-        if any(not self.history.was_in_last_pass(hunk.revision) for hunk in hunks):
-            revisions = [own for own in revisions if not self.history.was_in_last_pass(own[0].revision)]
-        if not revisions or self._outcome_before(revisions[0][0].number) is RunResult.FAILS:
-            return None
-        since = self._since(revisions[0][0].number)
-        open_ones = [own for own in revisions if not self.search.cleared.issuperset(set(own) - self.tests)]
-        if not open_ones:  # no one revision is enough
-            return since if self.search.passes(since) else None
-        first = bisect(
-            len(open_ones), lambda count: self._outcome_before(open_ones[count][0].number) is RunResult.FAILS
-        )
-        guilty = [hunk for hunk in open_ones[first - 1] if hunk not in self.tests]
-        for hunk in guilty:
-            self.search.weights[hunk] *= _WHERE_THE_FAILURE_BEGAN
-        groups = self._tied(guilty), self._since(guilty[0].number), since
-        return next(filter(self.search.passes, groups), None)
+    def _by_bisection(self) -> Iterator[Group]:
+        """Yield ever wider groups around the hunks with which the failure first showed."""
+        bisection = Bisection(self.experiment, self.weave, self._weights, self.tests, self._tied)
+        if found := bisection.first_failing_hunks(self._first_since_the_pass()):
+            self.first_failing = self.search.likeliest(found)
+            for hunk in found:
+                self.search.weights[hunk] *= _WHERE_THE_FAILURE_BEGAN
+            overlapped = self.weave.with_overlaps(found)
+            yield from (found, self._tied(found), overlapped, self.weave.with_overlaps(self._tied(overlapped)))
+
+    def _first_since_the_pass(self) -> int:
+        return next((hunk.number for hunk in self.weave.hunks if not self.history.was_in_last_pass(hunk.revision)), 0)
 
     def _since(self, number: int) -> Group:
         return self.weave.with_overlaps(hunk for hunk in self.weave.hunks[number:] if hunk not in self.tests)
-
-    def _outcome_before(self, number: int) -> RunResult:
-        label = "".join(f"as it was before {name_of(hunk.revision)}" for hunk in self.weave.hunks[number : number + 1])
-        return self.experiment.trial(self.weave.undo(self._since(number)), label).outcome
 
 
 def describe(hunks: Collection[WeaveHunk]) -> str:

@@ -50,12 +50,12 @@ class Investigation:
             if self._history.last_pass or not self._began_earlier(self.inquiry):
                 if found := examiner.conclude():
                     return found
-                if self.inquiry.fails_as_it_last_passed() or not self._history.widen():
+                if self.inquiry.first_failing or self.inquiry.fails_as_it_last_passed() or not self._history.widen():
                     break
             examiner = self._new_examiner(after=self.inquiry)
         if only_checks_less := examiner.only_checks_less():
             return only_checks_less
-        unexplained = examiner.always_fails()
+        unexplained = examiner.only_first_shows() or examiner.always_fails()
         with suppress(LimitReached):
             return IgnoredFiles(self.inquiry, self._new_examiner).conclude(unexplained)
         return unexplained
@@ -65,6 +65,8 @@ class Investigation:
         if not self.inquiry:
             return Conclusion(reason)
         search = self.inquiry.search
+        if not search.passing and (first := Examiner(self.inquiry, self._request_of).only_first_shows()):
+            return first.adding(reason)
         if group := search.passing:
             reason += f" {self._experiment.quoted} passed without {describe(group)}, which is not yet confirmed."
             hunks = tuple(search.likeliest(group - search.cleared or group)[:_MOST_NAMED])

@@ -2,6 +2,7 @@
 
 import re
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import NamedTuple
 
 from graphmem.workspace.diffs import lines_of
@@ -48,6 +49,10 @@ def apply_change(
 
 
 def _merged(base: list[str], ours: list[str], theirs: list[str], by_line: bool) -> tuple[list[str], bool]:
+    same = sum(1 for _ in takewhile(lambda lines: len(set(lines)) == 1, zip(base, ours, theirs, strict=False)))
+    if by_line and same:  # comparing is slow, so a common start is left out
+        merged, fits = _merged(base[same:], ours[same:], theirs[same:], by_line)
+        return base[:same] + merged, fits
     edits = sorted(_edits(base, ours, True) + _edits(base, theirs, False), key=lambda edit: edit[:2])
     merged, done, fits = list[str](), 0, True
     for group in _overlapping(edits):

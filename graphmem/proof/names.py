@@ -50,11 +50,12 @@ def names_in(lines: Iterable[str], pack: ReplayPack) -> HunkNames:
 
 
 def ties(weave: Weave, pack: ReplayPack) -> "nx.DiGraph[WeaveHunk]":
-    """Return the weave's overlaps, with an edge from each hunk to those that should be undone along with it.
+    """Return a graph with an edge from each hunk to those that should be undone along with it.
 
     Undoing a definition takes its uses along. Bringing back an old use takes along the hunk that removed what it used.
     """
-    graph = weave.overlaps.copy()
+    graph: nx.DiGraph[WeaveHunk] = nx.DiGraph()
+    graph.add_nodes_from(weave.hunks)
     first = weave.final | weave.undo(set(weave.hunks))
     added = {hunk: _side(hunk, hunk.added, HunkKind.CREATED, hunk.path, pack) for hunk in weave.hunks}
     removed = {hunk: _side(hunk, hunk.removed, HunkKind.DELETED, hunk.source, pack) for hunk in weave.hunks}
@@ -131,7 +132,7 @@ def syntax_ties(weave: Weave, hunk: WeaveHunk, pack: ReplayPack) -> list[WeaveHu
         other for other, line in sorted(others, key=lambda pair: abs(pair[1] - place.lines[0])) if other is not hunk
     ]
     for count in range(min(len(nearest), _MOST_NEIGHBOURS) + 1):
-        undone = weave.undo(weave.with_overlaps([hunk, *nearest[:count]])).get(place.path) or file
+        undone = weave.undo({hunk, *nearest[:count]}).get(place.path) or file
         if not _breaks_syntax(place.path, file, undone, pack):
             return nearest[:count]
     return []

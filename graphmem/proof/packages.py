@@ -80,7 +80,7 @@ class PackageSuspects:
         def test(group: Group) -> RunResult:
             return experiment.trial(changes(group), f"with {listed([hunk.removed[0] for hunk in group])}").outcome
 
-        search = GroupSearch({hunk: self._weights[hunk] for hunk in files}, test, frozenset, frozenset)
+        search = GroupSearch({hunk: self._weights[hunk] for hunk in files}, test, frozenset)
         if not files or not search.passes(frozenset(files)):
             return None
         group = search.shrink(frozenset(files))

@@ -25,8 +25,7 @@ class GroupSearch:
     Args:
         weights: The hunks that may be undone, and how likely each is to be the cause.
         test: Runs the check without a group.
-        required: Adds the hunks that a group cannot be undone without.
-        tied: Also adds those that should go with it, such as the uses of a definition.
+        tied: Adds the hunks that should be undone along with some, such as the uses of a definition.
         explain_tear: Gives the hunks that a torn group's error is about, undone or not, and ties them together.
     """
 
@@ -34,7 +33,6 @@ class GroupSearch:
         self,
         weights: Mapping[WeaveHunk, float],
         test: Callable[[Group], RunResult],
-        required: Closure,
         tied: Closure,
         explain_tear: Callable[[Group], Collection[WeaveHunk]] = lambda _: (),
     ) -> None:
@@ -46,7 +44,7 @@ class GroupSearch:
         """Of hunks that must be undone together, those that are at fault and do not just keep the code whole."""
         self.passing: Group | None = None
         """The smallest group so far without which the check passes."""
-        self._test, self._required, self._tied = test, required, tied
+        self._test, self._tied = test, tied
         self._explain_tear = explain_tear
         self._tears: list[Group] = []
         self._size = _FIRST_SIZE
@@ -73,7 +71,7 @@ class GroupSearch:
         while tries and (left := self.weights.keys() - self.cleared - set(self.torn) - whole):
             if not (chosen := self._next_group(left if within is None else left & within)):
                 break
-            group = self._tied(chosen) if within is None else self._required(self._tied(chosen) & within)
+            group = self._tied(chosen) if within is None else self._tied(chosen) & within
             if group == within:
                 whole.add(max(chosen, key=lambda hunk: len(self._tied([hunk]) & group)))
                 continue
@@ -90,8 +88,8 @@ class GroupSearch:
     def shrink(self, group: Group) -> Group:
         """Reduce a group that passes, until no hunk can be put back."""
         while len(group) > 1:
-            top = self._required(self.likeliest(group)[:1])
-            if top != group and self._tied(top) >= group and self.passes(top):
+            top = frozenset(self.likeliest(group)[:1])
+            if self._tied(top) >= group and self.passes(top):
                 group = top
             elif smaller := self.try_groups(len(group).bit_length() + 3, within=group):
                 group = smaller
@@ -147,7 +145,7 @@ class GroupSearch:
         """
 
         def closed(hunks: list[WeaveHunk]) -> Group:
-            return self._required(self._tied(hunks) & group)
+            return self._tied(hunks) & group
 
         needed: list[WeaveHunk] = []
         rest = sorted(self.likeliest(group), key=lambda hunk: hunk not in self.torn)
@@ -158,25 +156,12 @@ class GroupSearch:
                 low, high = (low, middle) if self.passes(closed(needed + rest[:middle])) else (middle, high)
             needed.append(rest[high - 1])
             rest = rest[: high - 1]
-        bare = (self._required(hunks) for hunks in (needed, *([hunk] for hunk in needed)))
+        bare = (frozenset(hunks) for hunks in (needed, *([hunk] for hunk in needed)))
         smallest = next(filter(self.passes, bare), closed(needed))
         for hunk in reversed(self.likeliest(smallest)) if len(smallest) <= MOST_HUNKS else ():
-            if hunk not in (without := self._required(smallest - {hunk})) and without:
+            if without := smallest - {hunk}:
                 if (outcome := self.outcome(without)) is RunResult.PASSES:
                     smallest = without
                 elif outcome is RunResult.FAILS:
                     self.bring_back_the_failure.add(hunk)
         return smallest
-
-
-def bisect(count: int, is_bad: Callable[[int], bool]) -> int:
-    """Return the first bad state of `count + 1`, of which the first is good and the last bad.
-
-    >>> bisect(10, lambda state: state > 6)
-    7
-    """
-    low, high = 0, count
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if is_bad(middle) else (middle, high)
-    return high

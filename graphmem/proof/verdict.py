@@ -13,7 +13,7 @@ from graphmem.proof.products import Build, build_advice
 from graphmem.proof.search import MOST_HUNKS, Group
 from graphmem.proof.snapshots import is_inexact
 from graphmem.proof.weakening import weakening_hunks
-from graphmem.proof.weave import Files, HunkKind, WeaveHunk
+from graphmem.proof.weave import Files, WeaveHunk
 from graphmem.record import utc
 from graphmem.workspace.git import FILE, Content
 from graphmem.workspace.keeping import text_of
@@ -73,6 +73,13 @@ class Examiner:
         )
         return Conclusion(reason, hunks=tuple(hunks[:_MOST_ORIGINS]))
 
+    def only_first_shows(self) -> Conclusion | None:
+        """Say so if bisection found where the failure began, though undoing that does not end it now."""
+        if not (hunks := self._inquiry.first_failing):
+            return None
+        reason = f"The failure first shows with {self._names(hunks)}, but taking that out now does not make it pass."
+        return Conclusion(reason, hunks=tuple(hunks[:_MOST_ORIGINS]))
+
     def examine(self, group: Group) -> Conclusion:
         """The check passes without this group. Tell whether that is because it is the cause."""
         history, cure = self._history, self._weave.undo(group)
@@ -89,10 +96,7 @@ class Examiner:
             reason = f"{self._command} passes without {describe(group)}, which are too entangled to tell apart."
             return Conclusion(reason, hunks=tuple(causes[:_MOST_ORIGINS]), cure=cure)
         if rewrites := [hunk for hunk in group if name_of(hunk.revision) not in {name_of(c.revision) for c in causes}]:
-            if merged := self._keeping(rewrites, group):
-                cure = merged
-            elif any(hunk.kind is not HunkKind.CREATED for hunk in causes):
-                return self._rewritten(causes, rewrites, cure)
+            return self._rewritten(causes, rewrites, cure)
         if doubt := self._doubt(causes, cure):
             return doubt
         partner = self._inquiry.partner_of(group)
@@ -153,7 +157,7 @@ class Examiner:
             for writer in origins.writers(hunk)[:_MOST_ORIGINS]:
                 old, new = writer.revision.files[writer.path]
                 undone, fits = apply_change(self._weave.final[hunk.path], new, old)
-                at_its_source = self._weave.undo({writer}) if not self._weave.overlaps.out_degree(writer) else {}
+                at_its_source = self._weave.undo({writer})
                 cure = at_its_source | {hunk.path: undone}
                 if (
                     fits
@@ -162,7 +166,7 @@ class Examiner:
                 ):
                     return self._doubt([writer], cure) or self._proven([writer], cure)
             for source in origins.inputs(hunk, opened)[:_MOST_ORIGINS]:
-                undone_source = self._weave.with_overlaps([source])
+                undone_source = frozenset([source])
                 if undone_source.isdisjoint(group) and self._inquiry.search.passes(undone_source):
                     return self.examine(undone_source)
         return None
@@ -170,18 +174,6 @@ class Examiner:
     def _roots(self, group: Group) -> list[WeaveHunk]:
         """Return the hunks that are in the group for their own sake, and not because they overlap an earlier one."""
         return [hunk for hunk in group if group.isdisjoint(self._weave.overlaps.predecessors(hunk))]
-
-    def _keeping(self, rewrites: Iterable[WeaveHunk], group: Group) -> Files | None:
-        """Undo the group word by word, keeping later changes to its lines. Returns the files, if they pass."""
-        final = self._weave.final
-        with_causes = final | self._weave.undo(self._weave.with_overlaps(rewrites))
-        merged = {
-            path: apply_change(final[path], with_causes[path], without)[0]
-            for path, without in self._weave.undo(group).items()
-        }
-        cure = {path: content for path, content in merged.items() if content != final[path]}
-        label = f"without {self._names(self._roots(group))}, but with {self._names(rewrites)}"
-        return cure if cure and self._experiment.passes(cure, label) else None
 
     def _rewritten(self, causes: list[WeaveHunk], rewrites: list[WeaveHunk], cure: Files) -> Conclusion:
         reason = (

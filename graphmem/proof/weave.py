@@ -1,7 +1,7 @@
 """A project's revisions as hunks, any set of which can be undone while the others stay.
 
 Each file is kept as a weave, as in SCCS: every line that it ever had, with the hunk that added it and the one that
-removed it. Leaving hunks out is then a filter over lines, and needs no merge.
+removed it. Leaving hunks out is then a filter over lines. Only a hunk whose lines a later one changed needs a merge.
 """
 
 from collections import defaultdict
@@ -14,10 +14,11 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from graphmem.proof.merging import apply_change
 from graphmem.workspace.diffs import lines_of
 from graphmem.workspace.git import LINK, Content
 from graphmem.workspace.keeping import bytes_of, is_text
-from graphmem.workspace.revision import Revision
+from graphmem.workspace.revision import FileVersions, Revision
 
 Files = dict[str, Content | None]  # None is a file that does not exist
 
@@ -104,19 +105,47 @@ class Weave:
         self.overlaps: nx.DiGraph[WeaveHunk] = nx.DiGraph()
         """An edge leads to a later hunk that must be undone first, because it changed this one's lines or file."""
         self._occupants: dict[str, list[tuple[WeaveHunk | None, _WovenFile | None]]] = {}  # of each path, in turn
+        self._own_changes: dict[WeaveHunk, dict[str, FileVersions]] = {}
         for revision in revisions:
             self._add_revision(revision)
         self.places = dict(self._places())
         self._note_folder_clashes()
 
     def undo(self, undone: Set[WeaveHunk]) -> Files:
-        """Return the files that differ from the final ones when these hunks are left out."""
+        """Return the files that differ from the final ones when these hunks are left out.
+
+        Where a hunk that stays has changed the lines of one that goes, the two are merged word by word, and the later
+        one's words stay. A file whose creation is undone goes with all its edits.
+        """
+        exact = set(undone) | self.with_overlaps(hunk for hunk in undone if hunk.kind is not HunkKind.LINES)
+        overlapped = []
+        for hunk in sorted(exact, key=lambda hunk: -hunk.number):
+            if not exact.issuperset(self.overlaps.successors(hunk)):
+                exact.remove(hunk)
+                overlapped.append(hunk)
+        files = self.final | self._filtered(exact)
+        for hunk in overlapped:
+            for path, (with_it, without_it) in self._own_change(hunk).items():
+                files[path] = apply_change(files[path], with_it, without_it)[0]
+        return {path: content for path, content in files.items() if content != self.final[path]}
+
+    def _own_change(self, hunk: WeaveHunk) -> dict[str, FileVersions]:
+        """Return its files with and without a hunk, both without the later hunks that overlap it."""
+        if hunk not in self._own_changes:
+            group = self.with_overlaps([hunk])
+            with_it, without_it = (self.final | self._filtered(undone) for undone in (group - {hunk}, group))
+            differing = (path for path in self.final if with_it[path] != without_it[path])
+            self._own_changes[hunk] = {path: (with_it[path], without_it[path]) for path in differing}
+        return self._own_changes[hunk]
+
+    def _filtered(self, undone: Set[WeaveHunk]) -> Files:
+        """Leave out some hunks, among which must be all that overlap them."""
         changed = {}
         for path, occupants in self._occupants.items():
             file = next(file for hunk, file in reversed(occupants) if hunk not in undone)
             if file is not occupants[-1][1] or (file and not file.hunks.isdisjoint(undone)):
                 changed[path] = file.without(undone) if file else None
-        return {path: content for path, content in changed.items() if content != self.final[path]}
+        return changed
 
     def with_overlaps(self, hunks: Iterable[WeaveHunk]) -> frozenset[WeaveHunk]:
         """Return the hunks together with the later ones that they cannot be undone without."""

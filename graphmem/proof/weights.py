@@ -88,7 +88,7 @@ class Weigher:
             return 1.0
         if self._pack.is_prose(place.path):
             return _PROSE
-        before = self._weave.undo(self._weave.with_overlaps([hunk])).get(place.path) or now
+        before = self._weave.undo({hunk}).get(place.path) or now
         kinds = change_kinds(place.path, text_of(before.data), text_of(now.data), self._pack.rules)
         if kinds is not None and kinds.isdisjoint({ChangeKind.CODE, ChangeKind.FIELD}):
             return _COSMETIC_IN_CODE_THAT_RAN if place.path in self._coverage.executed else _COSMETIC

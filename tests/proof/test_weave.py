@@ -42,5 +42,5 @@ def test_shrinking_ends_at_exactly_the_hunks_that_are_needed(guilty, weights):
     def test(group):
         return RunResult.PASSES if needed <= group else RunResult.OTHER if weave.hunks[0] in group else RunResult.FAILS
 
-    search = GroupSearch(dict(zip(weave.hunks, weights, strict=True)), test, frozenset, frozenset)
+    search = GroupSearch(dict(zip(weave.hunks, weights, strict=True)), test, frozenset)
     assert search.shrink(frozenset(weave.hunks)) == needed
