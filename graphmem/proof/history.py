@@ -12,7 +12,7 @@ from graphmem.proof.authorship import WatchedRevision
 from graphmem.proof.pack import ReplayPack
 from graphmem.proof.snapshots import watched_past
 from graphmem.proof.weave import Files, WeaveHunk
-from graphmem.record import Record, utc
+from graphmem.record import COMMIT, Record, utc
 from graphmem.workspace.history import revisions, settings_files, writer_among
 from graphmem.workspace.project import ProjectFolder
 from graphmem.workspace.revision import Revision
@@ -116,8 +116,18 @@ class ProjectHistory:
         call = revision.call if isinstance(revision, WatchedRevision) else None
         if revision.step and not (call and self.pack.search("brings_commits", call.line)):
             return revision.step
-        candidates = [one for one in self._from_git if one.commit or not revision.step]
+        # Without a snapshot before it, a step's recorded diff also holds what others had done to the same file.
+        witnesses = {one.step for one in self.revisions if one.time == revision.time and one is not revision}
+        candidates = [one for one in self._from_git if (one.commit or not revision.step) and one.step not in witnesses]
         return writer_among(candidates, hunk.path, hunk.removed, hunk.added) or revision.step
+
+    def author_in_words(self, hunk: WeaveHunk) -> str:
+        """Name a hunk's author as its reader knows it: a commit by its hash, and an agent's step by its id."""
+        step = self.author_of(hunk)
+        record = next(iter(self.journal.steps(ids=[step] if step else [])), Record())
+        if record.get("origin") != "workspace":
+            return step or name_of(hunk.revision)
+        return f"commit {record['args']['commit'][:7]}" if record["tool"] == COMMIT else f"the {record['tool']} {step}"
 
     @cached_property
     def _from_git(self) -> list[Revision]:

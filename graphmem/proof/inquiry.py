@@ -130,6 +130,8 @@ class Inquiry:
 
     def _may_be_a_partner(self, hunk: WeaveHunk) -> bool:
         """Code that was simply there when the check last passed is no partner, however much the fault needs it."""
+        if self.history.pack.is_test(hunk.path):
+            return False
         if self.history.was_in_last_pass(hunk.revision):
             return bool(hunk.removed) and self._weights[hunk] >= _NEGLIGIBLE * _IN_THE_LAST_PASS
         return self._weights[hunk] >= _NEGLIGIBLE
@@ -201,9 +203,8 @@ class Inquiry:
 
 
 def describe(hunks: Collection[WeaveHunk]) -> str:
-    """Name some hunks by their steps or, if there are many, by their number and files."""
+    """Name some hunks by their number and files, and by their step if they have only one."""
     ordered = sorted(hunks, key=lambda hunk: hunk.number)
-    names = dict.fromkeys(name_of(hunk.revision) for hunk in ordered)
-    if len(names) <= 2:
-        return " and ".join(names)
-    return f"{len(hunks)} hunks in {listed(dict.fromkeys(hunk.path for hunk in ordered), 2)}"
+    names, files = {name_of(hunk.revision) for hunk in ordered}, listed(dict.fromkeys(h.path for h in ordered), 2)
+    places = f"1 hunk in {files}" if len(hunks) == 1 else f"{len(hunks)} hunks in {files}"
+    return f"{names.pop()} ({places})" if len(names) == 1 else places

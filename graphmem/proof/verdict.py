@@ -257,7 +257,7 @@ class Examiner:
 
     def _names(self, hunks: Iterable[WeaveHunk]) -> str:
         ordered = sorted(hunks, key=lambda hunk: hunk.number)
-        names = list(dict.fromkeys(self._history.author_of(hunk) or name_of(hunk.revision) for hunk in ordered))
+        names = list(dict.fromkeys(map(self._history.author_in_words, ordered)))
         return " and ".join(names) if len(names) <= 2 else listed(names)
 
 

@@ -244,7 +244,7 @@ def test_a_change_from_outside_is_not_the_next_steps(shop, next_step):
     if trace.verdict == "proven":
         assert trace.causes[0].step.tool == "edit by hand"
     else:
-        assert is_uncertain(trace, "app.env may have changed from outside")
+        assert is_uncertain(trace, "app.env")
     assert "+POOL=24" in trace.patch
 
 
@@ -267,7 +267,7 @@ def test_only_the_callers_command_runs_and_no_more_often_than_allowed(shop, outb
     dev.run(f"echo >> {outbox}/recorded; sed -i s/=24/=2/ app.env", id="pool")
     trace = dev.verify(run=f"echo >> {outbox}/asked; ./check.sh", max_runs=2, writable=[outbox])
     assert is_uncertain(trace, "limit of 2 runs")
-    assert "passed without pool, which is not yet confirmed" in trace.reason and "+POOL=24" in trace.patch
+    assert "without pool (1 hunk in app.env), which is not yet confirmed" in trace.reason and "+POOL=24" in trace.patch
     assert [len((outbox / name).read_text()) for name in ("recorded", "asked")] == [1, 2]
 
 

@@ -48,6 +48,7 @@ def test_one_hunk_of_a_colleagues_commit_is_proven_with_no_transcript(repo):
     cause = guilty(trace)
     assert (cause.step.args["commit"], cause.step.args["author"]) == (commit, "colleague")
     assert (cause.diff.resource, cause.diff.line, cause.diff.added) == ("fees.py", 1, ("CARD = 3",))
+    assert f"fails with commit {commit[:7]} and" in trace.reason
     assert "return" not in trace.patch and trace.runs <= 12
     again = repo.memory.trace_cause("", step=trace.symptom.id)
     assert (again.verdict, again.causes[0].diff) == ("proven", cause.diff)
