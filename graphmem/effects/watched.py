@@ -75,6 +75,17 @@ def only_checks(command: str, rules: Rules) -> bool:
     return bool(first_match(rules.replay["checks"], command)) and not first_match(rules.replay["mends"], command)
 
 
+def with_its_exit_code(command: str, rules: Rules) -> str:
+    """Return a command line without the filters at its end that hide its check's exit code.
+
+    >>> with_its_exit_code("make test 2>&1 | grep -v ok | tail -5", load_rules())
+    'make test'
+    """
+    while found := first_match(rules.replay["hides_exit_code"], command):
+        command = command[: found.start()]
+    return command.strip()
+
+
 def is_about(operation: Operation, path: str, folder: str) -> bool:
     """Report whether the operation changes the file at `path`, which is relative to the watched folder."""
     if not isinstance(operation, Write | Replace | Sed | Copy | Delete | Alter):

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Collection
 
 from graphmem.effects.calls import Call, call_of
+from graphmem.effects.watched import with_its_exit_code
 from graphmem.errors import BadInput
 from graphmem.proof.pack import ReplayPack
 from graphmem.proof.products import Build
@@ -14,9 +15,7 @@ _SHELL_SYNTAX = re.compile(r"[|&;<>()$`\\\n*?{}~!#]")
 
 def own_check(call: Call) -> str:
     """Return a recorded command without the edits that led up to it, or the filters that hid its exit code."""
-    line, pack = call.line.strip(), ReplayPack(call.rules)
-    while found := pack.search("hides_exit_code", line):
-        line = line[: found.start()]
+    line = with_its_exit_code(call.line, call.rules)
     return Build(call_of(call.record | {"tool": "bash", "args": {"command": line}}, call.rules), []).line
 
 

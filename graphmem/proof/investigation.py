@@ -64,8 +64,8 @@ class Investigation:
         """Return what the runs showed before a limit stopped them."""
         if not self.inquiry:
             return Conclusion(reason)
-        search = self.inquiry.search
-        if not search.passing and (first := Examiner(self.inquiry, self._request_of).only_first_shows()):
+        search, examiner = self.inquiry.search, Examiner(self.inquiry, self._request_of)
+        if not search.passing and (first := examiner.only_first_shows()):
             return first.adding(reason)
         if group := search.passing:
             reason += f" {self._experiment.quoted} passed without {describe(group)}, which is not yet confirmed."
@@ -73,7 +73,9 @@ class Investigation:
             return Conclusion(reason, hunks=hunks, cure=self.inquiry.weave.undo(group))
         left = search.likeliest(search.weights.keys() - search.cleared)
         reason += f" Of {len(search.weights)} hunks, undoing {len(search.weights) - len(left)} did not help."
-        return Conclusion(reason, hunks=tuple(left[:_MOST_NAMED]), advice="Verify again with higher limits.")
+        return examiner.unseen_settings(reason) or Conclusion(
+            reason, hunks=tuple(left[:_MOST_NAMED]), advice="Verify again with higher limits."
+        )
 
     def _began_earlier(self, inquiry: Inquiry) -> bool:
         """Read older commits, and say so, if the failure is already there at the start of those that were read."""

@@ -111,11 +111,8 @@ class Examiner:
     def always_fails(self) -> Conclusion:
         """Say that no state passes. A run with rubbish in the likeliest file shows whether that is even read."""
         reason, search = self._fails_throughout(), self._inquiry.search
-        if settings := self._unknown_settings(since=""):
-            advice = "Compare it with an older copy. Once `graphmem install` has run, such changes are recorded."
-            return Conclusion(
-                f"{reason} It reads {listed(settings)}, which git ignores and which was saved since.", advice=advice
-            )
+        if unseen := self.unseen_settings(reason):
+            return unseen
         recent = (
             hunk for hunk in search.likeliest(search.weights) if not self._history.was_in_last_pass(hunk.revision)
         )
@@ -127,6 +124,15 @@ class Examiner:
             reason += "." if mounted else ", or the original through an editable install or an absolute path."
         reason += f" The cause may lie outside the folder, or in an ignored file.{self._experiment.sandbox_hint}"
         return Conclusion(reason, advice=BUILD_FIRST)
+
+    def unseen_settings(self, reason: str) -> Conclusion | None:
+        """Add to the reason for having no proof that the check reads ignored settings whose past is not known."""
+        if not (settings := self._unknown_settings(since="")):
+            return None
+        advice = "Compare it with an older copy. Once `graphmem install` has run, such changes are recorded."
+        return Conclusion(
+            f"{reason} It reads {listed(settings)}, which git ignores and whose past is unknown.", advice=advice
+        )
 
     def _fails_throughout(self) -> str:
         if (last_pass := self._history.last_pass) and self._inquiry.fails_as_it_last_passed():

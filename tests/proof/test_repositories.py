@@ -219,3 +219,14 @@ def test_an_old_commit_is_not_proven_for_a_later_change_to_an_ignored_setting(re
     (repo.folder / ".env").write_text("CARD_RATE=3")
     trace = prove(repo)
     assert trace.verdict == "uncertain" and "uses .env, which changed later" in trace.reason
+
+
+def test_an_uncertain_trace_says_how_to_get_the_proof(repo):
+    repo.run(RUN)
+    repo.edit("fees.py", "CARD = 2", "CARD = 3")
+    repo.edit("cart.py", "price + fees.card()", "fees.card() + price")
+    repo.sh("ln -s $(command -v python3) py && echo py >> .git/info/exclude")
+    recorded = repo.memory.trace_cause("", step=repo.run("./py -B check.py 2>&1 | tail -3"))
+    assert f"--step {recorded.symptom.id} --verify './py -B check.py'`" in recorded.next_checks[-1]
+    pasted = repo.memory.trace_cause("", error='File "check.py", line 2, in <module>\nOverflowError: too large')
+    assert "`graphmem why --verify COMMAND`" in pasted.next_checks[-1]

@@ -8,7 +8,7 @@ from graphmem.model import Cause, SetAside, Trace
 from graphmem.model.trace import LESS_LIKELY
 from graphmem.trace.explain.cause import diff_of, evidence_of, uses_of
 from graphmem.trace.explain.chain import Chains
-from graphmem.trace.explain.gaps import blind_spots, next_checks
+from graphmem.trace.explain.gaps import blind_spots, how_to_prove, next_checks
 from graphmem.trace.ranking.rank import Suspect
 from graphmem.trace.ranking.verdict import is_long_shot, reason_to_set_aside, verdict_of
 from graphmem.trace.symptom.rerun import is_safe_to_rerun
@@ -46,6 +46,8 @@ def explain(memory: Graph, walk: Walk, suspects: list[Suspect], k: int) -> Trace
         for step, suspect in listed
     ]
     at = steps[symptom.at.id]
+    may_rerun = not symptom.is_step or is_safe_to_rerun(at, memory.journal.packs)
+    proof = how_to_prove(verdict, walk, at, memory.rules)
     return Trace(
         question=symptom.question,
         verdict=verdict,
@@ -58,7 +60,7 @@ def explain(memory: Graph, walk: Walk, suspects: list[Suspect], k: int) -> Trace
         runners_up=tuple(causes[k:]),
         set_aside=_set_aside(list(recorded.values()), walk),
         blind_spots=tuple(blind_spots(walk, suspects)),
-        next_checks=tuple(next_checks(verdict, causes, walk, at, is_safe_to_rerun(at, memory.journal.packs))),
+        next_checks=(*next_checks(verdict, causes, walk, at, may_rerun), *(proof if may_rerun else ())),
     )
 
 

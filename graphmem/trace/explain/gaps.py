@@ -4,6 +4,8 @@ import os
 import shlex
 from collections.abc import Iterator
 
+from graphmem.effects.rules import Rules
+from graphmem.effects.watched import with_its_exit_code
 from graphmem.effects.words import shorten
 from graphmem.model import Cause, Step, Verdict
 from graphmem.trace.ranking.rank import Suspect
@@ -49,13 +51,20 @@ def next_checks(verdict: Verdict, causes: list[Cause], walk: Walk, at: Step, may
         yield f"Undo {plausible[0]} and {rerun}."
     else:
         yield f"Undo {_some(plausible[:3])} one at a time, and {rerun}."
-    typed = at.args.get("command")
-    is_provable = verdict == "uncertain" and may_rerun and walk.symptom.is_step and at.outcome == "failed"
-    if is_provable and isinstance(typed, str) and at.cwd and os.path.isdir(at.cwd):  # noqa: PTH112 (never raises)
-        check = shlex.quote(typed) if len(typed) <= _LONGEST_COMMAND and "\n" not in typed else "COMMAND"
-        yield f"To prove it: `graphmem why --step {shlex.quote(at.id)} --verify {check}`, or the tool prove_cause."
     if walk.unseen and verdict != "explained":
         yield f"Read {walk.unseen[0]}, and ask again."
+
+
+def how_to_prove(verdict: Verdict, walk: Walk, at: Step, rules: Rules) -> Iterator[str]:
+    """Yield the command that settles an uncertain trace, if its folder is on this machine."""
+    if verdict != "uncertain" or not (at.cwd and os.path.isdir(at.cwd)):  # noqa: PTH112 (never raises)
+        return
+    if not walk.symptom.is_step:
+        yield "To prove it: `graphmem why --verify COMMAND`, with the command that fails."
+    elif at.outcome == "failed" and isinstance(typed := at.args.get("command"), str):
+        typed = with_its_exit_code(typed, rules)
+        check = shlex.quote(typed) if len(typed) <= _LONGEST_COMMAND and "\n" not in typed else "COMMAND"
+        yield f"To prove it: `graphmem why --step {shlex.quote(at.id)} --verify {check}`, or the tool prove_cause."
 
 
 def _some(names: list[str], most: int = 4) -> str:
