@@ -16,7 +16,7 @@ from graphmem.trace.symptom.onset import symptom_at
 from graphmem.trace.symptom.symptom import Moment
 from graphmem.trace.walk.walk import walk
 
-_GUESSED = "The question does not name this failure: it was taken as the only one that is open."
+_GUESSED = "The question does not name this step, which was taken because it has only just run."
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Question:
     other_problems: tuple[str, ...] | None = None
     """The ids of the other problems that match, or of the nearest. None until the symptom has been looked for."""
     is_guess: bool = False
-    """The step was taken only as the one open failure."""
+    """The step was taken only as the one open failure, or the last run."""
 
 
 def trace_cause(graph: Graph, question: Question, k: int, embedder: str | None) -> Trace:

@@ -175,7 +175,7 @@ def test_a_paraphrase_finds_the_only_open_failure(memory, question, is_taken):
     session.record("write_file", {"path": "p.sh", "content": "probe $PORT\n"}, "ok")
     failure = memory.session("later").record("bash", "sh p.sh", "error: port 9417 refused", 1)
     trace = memory.trace_cause(question)
-    assert (trace.symptom, "the only one that is open" in trace.reason) == (failure if is_taken else None, is_taken)
+    assert (trace.symptom, "does not name this step" in trace.reason) == (failure if is_taken else None, is_taken)
     assert trace.verdict != "explained"
     session.record("bash", "make", "error: no rule for target all", 2)
     assert memory.trace_cause("why is the server unreachable?").verdict == "no_symptom"

@@ -28,7 +28,7 @@ class Located(NamedTuple):
     others: tuple[str, ...] = ()
     """The ids of the other problems that match or, with no symptom, of the nearest ones."""
     is_guess: bool = False
-    """No step fits by its words, and this is the only open failure."""
+    """No step fits by its words, and this is the only open failure or the last run."""
 
 
 def find_symptom(
@@ -44,7 +44,7 @@ def find_symptom(
         _compare_meaning(graph, asked, allowed, embedder)
         allowed = _best_first(allowed)
     if not allowed or allowed[0].score <= 0:
-        if paraphrased := _only_open_failure(graph, asked, fits, embedder):
+        if paraphrased := _paraphrased(graph, asked, fits, embedder):
             return Located(paraphrased, is_guess=True)
         if asked.span and not any(fit.is_problem for fit in fits):  # the nearest are at another time
             fits = fits_of(graph, AskedProblem(graph, question, project, session, is_dated=False))
@@ -116,12 +116,14 @@ def allowed_fits(asked: AskedProblem, fits: list[Fit]) -> list[Fit]:
     return fits
 
 
-def _only_open_failure(graph: Graph, asked: AskedProblem, fits: list[Fit], embedder: str | None) -> Candidate | None:
-    """Return the one failure that has just shown, if the question may be about it in other words.
+def _paraphrased(graph: Graph, asked: AskedProblem, fits: list[Fit], embedder: str | None) -> Candidate | None:
+    """Return the only fresh failure, or with none the run that came last, if the question may mean it in other words.
 
-    The question must name nothing that the failure lacks, and be near it in meaning or have its script's words.
+    The question must name nothing that the step lacks, and be near it in meaning or have its script's words.
     """
     fresh = [fit for fit in fits if fit.features["open"] and fit.features["recency"] >= _FRESH]
+    if not fresh and not asked.says_trouble:
+        fresh = [fit for fit in fits if "run" in fit.features and fit.features["recency"] == 1]
     if len({frozenset(_signatures(fit.candidate)) for fit in fresh}) != 1 or not asked.required:
         return None
     fit = max(fresh, key=lambda fit: _order(fit.candidate))
