@@ -23,7 +23,7 @@ class ReplayPack:
         return any(self.search(name, line) for line in lines)
 
     def is_test(self, path: str) -> bool:
-        return bool(self.search("test_files", path))
+        return bool(self.search("test_files", path)) and not self.search("documents", path)
 
     def is_prose(self, path: str) -> bool:
         language = self.rules.languages.get(self.rules.language_of(path))

@@ -61,9 +61,8 @@ class PackageSuspects:
         """Add to an unproven conclusion that these packages changed, and how to try their earlier versions."""
         reason = f"{listed([self._described(hunk) for hunk in packages])} changed, which was not tried."
         advice = f"Try `{self._command(packages)}`, or verify again with --allow-download to try that in the copy."
-        return replace(
-            conclusion.adding(reason), is_proven=False, hunks=(*packages[:3], *conclusion.hunks), advice=advice
-        )
+        hunks = (*packages[:3], *conclusion.hunks) if conclusion.cure else (*conclusion.hunks, *packages[:3])
+        return replace(conclusion.adding(reason), is_proven=False, hunks=hunks, advice=advice)
 
     def conclude(self) -> Conclusion | None:
         """Download the earlier versions, and search among them. Returns None if the check fails with them too."""

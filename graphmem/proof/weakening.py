@@ -81,23 +81,26 @@ def _switches_on_a_branch(
 ) -> bool:
     """Tell whether the hunk changed a setting by which the check's own script decides what to test."""
     settings = {name for line in (*hunk.added, *hunk.removed) for name in _SETTING.findall(line)[:1]}
-    uses = [
-        line
-        for text in checks.values()
+    guarding = {
+        path
+        for path, text in checks.items()
         for line in text.splitlines(keepends=True)
-        if line not in hunk.added and not settings.isdisjoint(words_in(line))
-    ]
-    if not any(pack.search("guards", line) for line in uses):
+        if line not in hunk.added and not settings.isdisjoint(words_in(line)) and pack.search("guards", line)
+    }
+    if guarding and pack.any_line("switch_names", settings):
+        return True
+    if all(pack.search("check_files", path) for path in guarding):  # a build file's switches mostly say what to build
         return False
     changed = set(re.findall(r"\w+", "".join(hunk.added))) ^ set(re.findall(r"\w+", "".join(hunk.removed)))
     is_a_switch = all(pack.search("switch_values", word) for word in changed - settings)
     opened, still_opened = failing.coverage.opened or frozenset(), passing.coverage.opened or frozenset()
-    return is_a_switch or opened > still_opened or pack.any_line("switch_names", settings)
+    return is_a_switch or opened > still_opened
 
 
 def _check_scripts(experiment: Experiment, tracked: Collection[str], pack: ReplayPack) -> dict[str, str]:
-    """Return the texts of the files that make up the check: its tests, its build files and what its command names."""
-    named = {paths.basename(word) for word in _FILE_NAME.findall(experiment.command)}
+    """Return the texts of the files that make up the check: its tests, build files and last script."""
+    last = re.split(r"&&|;", experiment.command)[-1]  # those before it build
+    named = {paths.basename(word) for word in _FILE_NAME.findall(last)}
     opened = experiment.failure.coverage.opened
     texts = {}
     for path in tracked if opened is None else opened:

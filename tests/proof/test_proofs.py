@@ -65,6 +65,14 @@ def test_a_switch_that_the_check_tests_directly_is_proven(shop):
     assert answer(dev.verify()) == ("proven", "debug")
 
 
+def test_a_switch_that_changes_what_is_built_is_proven(shop):
+    build = "#!/bin/sh\n. ./build.env\nif [ $SMALL = 1 ]; then echo POOL=1 >> app.env; fi\n"
+    dev = shop({"build.sh": build, "build.env": "SMALL=0\n"})
+    dev.edit("build.env", "=0", "=1", id="small")
+    dev.walked = dev.memory.trace_cause("", error="error: too few connections")
+    assert answer(dev.verify_again("./build.sh && ./check.sh")) == ("proven", "small")
+
+
 def test_a_feature_that_exposes_an_older_fault_is_not_blamed_alone(shop):
     dev = shop({"eu.env": "POOL=12\n"})
     dev.edit("eu.env", "POOL=12", "POOL=", id="fault")
