@@ -23,8 +23,9 @@ _TEXT = 240
 def episodes(graph: Graph, session: str | None, k: int, project: str | None) -> list[Episode]:
     if session is None:
         histories = [RecentHistory.of(graph, name) for name in projects_in(graph, project)]
-        latest = [(steps[-1].moment, name, past) for past in histories for name, steps in past.sessions.items()]
-        return [episode_of(past, name) for _, name, past in sorted(latest, key=lambda row: row[0], reverse=True)[:k]]
+        sessions = [(history, name) for history in histories for name in history.sessions]
+        sessions.sort(key=lambda pair: pair[0].sessions[pair[1]][-1].moment, reverse=True)
+        return [episode_of(history, name) for history, name in sessions[:k]]
     query = "session = ?1 AND (?2 IS NULL OR +project = ?2) ORDER BY arrival DESC LIMIT ?3"
     if not (steps := select(graph, query, session, project, RECENT)):
         raise NotFound(f"no session is named {session!r}")
@@ -46,9 +47,8 @@ def episode_of(history: RecentHistory, session: str, request: int | None = None)
     plans = [step for step in steps if step.kind == "none"][-_MESSAGES:]
     records = {record["id"]: record for record in graph.journal.steps(ids={s.id for s in opening + closing + plans})}
     streaks = [streak for streak in history.streaks if any(failure.session == session for failure in streak.failures)]
-    streaks = [
-        streak for streak in streaks if not streak.routine.is_chore
-    ]  # a rejected push is over when work moves on
+    # A rejected push is over when work moves on.
+    streaks = [streak for streak in streaks if not streak.routine.is_chore]
     goal = _goal([records[step.id] for step in opening])
     spoken = [step for step in steps if step.is_action or (step in closing and origin_of(records[step.id]) != "host")]
     waiting = spoken[-1] if spoken[1:] and spoken[-1].key == spoken[-1].request else None
@@ -88,12 +88,12 @@ def _quoted(message: Record) -> Cited:
 
 
 def _changed(history: RecentHistory, steps: set[IndexedStep]) -> tuple[Cited, ...]:
+    """Return what the steps changed: the project's own files first, and of those the most often changed."""
     made = [touch for touch in history.touches if touch.how and touch.step in steps]
     made = [touch for touch in made if touch.kind not in ("directory", "ref", "files", "variable")]
     counts, last = Counter(touch.name for touch in made), {touch.name: touch for touch in made}
-    names = sorted(counts, key=lambda name: (paths.is_absolute(name), last[name].kind == "package", -counts[name]))[
-        :_MOST_CHANGED
-    ]
+    ranked = sorted(counts, key=lambda name: (paths.is_absolute(name), last[name].kind == "package", -counts[name]))
+    names = ranked[:_MOST_CHANGED]
     texts = {name: f"{name} (deleted)" if last[name].how == "deleted" else name for name in names}
     return tuple(Cited(text=text, steps=(last[name].step.id,)) for name, text in texts.items())
 

@@ -148,9 +148,8 @@ def _always_before(history: RecentHistory, usage: CommandUsage) -> Iterator[Cite
     firsts = {step.session: step for step in reversed(usage.passes)}
     preceding = []
     for session, first in firsts.items():
-        runs = [step for step in history.sessions[session] if step.key < first.key and history.routines.run_by(step)][
-            -_MOST_NEEDS:
-        ]
+        earlier = [step for step in history.sessions[session] if step.key < first.key and history.routines.run_by(step)]
+        runs = earlier[-_MOST_NEEDS:]
         found = {part: run for run in runs if run.outcome == "ok" for part in history.routines.run_by(run)}
         preceding.append(found | dict.fromkeys(_earlier_in_line(history, first, usage), first))
     for routine, step in preceding[0].items():

@@ -23,15 +23,16 @@ def candidate_claims(message: str, rules: FactRules) -> Iterator[Claim]:
         return
     for sentence in sentences_of(prose, rules):
         context = prose if len(prose) <= _LONGEST_CONTEXT else sentence
-        claims = list(_claims_of(sentence, rules))
-        yield from (replace(claim, context=context) for claim in [*claims, *_asides(sentence, claims, rules)])
+        language = rules.language_of(sentence)
+        claims = list(_claims_of(sentence, language, rules))
+        claims += list(_asides(sentence, language, claims, rules))
+        yield from (replace(claim, context=context) for claim in claims)
 
 
 def _medical_limits(document: str, rules: FactRules) -> Iterator[Claim]:
     """Yield the medical limits that a person typed before or after a pasted document."""
-    wordings = any_of(tuple(says for known in rules.attributes.values() if known.critical for says in known.says))
     for sentence in outer_sentences(document, rules):
-        if wordings.search(straight(sentence)):
+        if rules.mentions_medical_limit(sentence):
             yield from (claim for claim in candidate_claims(sentence, rules) if claim.is_critical and claim.is_personal)
 
 
@@ -42,8 +43,7 @@ def title_in(message: str, rules: FactRules) -> str | None:
     return next(filter(None, found.groups()), None) if found else None
 
 
-def _claims_of(sentence: str, rules: FactRules) -> Iterator[Claim]:
-    language = rules.language_of(sentence)
+def _claims_of(sentence: str, language: str, rules: FactRules) -> Iterator[Claim]:
     cues = rules.cues(language)
     for edit, statement in cues.edits:
         if found := any_of((edit,), False).fullmatch(straight(sentence)):
@@ -71,16 +71,15 @@ def _claims_of(sentence: str, rules: FactRules) -> Iterator[Claim]:
             yield claim
 
 
-def _asides(sentence: str, claims: list[Claim], rules: FactRules) -> Iterator[Claim]:
+def _asides(sentence: str, language: str, claims: list[Claim], rules: FactRules) -> Iterator[Claim]:
     """Yield what a person says of themselves in the parts of a sentence that gave none of `claims`."""
-    language = rules.language_of(sentence)
     cues = rules.cues(language)
     unquoted = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), straight(sentence))
     for found in any_of(cues.asides, cues.spaced).finditer(unquoted):
         aside = sentence[slice(*found.span("aside"))]
         if any(aside in claim.quote or claim.quote.strip() in aside for claim in claims):
             continue
-        for claim in _claims_of(aside, rules):
+        for claim in _claims_of(aside, rules.language_of(aside), rules):
             if _lacks_its_allergen(claim, rules):  # "no nuts, as I'm allergic"
                 yield parse_claim(sentence, sentence, language, rules)
             elif claim.is_critical or found.groupdict().get("unsure") is None:
@@ -90,7 +89,9 @@ def _asides(sentence: str, claims: list[Claim], rules: FactRules) -> Iterator[Cl
 def _listed_allergies(message: str, rules: FactRules) -> Iterator[Claim]:
     """Yield a claim for each list whose heading, such as "I'm allergic to:", gives its items their meaning."""
     for heading, items, quote in lists_in(message):
-        for claim in _claims_of(heading, rules):
+        if not rules.mentions_medical_limit(heading):
+            continue
+        for claim in _claims_of(heading, rules.language_of(heading), rules):
             if _lacks_its_allergen(claim, rules):
                 text = f"{claim.text}: {', '.join(items)}"
                 yield replace(parse_claim(text, quote, claim.language, rules), context=text)

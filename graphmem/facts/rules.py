@@ -132,6 +132,11 @@ class FactRules(_Table):
     def attribute(self, name: str | None) -> Attribute:
         return self.attributes[name] if name else _NO_ATTRIBUTE
 
+    def mentions_medical_limit(self, text: str) -> bool:
+        """Say whether a text has the wording of a critical attribute. This is much quicker than parsing it."""
+        wordings = tuple(says for known in self.attributes.values() if known.critical for says in known.says)
+        return bool(any_of(wordings, whole_words=False).search(straight(text)))
+
     def language_of(self, text: str) -> str:
         """Guess the language by script, then by stop words. One stray word does not make plain ASCII foreign."""
         for code, cues in self.languages.items():

@@ -33,7 +33,7 @@ class ToolCall:
 
     @cached_property
     def stub(self) -> Stub | None:
-        """The stub that stands for one of its arguments, if any does."""
+        """The stub that replaced one of the call's arguments, if there is one."""
         return next(filter(None, (stub_in(arg) for arg in self.record["args"].values() if isinstance(arg, str))), None)
 
     @cached_property
@@ -70,7 +70,7 @@ class ToolResult:
 
     @property
     def is_replaceable(self) -> bool:
-        """Whether it is only text and media. Later messages may refer to other blocks, such as search results."""
+        """Whether the result is only text and media. Later messages may refer to other blocks, such as search results."""
         if isinstance(self.content, list):
             return all(isinstance(block, str) or is_text(block) or is_media(block) for block in self.content)
         return isinstance(self.content, str)
@@ -102,24 +102,24 @@ class Message:
 
     @property
     def key(self) -> str:
-        """The key under which its blocks are."""
+        """The key that holds the message's blocks."""
         return "parts" if "parts" in self.data else "content"
 
     @cached_property
     def blocks(self) -> list[Any]:
-        """A content that is a string counts as one block."""
+        """The message's blocks. Content that is a string counts as one."""
         content = self.data.get(self.key)
         return content if isinstance(content, list) else [content] if content else []
 
     @cached_property
     def texts(self) -> list[str]:
-        """Its words, block by block, without those of its results."""
+        """The message's text, block by block, without its results."""
         found = () if any(len(result.path) == 1 for result in self.results) else map(words_of, self.blocks)
         return [text for text in found if text.strip()]
 
     @cached_property
     def names(self) -> set[str]:
-        """The identifiers in its words, its calls and its stubs."""
+        """The identifiers in the message's text, calls and stubs."""
         stubs = (result.text for result in self.results if result.stub)
         return names_in("\n".join([*self.texts, *stubs, *_strings_in([call.record["args"] for call in self.calls])]))
 

@@ -36,7 +36,7 @@ class Needs:
         self._requested = turn
 
     def note_names(self, names: set[str], turn: int) -> None:
-        """A name that is said for the first time was taken from a result, which is therefore in use."""
+        """Mark a result as in use when a name from it is said for the first time."""
         self._used |= {self._shown_by[name]: turn for name in names - self._said if name in self._shown_by}
         self._said |= names
 
@@ -80,7 +80,7 @@ class Needs:
         return span / max(turn - used, 1)
 
     def warmth_of_arguments(self, page: Page, turn: int) -> float:
-        """Like `warmth`. A call that writes a file is the model's only view of it."""
+        """Return the warmth of a call's arguments. A call that writes a file is the model's only view of it."""
         written = [write.path for write in page.traits.effects.operations if isinstance(write, Write)]
         used = max([page.turn, *(self._edited.get(path, 0) for path in written)])
         return (_WRITTEN_FILE if written else _OTHER_ARGUMENTS) / max(turn - used, 1)
@@ -124,7 +124,7 @@ class Needs:
 
 
 def _is_same_file(one: str, other: str) -> bool:
-    """A command gives a path from where it runs, and an editing tool gives it in full."""
+    """Compare paths by their endings: a command gives a relative one, and an editing tool a full one."""
     short, full = sorted((one, other), key=len)
     return one == other or (is_absolute(full) and not is_absolute(short) and ends_with(full, short))
 
