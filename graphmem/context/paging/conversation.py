@@ -70,7 +70,7 @@ class ToolResult:
 
     @property
     def is_replaceable(self) -> bool:
-        """Whether the result is only text and media. Later messages may refer to other blocks, such as search results."""
+        """Whether the result is only text and media. Later turns may refer to other blocks, like search results."""
         if isinstance(self.content, list):
             return all(isinstance(block, str) or is_text(block) or is_media(block) for block in self.content)
         return isinstance(self.content, str)
