@@ -16,6 +16,7 @@ from graphmem.trace.walk.document import Document
 from graphmem.trace.walk.hunks import Method
 from graphmem.trace.walk.walk import Walk
 
+UNASKED = 0.4  # the strength of a match with a part of a wrong output that the question does not mention
 _AROUND = 12  # lines on each side of a hunk
 _CROWD = 60  # changes
 _WHOLE_PATH = re.compile(r"[\w*-]*[./][\w./*-]*|-[\w-]+=\d+|tests?")
@@ -57,7 +58,9 @@ class Context:
 
     @cached_property
     def compared_phrases(self) -> set[str]:
-        return phrases("\n".join(self.symptom.lines)) if self.symptom.is_assertion else set()
+        """The phrases of a failed comparison. A linter that quotes a test's source compares nothing."""
+        is_comparison = self.symptom.is_assertion and not self.symptom.reads_source
+        return phrases("\n".join(self.symptom.lines)) if is_comparison else set()
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -66,9 +69,15 @@ class Context:
 
     @cached_property
     def subject_words(self) -> set[str]:
-        """The words that name what failed: those of the question, the command and the tests in the error."""
+        """The words that name what failed: those of the files in the error, and of a command that runs tests."""
         places = [paths.stem(place.path) for place in self.symptom.locations[:20]]
-        return self._meaningful(" ".join([self.symptom.question, self.symptom.check, *places]))
+        runs_tests = self.symptom.is_assertion or self.failing_code
+        return self._meaningful(" ".join([self.symptom.check if runs_tests else "", *places]))
+
+    @cached_property
+    def asked_words(self) -> set[str]:
+        """The words of the question and the command."""
+        return self._meaningful(f"{self.symptom.question} {self.symptom.check}")
 
     @cached_property
     def error_words(self) -> set[str]:

@@ -50,4 +50,5 @@ class Vocabulary:
 
 
 def is_name(token: str) -> bool:
-    return len(token) > 2 and token.isidentifier()
+    """Return whether a token is an identifier, and not one as common as `x` or `if`. `B2` counts."""
+    return token.isidentifier() and (len(token) > 2 or token[-1].isdigit())

@@ -145,6 +145,8 @@ def _is_gone(hunk: ParsedHunk) -> bool:
         span = [hunk.above, *hunk.removed] if hunk.above else hunk.removed
         starts = document.indexes_of.get(span[0], ())
         return any(hunk.removed) and any(document.lines[start : start + len(span)] == span for start in starts)
+    if hunk.method in (Method.COPY, Method.MOVE) and hunk.added == document.lines:
+        return False  # copied lines keep their authors, however short they are
     # A line can lose its author when a read shows it somewhere unexpected, so look for its text too.
     distinctive = [line.strip() for line in hunk.added if len(line.strip()) > 8]
     return not any(added in document.unowned_text for added in distinctive[:5])

@@ -19,6 +19,7 @@ _MESSAGE = re.compile(
     r"""(["'`])(?!(?i:select|insert|update|delete|create) )[^"'`]*[A-Za-z]{2}[:,]? [^-"'`][^"'`]*\1"""
 )
 _SENTENCE = re.compile(r"\W*(?:[\w.-]+\W? ?[:=] ?|\w+_\w+ )?\W?[A-Z]?[a-z']+[,:]? (?:[A-Za-z']+[,.]? ){2}[A-Za-z]")
+_PLACEHOLDER = re.compile(r"(?:\$|\{ ?|%\()([A-Za-z_]\w*)")
 STRING = re.compile(r"""(["'`])(.*?)\1""")
 _STRING_OR_ARROW = re.compile(f"{STRING.pattern}|[-=]>")
 _TRIPLE_QUOTE = re.compile("\"{3}|'{3}")
@@ -178,6 +179,8 @@ class ParsedHunk:
             return False
         if language.tags:
             return all(tag.findall(" ".join(old)) == tag.findall(" ".join(new)) for tag in language.tags)
+        if not self.document.is_code and _placeholders(new) - _placeholders(old):
+            return False  # something has to supply the new one
         if old and _MESSAGE.sub("", "\n".join(old)) == _MESSAGE.sub("", "\n".join(new)):
             return True
         if language.data and all(map(_SENTENCE.match, new or old)):
@@ -236,6 +239,10 @@ class ParsedHunk:
 
     def _code(self, lines: list[str]) -> list[str]:
         return list(filter(None, map(self.document.code, lines[:_MOST_LINES])))
+
+
+def _placeholders(lines: list[str]) -> set[str]:
+    return set(_PLACEHOLDER.findall("\n".join(lines)))
 
 
 def _indent(line: str) -> int:

@@ -1,9 +1,13 @@
 """The walk: from a symptom to the graph upstream of it, and the changes that may have caused it."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from graphmem.effects import paths
 from graphmem.effects.code.change_kinds import ChangeKind
+from graphmem.effects.rules import first_match
+from graphmem.effects.words import plain, tokens
 from graphmem.graph.derived import Graph
 from graphmem.graph.lookups import PastRun
 from graphmem.trace.symptom.symptom import Symptom
@@ -25,6 +29,7 @@ _LINES_OF_A_CHECK = 1500  # what a command writes is near its start
 _FILES_OF_CHECKS = 100
 _MOST_POLICIES = 50
 _MOST_GUESSED_FILES = 20
+_QUALIFIED_CALL = re.compile(r"\b(\w{3,})(?:\.|::)(\w+)\(")
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,7 @@ def walk(memory: Graph, symptom: Symptom) -> Walk:
 
     upstream.load({*commands, *sites.named, *(key for runs in other_runs for key in runs[-1].commands)})
     closure = upstream.closure([*commands, *sites.named])
-    graph = _symptom_graph(upstream, commands, sites)
+    graph = _symptom_graph(upstream, commands, sites, symptom)
     checks = _other_checks(memory, upstream, other_runs, graph)
     builders = find_builders(graph, checks, memory.rules)
 
@@ -74,6 +79,7 @@ def walk(memory: Graph, symptom: Symptom) -> Walk:
     recent = memory.index.key_before(symptom.project, symptom.at.key, RECENT_STEPS)
     rows, passed_over = states_to_weigh(symptom, upstream, sites, recent, reached, closure)
     changes = _without_side_effects(changes_from(rows, upstream, reached), symptom, own_runs, checks)
+    changes = _dated_by_first_import(changes, sites, graph)
     changes += [_last_build(builder, upstream) for builder in builders]
     origins = origins_of(symptom, sites, graph)
     since = symptom.last_pass.key if symptom.last_pass else 0
@@ -108,7 +114,7 @@ def _runs_by_check(symptom: Symptom) -> tuple[list[PastRun], list[list[PastRun]]
     return own, others[:_MOST_CHECKS]
 
 
-def _symptom_graph(upstream: Upstream, commands: tuple[int, ...], sites: Sites) -> BlockGraph:
+def _symptom_graph(upstream: Upstream, commands: tuple[int, ...], sites: Sites, symptom: Symptom) -> BlockGraph:
     """Start from the command, and from the places in the error where the command does not visibly lead to them."""
 
     def by_name(keys: tuple[int, ...] | frozenset[int]) -> list[Node]:
@@ -117,7 +123,24 @@ def _symptom_graph(upstream: Upstream, commands: tuple[int, ...], sites: Sites) 
     near = block_graph(upstream, by_name(commands), most_lines=_LINES_OF_A_CHECK)
     named = (node for node in dict.fromkeys([*by_name(sites.named), *sites.blocks]) if near.guesses(node) != 0)
     graph = block_graph(upstream, [*by_name(commands), *named])
-    return _with_guessed_files(graph, upstream) if _is_blind(graph, sites) else graph
+    if not _is_blind(graph, sites):
+        return graph
+    if not sites.blocks and (quoted := _blocks_in_quoted_code(symptom, upstream)):
+        graph = block_graph(upstream, graph.starts, quoted)
+    return _with_guessed_files(graph, upstream)
+
+
+def _blocks_in_quoted_code(symptom: Symptom, upstream: Upstream) -> list[Node]:
+    """Guess that `cart.total(`, where an error quotes code that no step has shown, is `total` in the file `cart`."""
+    cache, found = upstream.cache, list[Node]()
+    calls = set(_QUALIFIED_CALL.findall("\n".join(symptom.around(3, 0)))) if symptom.failed else set()
+    for stem, name in sorted(call for call in calls if call[0] in cache.by_stem)[:_MOST_GUESSED_FILES]:
+        keys = [cache.files[file] for file in sorted(cache.by_stem[stem])]
+        upstream.load(set(keys))
+        for key in (key for key in keys if upstream[key].is_code):
+            blocks = upstream[key].outline.blocks
+            found += [Node(key), *(Node(key, index) for index, block in enumerate(blocks) if block.title == name)]
+    return list(dict.fromkeys(found))
 
 
 def _with_guessed_files(graph: BlockGraph, upstream: Upstream) -> BlockGraph:
@@ -183,6 +206,30 @@ def _without_side_effects(
         return replace(change, step=None) if is_during_check else change
 
     return [disowned(change) for change in changes if not is_side_effect(change)]
+
+
+def _dated_by_first_import(changes: list[SuspectChange], sites: Sites, graph: BlockGraph) -> list[SuspectChange]:
+    """Let changes to a new module in the error's stack take effect when its only importer began to import it."""
+    created = {change.document for change in changes if change.hunk.method is Method.CREATE}
+    imported_at = {}
+    for module in (document for document in created if document.key in sites.lines and document.is_code):
+        stem = paths.stem(module.name)
+        users = {node.resource for node, _ in graph.users.get(plain(stem), ())} - {module.key}
+        others = (change for change in changes if change.document is not module and not change.undone)
+        importing = [change for change in others if _adds_import(change, stem)]
+        if importing and users <= {importing[0].document.key}:
+            imported_at[module] = importing[0].made_at
+    return [
+        replace(change, in_effect_from=since)
+        if (since := imported_at.get(change.document, 0)) > change.in_effect_from
+        else change
+        for change in changes
+    ]
+
+
+def _adds_import(change: SuspectChange, stem: str) -> bool:
+    hunk, imports = change.hunk, change.document.language.imports
+    return stem in hunk.gained and any(stem in tokens(line) and first_match(imports, line) for line in hunk.new_code)
 
 
 def _policies(upstream: Upstream) -> list[Document]:

@@ -12,6 +12,7 @@ from graphmem.trace.walk.hunks import Method
 
 _DISTINCTIVE = 12  # characters; shorter lines are in every file
 _BESIDE = 3  # lines
+_MOST_QUOTES = 10  # of one hunk
 
 
 def deleted_the_missing_file(change: SuspectChange, context: Context) -> Finding | None:
@@ -62,14 +63,19 @@ def wrote_a_quoted_line(change: SuspectChange, context: Context) -> Finding | No
         return Finding("its script has a line that the error quotes") if is_quoted else None
     if not hunk.added or any(sites.points_at(document, line) for document, line in hunk.spots):
         return None
+    found = list[Finding]()
     for document, line in hunk.spots:
         text = squeeze(document.lines[line])
         if text in quotes and len(text) >= _DISTINCTIVE * (1 if document.key in sites.named else 2):
             share = _share_of_blame(change, document, line, context)
             if _is_quoted_as_context(change, document, line, context):
                 share *= 0.2 if context.symptom.is_assertion else 0.5
-            return Finding(f"wrote {document.place(line)}, which the error quotes", share)
-    return None
+            if sum(squeeze(other) == text for other in document.lines) > 1:
+                share *= 0.5  # the error may mean another line that reads the same
+            found.append(Finding(f"wrote {document.place(line)}, which the error quotes", share))
+            if share == 1 or len(found) == _MOST_QUOTES:
+                break
+    return max(found, key=lambda finding: finding.strength, default=None)
 
 
 def _is_quoted_as_context(change: SuspectChange, document: Document, line: int, context: Context) -> bool:

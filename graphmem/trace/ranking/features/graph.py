@@ -18,7 +18,7 @@ def is_used(change: SuspectChange, context: Context) -> Finding | None:
     position, document = context.positions.get(change), change.document
     if document.key in context.sites.named and document.language.data and document.kind == "file":
         return Finding(f"{context.command} reads {document.name}")
-    if not (position and position.in_use) or document.kind == "command":
+    if not (position and position.in_use) or document.kind in ("command", "files"):
         return None
     through = f", through {position.builder.product}" if position.builder else ""
     block = position.graph.documents[position.node.resource].outline.blocks[position.node.block]
@@ -56,6 +56,8 @@ def may_be_used_unseen(change: SuspectChange, context: Context) -> Finding | Non
     if document.name == "ref:HEAD":
         return Finding("it changed files without showing which")
     if (position and position.in_use) or not context.walk.is_blind or document.kind != "file":
+        return None
+    if is_another_program(change, context):
         return None
     is_likely = document.language_name in context.unseen_languages or (
         not position and any(check.graph.guesses(change.hunk.nodes[0]) == 0 for check in context.walk.checks)
@@ -132,9 +134,22 @@ def left_a_reference_dangling(change: SuspectChange, context: Context) -> Findin
     for name in sorted(name for name in gone if len(name) > 2):
         for node, line in graph.users.get(plain(name), [])[:2]:
             user = graph.documents[node.resource]
-            if graph.guesses(node) == 0 and user.kind != "command" and not (user is own and own.kind == "record"):
-                return Finding(f"it took away `{name}`, which {user.place(line)} still has")
+            if graph.guesses(node) == 0 and user.kind != "command" and (user is not own or own.may_be_code):
+                is_common_value = name not in hunk.undefined and name.isalpha() and name.islower()
+                text = f"it took away `{name}`, which {user.place(line)} still has"
+                return Finding(text, 0.3 if is_common_value else 1)
     return None
+
+
+def changes_what_a_wildcard_finds(change: SuspectChange, context: Context) -> Finding | None:
+    """Report a file that was copied or renamed among files that are loaded together, where names set the order."""
+    position, document = context.positions.get(change), change.document
+    if change.hunk.method not in (Method.COPY, Method.MOVE) or not (position and position.in_use):
+        return None
+    is_named = document.key in context.sites.named or context.walk.upstream.is_named(document.key)
+    if is_named or document.kind != "file" or position.node.resource != document.key:
+        return None
+    return Finding(f"it put {document.name} where {context.command} picks it up, though no file names it")
 
 
 def excludes_a_needed_file(change: SuspectChange, context: Context) -> Finding | None:

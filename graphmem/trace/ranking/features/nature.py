@@ -123,6 +123,8 @@ def takes_something_away(change: SuspectChange, context: Context) -> Finding | N
             said = line if "true" in line else line.rpartition(" = ")[2]  # `paused = true`, or `state = paused`
             if found := first_match(context.rules.english.switched_off, said):
                 return Finding(f"it switches something off (`{found[0]}`)")
+            if said.lower() == "false" and not first_match(context.rules.english.switched_off, line):
+                return Finding(f"it switches something off (`{shorten(line, 40)}`)", 0.6)
     if document.kind == "table" and any(
         first_match(context.symptom.patterns.deletions, line) for line in hunk.new_code
     ):

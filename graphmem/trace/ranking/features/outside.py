@@ -28,4 +28,7 @@ def has_unseen_code(context: Context) -> Finding | None:
 
 
 def had_unrecorded_sub_agents(context: Context) -> Finding | None:
-    return Finding("A sub-agent's steps were not recorded.") if context.walk.unrecorded_sub_agents else None
+    """Report a sub-agent that ran unrecorded since the last pass. With no pass, most had only looked around."""
+    if context.symptom.last_pass and context.walk.unrecorded_sub_agents:
+        return Finding("A sub-agent's steps were not recorded.")
+    return None

@@ -31,6 +31,8 @@ def is_alone_since_the_pass(change: SuspectChange, context: Context) -> Finding 
     symptom = context.symptom
     if not (symptom.last_pass and symptom.pass_is_certain) or symptom.blames_environment:
         return None
+    if context.is_only_a_caller(change.document):
+        return None  # an edited caller may only have exposed an older fault
     if context.steps_since_the_pass == {change.made_at} and (change in context.positions or context.walk.is_blind):
         return Finding(f"no other recorded change came between the pass at {symptom.last_pass.id} and the symptom")
     return None
@@ -66,7 +68,7 @@ def was_undone(change: SuspectChange, context: Context) -> Finding | None:
 
 def only_restores(change: SuspectChange, context: Context) -> Finding | None:
     """Report a change that put back what was there before, unless a like check had passed with what it took out."""
-    if change.restores is None or change.carries:
+    if change.restores is None or change.carries or context.is_pointed_at(change):
         return None
     between = (run for run in context.symptom.runs if change.restores < run.key < change.made_at)
     was_a_fix = any(

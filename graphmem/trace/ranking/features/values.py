@@ -6,8 +6,8 @@ from itertools import product
 
 from graphmem.effects import paths
 from graphmem.effects.rules import first_match
-from graphmem.effects.words import numbers, quoted, tokens
-from graphmem.trace.ranking.context import Context, Finding, phrases
+from graphmem.effects.words import numbers, quoted, tokens, words
+from graphmem.trace.ranking.context import UNASKED, Context, Finding, phrases
 from graphmem.trace.ranking.vocabulary import is_name
 from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.hunks import STRING, Method
@@ -67,20 +67,11 @@ def changed_a_shown_value(change: SuspectChange, context: Context) -> Finding | 
     if not added and not removed:
         return None
     strength = max(1 if len(token) > 2 else 0.5 for token in added | removed) + (0.5 if added and removed else 0)
+    is_asked_about = (added | removed) & set(tokens(symptom.question)) or words(" ".join(added)) & context.asked_words
+    if not (symptom.failed or removed or is_asked_about or any(token[0].isdigit() for token in added)):
+        strength *= UNASKED  # whatever a program is given to print shows in its output
     said = [f"{verb} {quoted(found)}" for verb, found in (("brought in", added), ("took away", removed)) if found]
     return Finding(f"{' and '.join(said)}, which the symptom shows", strength)
-
-
-def set_the_shown_value(change: SuspectChange, context: Context) -> Finding | None:
-    """Report a setting whose new value stands in the error, and did not when the check last passed."""
-    hunk, symptom = change.hunk, context.symptom
-    if not (hunk.setting and hunk.old_code and symptom.failed and len(hunk.gained) == 1) or hunk.guessed:
-        return None
-    [value] = hunk.gained
-    is_shown = value in symptom.new_tokens and any(value in tokens(line) for line in symptom.lines)
-    if is_shown and len(value) > 2 and context.vocabulary.is_rare(value):
-        return Finding(f"set `{hunk.setting}` to the value in the error")
-    return None
 
 
 def fits_the_numbers(change: SuspectChange, context: Context) -> Finding | None:

@@ -6,7 +6,7 @@ import re
 from graphmem.effects import paths
 from graphmem.effects.output import squeeze
 from graphmem.effects.words import quoted, shorten, words
-from graphmem.trace.ranking.context import Context, Finding
+from graphmem.trace.ranking.context import UNASKED, Context, Finding
 from graphmem.trace.walk.changes import SuspectChange
 from graphmem.trace.walk.hunks import Method
 
@@ -20,6 +20,8 @@ def shares_rare_words(change: SuspectChange, context: Context) -> Finding | None
     if context.failing_code and _is_in_the_failing_code(change, context):
         return None
     weights = {word: context.vocabulary.weight(word) for word in sorted(change.hunk.words & context.error_words)}
+    if not context.symptom.failed:  # a wrong output is mostly right, and only the question says which part is not
+        weights = {word: weight * (1 if word in context.asked_words else UNASKED) for word, weight in weights.items()}
     if strength := min(sum(weights.values()), 2):
         shared = context.symptom.as_written(word for word, weight in weights.items() if weight)
         return Finding(f"shares words with {quoted(shared)} in the symptom", strength)
@@ -28,13 +30,24 @@ def shares_rare_words(change: SuspectChange, context: Context) -> Finding | None
 
 def is_in_a_file_named_like_the_symptom(change: SuspectChange, context: Context) -> Finding | None:
     """Report a file whose name is made of words that name what failed, as `cart.py` for `test_cart.py`."""
+    share = _share_of_file_name(change, context.subject_words, context)
+    return Finding(f"the name of {change.document.name} matches what failed", share) if share else None
+
+
+def is_in_a_file_named_like_the_question(change: SuspectChange, context: Context) -> Finding | None:
+    share = _share_of_file_name(change, context.asked_words - context.subject_words, context)
+    text = f"the name of {change.document.name} has words of the question or the command"
+    return Finding(text, share) if share else None
+
+
+def _share_of_file_name(change: SuspectChange, wanted: set[str], context: Context) -> float:
+    """Return the share of the words in a file's name that are wanted, and that few other changed files have."""
     document = change.document
     if document.kind in ("record", "command") or document.key in context.sites.named:
-        return None
+        return 0
     if context.graph.starts_from(document) or not (own := words(paths.stem(document.name))):
-        return None
-    shared = {word for word in own & context.subject_words if context.file_word_counts[word] <= 2}
-    return Finding(f"the name of {document.name} matches what failed", len(shared) / len(own)) if shared else None
+        return 0
+    return sum(context.file_word_counts[word] <= 2 for word in own & wanted) / len(own)
 
 
 def is_tied_by_a_policy(change: SuspectChange, context: Context) -> Finding | None:
