@@ -12,7 +12,7 @@ from graphmem import GraphmemError
 from graphmem.packs import sections
 
 BEFORE = {
-    "README.md": [givens.your_project],
+    "README.md": [givens.your_project, givens.failing_tests],
     "agents.md": [givens.note_on_a_failure, givens.your_project],
     "cli.md": [givens.transcript, givens.runs, givens.request, givens.local_model, givens.failing_tests],
     "formats.md": [givens.transcript, givens.runs],
