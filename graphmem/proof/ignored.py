@@ -26,7 +26,11 @@ class IgnoredFiles:
         self._experiment, self._history = inquiry.experiment, inquiry.history
         self._products = Products(self._history)
         written = self._experiment.copy.ignored_files_written(self._history.began)
-        self._written = {path: time for path, time in written.items() if path not in inquiry.weave.final}
+        self._written = {
+            path: time
+            for path, time in written.items()
+            if path not in inquiry.weave.final and not self._history.pack.search("caches", path)
+        }
 
     def conclude(self, unexplained: Conclusion) -> Conclusion:
         if not self._written:

@@ -18,7 +18,7 @@ from graphmem.proof.weave import Weave, WeaveHunk, reachable
 from graphmem.proof.weights import Weigher
 from graphmem.workspace.diffs import lines_of
 
-_MOST_TIED = 40
+_FEW_TIED, _MOST_TIED = 6, 40
 _FIRST_TRIES, _BLIND_TRIES, _LAST_TRIES = 5, 2, 10  # groups
 _IN_THE_LAST_PASS = 0.05  # factors of a hunk's weight
 _ALREADY_SEARCHED = 0.01
@@ -61,6 +61,7 @@ class Inquiry:
             self._weights[hunk] *= _ALREADY_SEARCHED if hunk.number >= len(weave.hunks) - searched else 1
         self._likely = set(sorted(weave.hunks, key=self._weights.__getitem__)[-_MOST_PARSED:])
         self._names, self._families = NameIndex(weave, history.pack), set[Group]()
+        self._untied, self._needs_ties = set[WeaveHunk](), set[WeaveHunk]()
         self._closures: dict[WeaveHunk, Group] = {}
         self.search = self._search_among(weave.hunks)
         self.first_failing: list[WeaveHunk] = []
@@ -149,13 +150,19 @@ class Inquiry:
             whole = {hunk, *neighbours}.union(*(family for family in self._families if hunk in family))
             undoable = nx.restricted_view(self._ties, self.tests - {hunk}, [])
             layers = list(nx.bfs_layers(undoable, list(whole - self.tests | {hunk})))
-            if sum(map(len, layers)) > _MOST_TIED:  # a chain of ties that long has some false ones
+            size = sum(map(len, layers))
+            if (
+                size > _FEW_TIED and hunk not in self._needs_ties
+            ):  # many ties tear too, and few may matter to this check
+                self._untied.add(hunk)
+                layers = [list({hunk, *neighbours} - self.tests | {hunk})]
+            elif size > _MOST_TIED:  # a chain of ties that long has some false ones
                 layers = layers[:2]
             self._closures[hunk] = frozenset(chain.from_iterable(layers))
         return self._closures[hunk]
 
     def _explain_tear(self, group: Group) -> set[WeaveHunk]:
-        """Tie together the hunks that a new error's names lead to. Returns nothing if that adds no tie."""
+        """Tie the hunks that a new error's names lead to, or else those that went without their ties. Returns them."""
         changes = self.weave.undo(group)
         output, files = self.experiment.trial(changes, "").output, self.weave.final | changes
         places = [place for place in output.locations() if files.get(place.path)]
@@ -164,9 +171,13 @@ class Inquiry:
             family = self._names.torn_apart(group, complaint) - self.tests
             if family and frozenset(family) not in self._families:
                 self._families.add(frozenset(family))
+                self._needs_ties |= family & group
                 self._closures.clear()
                 return family
-        return set()
+        untied = (self._untied & group) - self._needs_ties
+        self._needs_ties |= untied
+        self._closures = {hunk: tied for hunk, tied in self._closures.items() if hunk not in untied}
+        return untied
 
     def _likeliest_again(self) -> Iterator[Group]:
         """Yield the cleared favourites together, as two may be needed, and alone, as a group may hide a cure."""

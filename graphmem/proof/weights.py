@@ -29,6 +29,7 @@ _COSMETIC = 0.3  # a linter or a type checker may mind it
 _PROSE = 0.1
 _ONLY_NEW_DEFINITIONS = 0.4
 _NAMED_BY_THE_ERROR = 4.0
+_INSIDE_WHAT_THE_ERROR_NAMES = 3.0
 _FIRST_SUSPECT = 8.0  # divided by the rank
 _SURE_SUSPECT = 40.0  # times the confidence
 _MOST_PARSED = 150  # hunks that are tested for being cosmetic
@@ -99,7 +100,13 @@ class Weigher:
     def _error_factor(self, hunk: WeaveHunk) -> float:
         gone, come = self._defined[hunk]
         names = gone ^ come if hunk.kind is HunkKind.LINES else {paths.stem(hunk.source or hunk.path)}
-        return 1.0 if self._error_words.isdisjoint(names) else _NAMED_BY_THE_ERROR
+        if not self._error_words.isdisjoint(names):
+            return _NAMED_BY_THE_ERROR
+        place = self._weave.places.get(hunk)
+        source = self._source(place.path) if place and place.path in self._coverage.executed else None
+        around = (source.definition_at(line) for line in place.lines) if place and source else ()
+        owners = {name for definition in around if definition for name in definition.qualified_name.split(".")}
+        return 1.0 if self._error_words.isdisjoint(owners) else _INSIDE_WHAT_THE_ERROR_NAMES
 
     @cached_property
     def _names_that_ran(self) -> frozenset[str]:
