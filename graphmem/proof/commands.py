@@ -15,7 +15,8 @@ _SHELL_SYNTAX = re.compile(r"[|&;<>()$`\\\n*?{}~!#]")
 
 def own_check(call: Call) -> str:
     """Return a recorded command without the edits that led up to it, or the filters that hid its exit code."""
-    line = with_its_exit_code(call.line, call.rules)
+    is_hidden = not (call.record.get("exit_code") or call.output.exit_code or call.record.get("error"))
+    line = with_its_exit_code(call.line, call.rules) if is_hidden else call.line.strip()
     return Build(call_of(call.record | {"tool": "bash", "args": {"command": line}}, call.rules), []).line
 
 

@@ -38,7 +38,7 @@ class ProofTool:
 
     def prove_cause(
         self,
-        question: Annotated[str, Field(description='In plain words, such as "why is test_total failing?".')],
+        question: Annotated[str, Field(description='In plain words, such as "why is test_total failing?".')] = "",
         step: Annotated[str, Field(description="The id of the failing step, or empty.")] = "",
         command: Annotated[
             str, Field(description="Empty to run the failing step's own command, or that command narrowed to one test.")

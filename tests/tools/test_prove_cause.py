@@ -40,6 +40,11 @@ def test_no_other_command_runs(asked):
         permitted_command(asked, recorded("pytest tests"), ["make lint"])
 
 
+def test_a_filter_that_gave_the_exit_code_is_part_of_the_check():
+    own = "make test | grep -q 'failed: 0'"
+    assert permitted_command("", recorded(own, exit_code=1), []) == own
+
+
 def test_a_check_runs_in_the_folder_where_it_was_recorded():
     assert (
         permitted_command("", recorded("pytest", cwd="/srv/a b/api", root="/srv/a b"), [])

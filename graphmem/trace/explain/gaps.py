@@ -62,7 +62,7 @@ def how_to_prove(verdict: Verdict, walk: Walk, at: Step, rules: Rules) -> Iterat
     if not walk.symptom.is_step:
         yield "To prove it: `graphmem why --verify COMMAND`, with the command that fails."
     elif at.outcome == "failed" and isinstance(typed := at.args.get("command"), str):
-        typed = with_its_exit_code(typed, rules)
+        typed = typed if at.exit_code or at.error else with_its_exit_code(typed, rules)
         check = shlex.quote(typed) if len(typed) <= _LONGEST_COMMAND and "\n" not in typed else "COMMAND"
         yield f"To prove it: `graphmem why --step {shlex.quote(at.id)} --verify {check}`, or the tool prove_cause."
 
