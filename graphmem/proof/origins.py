@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from graphmem.effects import paths
@@ -145,7 +146,11 @@ class Origins:
         """Tell whether the whole program is on the command line, so that it reads nothing which is not named there."""
         commands = revision.call.commands if revision.call else []
         given = {word.removeprefix("./") for command in commands for word in command.operands}
-        if self._scripts(revision) or any(command.rule.reads or "-m" in command.words for command in commands):
+        modules = {after.split(".")[0] for one in commands for flag, after in pairwise(one.words) if flag == "-m"}
+        runs_own_module = any(
+            path.removeprefix("src/").split("/")[0].removesuffix(".py") in modules for path in self._history.tracked
+        )
+        if self._scripts(revision) or runs_own_module or any(command.rule.reads for command in commands):
             return False
         return all(
             any(paths.ends_with(path, name) or name.endswith(f"/{path}") for name in given) for path in revision.derived
@@ -201,7 +206,9 @@ def _is_spelt_out(hunk: WeaveHunk) -> bool:
     """Tell whether the command itself says what to change, as a package manager's or a one-line script's does."""
     call = hunk.revision.call if isinstance(hunk.revision, WatchedRevision) else None
     said = json.dumps(call.args, ensure_ascii=False).replace("\\n", " ") if call else ""
-    return _echoes(hunk, set(re.findall(r"\w+", said.casefold())))
+    come = _changed_lines(hunk)[1]
+    has_its_lines = bool(come) and all(json.dumps(line, ensure_ascii=False)[1:-1] in said for line in come)
+    return has_its_lines or _echoes(hunk, set(re.findall(r"\w+", said.casefold())))
 
 
 def _echoes(hunk: WeaveHunk, words: set[str]) -> bool:

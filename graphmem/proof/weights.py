@@ -27,6 +27,7 @@ _NOT_OPENED = 0.002
 _COSMETIC_IN_CODE_THAT_RAN = 0.03
 _COSMETIC = 0.3  # a linter or a type checker may mind it
 _PROSE = 0.1
+_ANOTHER_TEST = 0.15
 _ONLY_NEW_DEFINITIONS = 0.4
 _NAMED_BY_THE_ERROR = 4.0
 _INSIDE_WHAT_THE_ERROR_NAMES = 3.0
@@ -41,6 +42,7 @@ class Weigher:
 
     def __init__(self, weave: Weave, failure: Trial, pack: ReplayPack) -> None:
         self._weave, self._coverage, self._pack = weave, failure.coverage, pack
+        self._failure_text = failure.output.text
         self._error_words = words_in(" ".join(diagnostics(failure.output)))
         self._sources: dict[str, SourceFile | None] = {}
         self._defined = {
@@ -83,12 +85,14 @@ class Weigher:
         return _NOT_REACHED if function else _AT_IMPORT
 
     def _substance(self, hunk: WeaveHunk) -> float:
-        """Discount prose, comments, layout, and code that does nothing until another hunk calls it."""
+        """Discount prose, other tests, comments, layout, and code that does nothing until another hunk calls it."""
         place = self._weave.places.get(hunk)
         if not place or hunk.kind is not HunkKind.LINES or not (now := self._weave.final[place.path]):
             return 1.0
         if self._pack.is_prose(place.path):
             return _PROSE
+        if self._pack.is_test(place.path) and paths.basename(place.path) not in self._failure_text:
+            return _ANOTHER_TEST
         before = self._weave.undo({hunk}).get(place.path) or now
         kinds = change_kinds(place.path, text_of(before.data), text_of(now.data), self._pack.rules)
         if kinds is not None and kinds.isdisjoint({ChangeKind.CODE, ChangeKind.FIELD}):

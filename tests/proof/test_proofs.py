@@ -122,8 +122,13 @@ def test_the_step_that_wrote_a_fault_is_blamed_and_not_one_that_carried_it(shop,
 
 @pytest.mark.parametrize(
     "change",
-    ["cp presets/small.env app.env", "ln -sf presets/small.env app.env", "tr -d 4 < app.env > t && mv t app.env"],
-    ids=["copy", "link", "filter"],
+    [
+        "cp presets/small.env app.env",
+        "ln -sf presets/small.env app.env",
+        "tr -d 4 < app.env > t && mv t app.env",
+        "python3 -m quopri -d app.env | tr -d 4 > t && mv t app.env",
+    ],
+    ids=["copy", "link", "filter", "module"],
 )
 def test_a_step_that_builds_nothing_is_proven_despite_edits_nearby(shop, change):
     dev = shop({"presets/small.env": "NAME=small\nPOOL=1\nWORKERS=1\n"})
