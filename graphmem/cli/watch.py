@@ -43,6 +43,7 @@ def watch(
             return
         watcher = Watch(journal, place)
         watcher.between_steps()  # the first snapshot may take longer than a host allows a hook
+        watching.note_settings(journal, place)
         watching.turn(journal, place, on=True)
         left_out = list(watcher.left_out().items())
     show(f"Watching {place}, wherever `graphmem install` has set up hooks.")
@@ -66,6 +67,7 @@ def start_by_default(journal: "Journal", root: Path) -> str:
         return f"Not watching {place}, which is no project's own folder. `graphmem watch FOLDER` watches one."
     try:
         Watch(journal, place, time_limit=_FIRST_SNAPSHOT).between_steps()
+        watching.note_settings(journal, place)
     except (GraphmemError, OSError) as error:
         return f"Not watching: {error}. `graphmem watch` tries again, with no time limit."
     watching.turn(journal, place, on=True)

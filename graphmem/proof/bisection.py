@@ -1,6 +1,7 @@
 """Finds the hunks with which a failure first shows, among states that really existed and so do not tear."""
 
 from collections.abc import Callable, Mapping, Sequence, Set
+from contextlib import suppress
 from functools import partial
 from itertools import accumulate, groupby
 
@@ -9,6 +10,12 @@ from graphmem.proof.failures import is_alike
 from graphmem.proof.history import name_of
 from graphmem.proof.search import Closure, Group, GroupSearch
 from graphmem.proof.weave import Weave, WeaveHunk
+
+_MOST_RUNS_WITHIN = 10  # one revision
+
+
+class _Entangled(Exception):
+    """A revision's hunks have taken their share of the runs."""
 
 
 class Bisection:
@@ -53,12 +60,18 @@ class Bisection:
         later, own = self._since(revision[-1].number + 1, kept), frozenset(revision) - self._tests
         label = f"as it was after {name_of(revision[0].revision)}, less some of that"
 
+        last_run = self._experiment.runs + _MOST_RUNS_WITHIN
+
         def test(group: Group) -> RunResult:
+            if self._experiment.runs >= last_run:
+                raise _Entangled
             return self._outcome(self._weave.with_overlaps(group) | later, label)
 
         search = GroupSearch({hunk: self._weights[hunk] for hunk in own}, test, lambda hunks: self._tied(hunks) & own)
         if own and search.passes(own):
-            return search.shrink(own)
+            with suppress(_Entangled):
+                return search.shrink(own)
+            return search.passing
         return own if own and self._tests.isdisjoint(revision) else None  # it failed in another way before
 
     def _since(self, number: int, kept: Set[WeaveHunk]) -> Group:

@@ -1,8 +1,10 @@
 """Look at a project's folder before a walk, and put what it shows into the journal as steps."""
 
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 
 from graphmem.effects.extract import effects_of
 from graphmem.effects.rules import load_rules
@@ -54,6 +56,13 @@ def gather(folder: ProjectFolder, symptom: LookRequest) -> None:
     _record_texts(folder, symptom, commits, texts)
 
 
+def record_settings(folder: ProjectFolder) -> None:
+    """Record the ignored settings as they are now, so that a later look can tell what has changed in them."""
+    if texts := {path: text for path in history.settings_files(folder) if (text := _text_of(folder, path)) is not None}:
+        history.unversioned_revisions(folder, texts.keys())
+        _record_texts(folder, LookRequest("", time.time()), [], texts)
+
+
 def seconds_of(moment: str) -> float:
     return datetime.fromisoformat(moment).timestamp()
 
@@ -68,14 +77,16 @@ def _record_what_snapshots_found(folder: ProjectFolder, witnesses: Mapping[str, 
                 steps.record_outside_changes(folder, witness, changes, seconds_of(witnesses[witness["id"]]) - 2 * _TICK)
 
 
-def _texts_on_the_way(folder: ProjectFolder, symptom: LookRequest, changed: list[str]) -> dict[str, str]:
-    def read(path: str) -> str | None:
-        try:
-            content = None if folder.policy.is_key(path) else folder.present(path)
-        except OSError:
-            return None
-        return decoded(content.data) if content and content.mode != LINK else None
+def _text_of(folder: ProjectFolder, path: str) -> str | None:
+    try:
+        content = None if folder.policy.is_key(path) else folder.present(path)
+    except OSError:
+        return None
+    return decoded(content.data) if content and content.mode != LINK else None
 
+
+def _texts_on_the_way(folder: ProjectFolder, symptom: LookRequest, changed: list[str]) -> dict[str, str]:
+    read = partial(_text_of, folder)
     texts = relevant_texts(
         symptom.text, folder.files(), folder.names["builds"], changed, read, load_rules(folder.journal.packs)
     )

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from watched import Agent
+from watched import GIT, Agent
 
 from graphmem import Memory
 from graphmem.integrations.hooks.events import HookEvent
@@ -72,6 +72,17 @@ def test_hooks_snapshot_a_project_while_it_is_watched(graphmem, project):
     assert graphmem("watch", "--off").out.startswith("Stopped")
     assert "snapshot" not in hook(project, "touch b")
     assert "only a folder" in graphmem("watch", "nowhere").err
+
+
+def test_a_hand_edit_to_an_ignored_setting_is_proven_once_the_folder_is_watched(graphmem, project):
+    for name, text in (FILES | {".gitignore": "app.env\n"}).items():
+        (project / name).write_text(text)
+    subprocess.run(f"git init -q && git add . && {GIT} commit -qm Start", shell=True, cwd=project, check=True)
+    graphmem("watch")
+    (project / "app.env").write_text("POOL=2\n")
+    trace = graphmem("why", "--verify", "sh check.sh", "--json").json
+    cause = trace["causes"][0]
+    assert (trace["verdict"], cause["step"]["tool"], cause["diff"]["added"]) == ("proven", "edit by hand", ["POOL=2"])
 
 
 def test_watching_needs_only_the_standard_library():

@@ -42,6 +42,15 @@ def snapshot(journal: Journal, event: HookEvent, steps: list[Record]) -> None:
             watch.after(steps, event.call_key)
         else:
             watch.between_steps()
+            note_settings(journal, folder)
+
+
+def note_settings(journal: Journal, folder: Path) -> None:
+    """Record a watched folder's ignored settings, which snapshots leave out."""
+    from graphmem.workspace.evidence import record_settings
+    from graphmem.workspace.project import ProjectFolder
+
+    record_settings(ProjectFolder(journal, folder))
 
 
 def _all(journal: Journal) -> dict[str, list[str]]:
