@@ -19,6 +19,7 @@ from tools.stories import QUESTION, blames_the_port, break_the_port, fail_the_ch
 from graphmem.errors import BadInput
 from graphmem.integrations.langchain import GraphmemMiddleware
 
+REFUSED = "error: port 9417 refused, expected 8080"  # unasked advice needs evidence as direct as this
 THREAD = {"configurable": {"thread_id": "friday"}}
 
 
@@ -65,7 +66,7 @@ def bash(command: str) -> str:
         raise RuntimeError("no shell")
     if command == "ask":
         return interrupt("may I?")
-    raise ToolException("error: port 9417 refused")
+    raise ToolException(REFUSED)
 
 
 bash.handle_tool_error = True
@@ -81,11 +82,11 @@ def test_it_records_advises_and_offers_the_tools(memory, invoke):
     second.tool_calls[0]["id"] = "other"
     agent = agent_of(GraphmemMiddleware(memory), calling("bash", command="sh check.sh"), second, "The port moved.")
     failure, trace = (message for message in invoke(agent, "run the check", THREAD) if message.type == "tool")
-    assert failure.text.startswith("error: port 9417 refused") and blames_the_port(failure.text)
+    assert failure.text.startswith(REFUSED) and blames_the_port(failure.text)
     assert blames_the_port(trace.text)
     assert [(step.role or step.outcome, step.text or step.observation) for step in memory.steps("friday")] == [
         ("user", "run the check"),
-        ("failed", "error: port 9417 refused"),
+        ("failed", REFUSED),
         ("assistant", "The port moved."),
     ]
 
@@ -93,7 +94,7 @@ def test_it_records_advises_and_offers_the_tools(memory, invoke):
 def test_advice_can_be_turned_off(memory, invoke):
     break_the_port(memory)
     agent = agent_of(GraphmemMiddleware(memory, advise=False), calling("bash", command="sh check.sh"), "Odd.")
-    assert invoke(agent, "run the check")[2].text == "error: port 9417 refused"
+    assert invoke(agent, "run the check")[2].text == REFUSED
 
 
 def test_a_wrong_argument_goes_back_to_the_model(memory, invoke):
