@@ -4,6 +4,7 @@ import re
 from fnmatch import fnmatchcase
 from itertools import product
 
+from graphmem.effects import paths
 from graphmem.effects.words import plain, shorten
 from graphmem.trace.ranking.context import Context, Finding
 from graphmem.trace.walk.changes import SuspectChange
@@ -147,7 +148,8 @@ def changes_what_a_wildcard_finds(change: SuspectChange, context: Context) -> Fi
     if change.hunk.method not in (Method.COPY, Method.MOVE) or not (position and position.in_use):
         return None
     is_named = document.key in context.sites.named or context.walk.upstream.is_named(document.key)
-    if is_named or document.kind != "file" or position.node.resource != document.key:
+    is_imported = plain(paths.stem(document.name)) in context.graph.users
+    if is_named or is_imported or document.kind != "file" or position.node.resource != document.key:
         return None
     return Finding(f"it put {document.name} where {context.command} picks it up, though no file names it")
 
