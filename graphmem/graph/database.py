@@ -14,6 +14,7 @@ from graphmem import packs
 from graphmem.errors import BadInput, GraphmemError, NotFound
 from graphmem.graph.engine import engine
 from graphmem.graph.health import HealthFile
+from graphmem.graph.heap import zeroed_allocations
 from graphmem.graph.read_only import without_file_access
 
 Row = dict[str, Any]
@@ -46,6 +47,7 @@ class GraphDatabase:
         finally:
             self._health.close(self.is_checked)
 
+    @zeroed_allocations()
     def start_empty(self) -> None:
         with suppress(GraphFailure):
             self._shut()
@@ -97,7 +99,7 @@ class GraphDatabase:
             for table in _FIRST_TABLES + _OTHER_EDGES:
                 if table in batch.writers and table not in later:
                     self._copy(table, folder)
-            with self._guarded():
+            with self._guarded(), zeroed_allocations():
                 self._connection.execute("COMMIT")
             for table in filter(batch.writers.__contains__, later):
                 self._shut()
@@ -106,6 +108,7 @@ class GraphDatabase:
         finally:
             shutil.rmtree(folder)
 
+    @zeroed_allocations()
     def _copy(self, table: str, folder: Path) -> None:
         # Kuzu takes the path for a pattern, inside a string literal.
         file = re.sub(r"['\\]", r"\\\g<0>", glob.escape((folder / f"{table}.csv").as_posix()))
@@ -120,6 +123,7 @@ class GraphDatabase:
                 self._link = self._opened.enter_context(engine.Connection(self._opened.enter_context(database)))
         return self._link
 
+    @zeroed_allocations()
     def _shut(self) -> None:
         if self._link is not None:
             self._link = None

@@ -1,5 +1,6 @@
 """Processes that run together, fork, and are killed."""
 
+import platform
 import subprocess
 import sys
 
@@ -102,3 +103,16 @@ def test_an_interrupted_forget_is_finished_by_whoever_comes_next(tmp_path, befor
         assert not any(name.startswith("journal") for name in holding())
         assert memory.count() == 0
     assert holding() == []
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc can zero what it allocates")
+def test_text_that_the_process_has_freed_does_not_reach_the_graph(tmp_path):
+    with Memory(tmp_path) as memory:
+        memory.session("s").record("bash", "echo zebra", "zebra " * 9000)
+        memory.catch_up()
+        held = [b"zebra " * times for times in range(100, 3000, 7)]
+        held.clear()
+        memory.forget(session="s")
+        assert memory.count() == 0
+    [graph] = tmp_path.rglob("graph.kuzu")
+    assert b"zebra" not in graph.read_bytes()
