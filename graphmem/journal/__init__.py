@@ -1,4 +1,4 @@
-"""The journal: the only data. Everything else is derived from it. Its write path needs only the standard library."""
+"""The journal: the only data. Everything else is derived from it. Its write path loads nothing slow."""
 
 from graphmem.journal.store import Appended, Journal
 

@@ -1,4 +1,4 @@
-"""Where a memory is kept when nobody says. Hooks follow this rule too, so it needs only the standard library."""
+"""Where a memory is kept when nobody says. Hooks follow this rule too, so it loads nothing slow."""
 
 import os
 from itertools import takewhile

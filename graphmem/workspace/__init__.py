@@ -1,1 +1,1 @@
-"""Snapshots of a watched folder. Hooks take them too, so this package imports only the standard library."""
+"""Snapshots of a watched folder. Hooks take them too, so this package loads nothing slow."""

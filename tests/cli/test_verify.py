@@ -85,13 +85,13 @@ def test_a_hand_edit_to_an_ignored_setting_is_proven_once_the_folder_is_watched(
     assert (trace["verdict"], cause["step"]["tool"], cause["diff"]["added"]) == ("proven", "edit by hand", ["POOL=2"])
 
 
-def test_watching_needs_only_the_standard_library():
+def test_watching_loads_no_library_but_the_keyword_matcher():
     program = """
 import sys
 before = set(sys.modules)
 import graphmem.integrations.hooks.watching
 assert "graphmem.workspace.watch" not in sys.modules
 import graphmem.workspace.watch
-print({name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+print({name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names - {"ahocorasick_rs"})
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "{'graphmem'}\n"

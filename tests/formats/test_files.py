@@ -144,7 +144,7 @@ def test_a_user_pack_adds_markers(tmp_path, save):
     assert view(journal.steps(), "origin") == [("host",)]
 
 
-def test_a_hook_can_import_with_the_standard_library_alone(tmp_path, save):
+def test_a_hook_imports_with_no_library_but_the_keyword_matcher(tmp_path, save):
     program = """
 import sys
 from pathlib import Path
@@ -153,6 +153,7 @@ from graphmem.journal import Journal
 from graphmem.journal.importing.importer import Importer
 importer = Importer(Journal(Path(sys.argv[1]), "default"))
 importer.read([Path(sys.argv[2])])
-print(importer.added, {name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"""
+loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
+print(importer.added, loaded - sys.stdlib_module_names - {"ahocorasick_rs"})"""
     command = [sys.executable, "-c", program, tmp_path / "journal.sqlite", save(CLEAN)]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "2 {'graphmem'}\n"

@@ -236,7 +236,7 @@ def test_a_forgotten_step_does_not_come_back_with_the_transcript(agent, paired):
     assert agent.story() == [("go on", None, "unknown")]
 
 
-def test_recording_needs_only_the_standard_library(agent):
+def test_recording_loads_no_library_but_the_keyword_matcher(agent):
     agent.prompt("build it"), agent.shell("make", "built"), agent.reply("It builds because I fixed it.")
     agent.write()
 
@@ -247,7 +247,7 @@ def test_recording_needs_only_the_standard_library(agent):
     at_start = imported() | {"org"}  # `copy` tries to import a module of Jython's
     for event in agent.events:
         agent.send(event, python=["-X", "importtime"])
-        assert imported() - at_start - sys.stdlib_module_names == {"graphmem"}
+        assert imported() - at_start - sys.stdlib_module_names - {"ahocorasick_rs"} == {"graphmem"}
     assert len(agent.steps()) == 3
 
 

@@ -1,6 +1,6 @@
 """`graphmem hook HOST`: records what a coding agent does, and tells it what it should know and why a step failed.
 
-It runs on every tool call, so all but `advice` and `briefing` need only the standard library.
+It runs on every tool call, so all but `advice` and `briefing` load nothing slow.
 """
 
 import io

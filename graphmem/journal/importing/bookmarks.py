@@ -113,7 +113,7 @@ class Bookmark:
         return hmac.new(self._key(b"signature"), sealed, "sha256").hexdigest()
 
     def _masked(self, data: bytes, salt: bytes) -> bytes:
-        """Encrypt or decrypt with SHAKE as a stream cipher: hooks have only the standard library, with no other."""
+        """Encrypt or decrypt with SHAKE as a stream cipher: the standard library has no other."""
         stream = hashlib.shake_256(self._key(b"cipher") + salt).digest(len(data))
         return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
 

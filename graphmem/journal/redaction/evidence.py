@@ -19,7 +19,8 @@ Span = tuple[int, int]
 _BREAKS = b"\"'`\\=:,;()[]{}<>|"
 _TO_WORDS = bytes(byte if 32 < byte < 127 and byte not in _BREAKS else ord(" ") for byte in range(256))
 _NOT_ASCII = re.compile(r"[^\0-\x7f]")
-_ESCAPE = re.compile(r"\\(?:[nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})|(?:\x1b|\^\[)\[[\d;]*m")
+_ESCAPE = re.compile(r"\\(?:[nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})")
+_COLOUR = re.compile(r"(?:\x1b|\^\[)\[[\d;]*m")
 _LONGEST = 300  # characters in a word
 # A word that is worth judging has a letter and a digit or symbol, or keeps changing case.
 _UNUSUAL = re.compile(rb"(?=.{6,%d}+\Z)(?:(?=[^A-Za-z]*+.)[^\d!@#$%%^&*]*+.|.*(?:[A-Z][a-z]{1,2}+){6})" % _LONGEST)
@@ -63,7 +64,7 @@ class SecretEvidence:
         """Return the values in a text that look like a secret of some kind."""
         if len(self._ordinary) > _MOST_REMEMBERED:
             self._ordinary = set()
-        words = set(_spaced(text).split()) - self._ordinary
+        words = set(_unescaped(text).encode(errors="surrogatepass").translate(_TO_WORDS).split()) - self._ordinary
         found = {word: value for word in filter(_UNUSUAL.match, words) if (value := _candidate(word))}
         if words and len(max(words, key=len)) <= _LONGEST:
             self._ordinary |= words - found.keys()
@@ -125,9 +126,18 @@ class SecretEvidence:
 
 def _spaced(text: str) -> bytes:
     """Return a text as words with spaces between them, a byte for each character."""
-    if "\\" in text or "\x1b" in text or "^[" in text:
-        text = _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)
-    return (text if text.isascii() else _NOT_ASCII.sub(" ", text)).encode().translate(_TO_WORDS)
+    return _NOT_ASCII.sub(" ", _unescaped(text)).encode().translate(_TO_WORDS)
+
+
+def _unescaped(text: str) -> str:
+    """Return a text with spaces in place of its escapes and colour codes."""
+    if "\\" in text:
+        text = _ESCAPE.sub(_as_spaces, text)
+    return _COLOUR.sub(_as_spaces, text) if "\x1b" in text or "^[" in text else text
+
+
+def _as_spaces(match: re.Match[str]) -> str:
+    return " " * len(match[0])
 
 
 def _occurrences(text: str, candidates: Collection[str]) -> Iterator[tuple[int, str]]:
