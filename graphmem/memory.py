@@ -125,10 +125,12 @@ class Memory:
         return ingest(self._journal, Path(path).expanduser(), project or self._project, progress)
 
     def catch_up(self, progress: Progress | None = None) -> None:
-        """Derive the graph, the facts and the causes of recent problems now. Otherwise the next reads do it."""
+        """Derive the graph, the search index, the facts and recent problems' causes now, and not in the next reads."""
         from graphmem.context.ahead import work_ahead
+        from graphmem.recall.catalog import Catalog
 
         with self._graph(progress) as graph:
+            Catalog(graph, self._project)
             work_ahead(graph, self._project)
 
     def export(self, destination: StrPath | TextIO) -> None:
@@ -399,8 +401,7 @@ class Memory:
         return name and places_of(self._journal, load_rules(self._journal.packs)).current_name(name)
 
     def _visible(self, records: list[Record]) -> list[Step]:
-        steps = as_steps(records, self._journal, load_rules(self._journal.packs))
-        return [step for step in steps if self._project in (None, step.project)]
+        return as_steps(records, self._journal, load_rules(self._journal.packs), self._project)
 
     # What is still true
 
@@ -571,7 +572,6 @@ class Memory:
             if view.count_since(None) >= _WORTH_COPYING:
                 view.make_room()
                 common.catch_up()
-                common.count()  # which indexes the text
 
     def _on(self, view: Journal) -> Self:
         memory = copy(self)

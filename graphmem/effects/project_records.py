@@ -21,7 +21,7 @@ def records_of_project(journal: Journal, project: str | None) -> Iterator[Record
 
     def is_inside(record: Record) -> bool:
         if "kind" not in record:
-            return as_steps([record], journal, rules)[0].project == project
+            return bool(as_steps([record], journal, rules, project))
         if record["kind"] == "fact":
             return places.current_name(record.get("project", DEFAULT)) == project
         return record["kind"] in _WITHOUT_TEXT or any(map(is_inside, journal.steps(ids=[record["target"]])))

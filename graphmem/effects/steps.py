@@ -82,10 +82,11 @@ def place_of_folder(journal: Journal, rules: Rules, folder: str) -> Place:
     return places_with(journal, rules, beginning).of_session("", "")
 
 
-def as_steps(records: list[Record], journal: Journal, rules: Rules) -> list["Step"]:
-    """Return records as steps. An action is judged when its gist or outcome is first needed."""
+def as_steps(records: list[Record], journal: Journal, rules: Rules, project: str | None = None) -> list["Step"]:
+    """Return records as steps: all, or those in a project. An action is judged when that is first needed."""
     places = places_of(journal, rules)
-    return [_as_step(record, _project_of(record, places, rules), rules) for record in records]
+    wanted = (record for record in records if project is None or _project_of(record, places, rules) == project)
+    return [_as_step(record, places, rules) for record in wanted]
 
 
 def read_steps(journal: Journal, rules: Rules, ids: Iterable[str]) -> dict[str, "Step"]:
@@ -104,21 +105,22 @@ def _project_of(record: Record, places: Places, rules: Rules) -> str:
     return place.project
 
 
-def _as_step(record: Record, project: str, rules: Rules) -> "Step":
+def _as_step(record: Record, places: Places, rules: Rules) -> "Step":
     from graphmem.model.step import Step, judged_later  # a hook finds places without pydantic
 
-    fields = {**record, "project": project, "origin": origin_of(record)}
-    if "tool" in record and is_observed(record):
+    fields = {**record, "origin": origin_of(record)}
+    if "tool" in record and not is_observed(record):
+        return judged_later(fields, partial(_judged, record, places, rules))
+    fields["project"] = _project_of(record, places, rules)
+    if "tool" in record:
         shown = {"gist": observed_gist(record), "observation": observed_details(record), "outcome": "ok"}
         return Step.model_validate(fields | shown)
-    if "tool" in record:
-        return judged_later(fields, partial(_judged, record, rules))
     return Step.model_validate(fields | {"gist": shorten(record.get("text", ""))})
 
 
-def _judged(record: Record, rules: Rules) -> dict[str, Any]:
+def _judged(record: Record, places: Places, rules: Rules) -> dict[str, Any]:
     from graphmem.effects.calls import call_of
     from graphmem.effects.outcome import outcome_of
 
     call = call_of(record, rules)
-    return {"outcome": outcome_of(call), "gist": call.gist}
+    return {"outcome": outcome_of(call), "gist": call.gist, "project": _project_of(record, places, rules)}

@@ -71,7 +71,7 @@ class Step(Displayed):
 
 
 class _Unjudged(Step):
-    """A step whose gist and outcome are worked out when first needed. Then it becomes a plain `Step`.
+    """A step whose gist, outcome and project are worked out when first needed. Then it becomes a plain `Step`.
 
     Judging parses the command, which costs more than storing it, and most who record a step want at most its id.
     """
@@ -88,12 +88,13 @@ class _Unjudged(Step):
         return self.model_copy()
 
 
-_STORED = Step.model_fields.keys() - {"gist", "outcome"}
+_JUDGED = {"gist": "", "outcome": "unknown", "project": ""}  # with what stands in for each until then
+_STORED = Step.model_fields.keys() - _JUDGED
 
 
 def judged_later(fields: dict[str, Any], judge: Callable[[], dict[str, Any]]) -> Step:
-    """Return an action with these fields, whose gist and outcome `judge` gives when they are first read."""
-    step = Step.model_validate(fields | {"gist": "", "outcome": "unknown"})
+    """Return an action with these fields, whose gist, outcome and project `judge` gives when they are first read."""
+    step = Step.model_validate(fields | _JUDGED)
     object.__setattr__(step, "__pydantic_private__", {"judge": judge})
     object.__setattr__(step, "__class__", _Unjudged)
     return step
