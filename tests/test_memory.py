@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from readable import readable_bytes
 from stories import SERVICE, Story, assert_blames, broken_service, fail_check, shrink_pool, start_service, suspects
 
 from graphmem import GraphmemError, Memory
@@ -202,7 +203,7 @@ def test_cypher_cannot_change_the_graph(memory):
 def test_forgotten_text_is_in_no_file(memory, tmp_path, monkeypatch):
     def files_that_hold_it():
         files = (file for file in (tmp_path / "memory").rglob("*") if file.is_file())
-        return [file.name for file in files if b"quokka" in file.read_bytes().lower()]
+        return [file.name for file in files if b"quokka" in readable_bytes(file).lower()]
 
     story = Story(memory, "shop")
     cause, symptom = broken_service(story)

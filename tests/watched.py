@@ -3,6 +3,8 @@
 import os
 import subprocess
 
+from readable import readable_bytes
+
 GIT = "git -c user.name=dev -c user.email=dev@example.com"
 
 
@@ -52,7 +54,7 @@ def fingerprint(folder):
 
 def all_bytes(folder):
     """Every file in a memory's folder, and every object in its snapshots unpacked."""
-    parts = [file.read_bytes() for file in folder.rglob("*") if file.is_file()]
+    parts = [readable_bytes(file) for file in folder.rglob("*") if file.is_file()]
     for head in folder.glob("snapshots/*/*/HEAD"):
         command = ["git", "--git-dir", head.parent, "cat-file", "--batch-all-objects", "--batch"]
         clean = {"PATH": os.environ["PATH"]}

@@ -1,5 +1,6 @@
 """The folders in which sessions have worked: the project and the root of each, and of any path below them."""
 
+import json
 import re
 from bisect import bisect_right
 from collections import defaultdict
@@ -86,7 +87,7 @@ class Folders:
             return place._replace(project=clones.get(place.project, place.project))
 
         folders = copy(self)
-        vars(folders).pop("fingerprint", None)
+        vars(folders).pop("fingerprints", None)
         folders.aliases = {alias: clones.get(name, name) for alias, name in self.aliases.items()} | dict(clones)
         folders.places = {folder: moved(place) for folder, place in self.places.items()}
         folders._occupants = {
@@ -95,9 +96,20 @@ class Folders:
         return folders
 
     @cached_property
-    def fingerprint(self) -> str:
-        """A hash that changes whenever an answer might."""
-        return opaque_id(sorted(self.places.items()), self._occupants, self.aliases, sorted(self._starts))
+    def fingerprints(self) -> dict[str, str]:
+        """A hash of all that is known of each folder, root and alias, under a text by which it can bear on a step.
+
+        A new entry can move only the steps whose site, as JSON, or whose given project has that text.
+        """
+        known = defaultdict[str, list[object]](list)
+        for folder, place in sorted(self.places.items()):
+            kinds = self.is_project(place.root), place.root in self._git_roots, place.root in self._starts
+            known[json.dumps(folder)].append((place, kinds))
+        for root, occupants in sorted(self._occupants.items()):  # a step may spell its start as `~`
+            known[json.dumps(basename(root))[1:-1]].append((root, occupants, root in self._starts))
+        for alias, name in self.aliases.items():
+            known[alias].append(name)
+        return {text: opaque_id(facts) for text, facts in known.items()}
 
     @cached_property
     def words(self) -> set[str]:

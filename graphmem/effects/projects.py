@@ -103,9 +103,9 @@ class Places:
         return places
 
     @property
-    def fingerprint(self) -> str:
-        """While this stays the same, a step's place depends only on the step and its session's beginning."""
-        return self._folders.fingerprint
+    def fingerprints(self) -> dict[str, str]:
+        """While these stay the same, a step's place depends only on the step and its session's beginning."""
+        return self._folders.fingerprints
 
     def fingerprint_of(self, session: str, given: str) -> str:
         return opaque_id(self._beginnings.get((session, given, "")))
@@ -155,7 +155,8 @@ class Places:
         """Return the place where a session began, whatever project it was given."""
         if (session, given) not in self._homes:
             beginning = self._beginnings.get((session, given, ""))
-            place = self._folders.places[self._folder(beginning)] if beginning else Place(DEFAULT, "")
+            # Places that have been `updated` since may have a beginning in a folder that they do not know.
+            place = (beginning and self._folders.places.get(self._folder(beginning))) or Place(DEFAULT, "")
             if beginning and self._is_task(beginning):
                 place = Place(short_name(beginning.repo, self._rules) if beginning.repo else session, place.root)
             self._homes[session, given] = place

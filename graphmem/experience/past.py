@@ -9,6 +9,7 @@ from typing import NamedTuple
 from graphmem.effects.output import signature
 from graphmem.effects.words import shorten, tokens
 from graphmem.graph.derived import Graph
+from graphmem.graph.stored_texts import unpacked_hunks
 from graphmem.world.file_text import Hunk
 
 _LINE = 60  # characters of each side of a change
@@ -140,7 +141,5 @@ def _changes(graph: Graph, condition: str, *values: object) -> dict[int, list[Re
                 ON resources.key = resource WHERE {condition} AND step AND how <> 'seen' ORDER BY +changes.key"""
     made = defaultdict(list)
     for step, key, name, kind, how, note, hunks in graph.index.db.execute(query, values):
-        made[step].append(
-            ResourceChange(key, name, kind, how, note or "", [Hunk(*fields) for fields in json.loads(hunks)])
-        )
+        made[step].append(ResourceChange(key, name, kind, how, note or "", unpacked_hunks(hunks)))
     return dict(made)

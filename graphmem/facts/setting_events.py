@@ -7,6 +7,7 @@ from graphmem.facts.rules import FactRules
 from graphmem.facts.settings import Setting, lookup_keys, settings_in
 from graphmem.facts.table import FactEvent
 from graphmem.graph.derived import Graph
+from graphmem.graph.stored_texts import unpacked_hunks
 from graphmem.record import opaque_id
 
 _PAGE = 2000
@@ -45,7 +46,7 @@ def read_new_changes(graph: Graph, rules: FactRules, deadline: float | None) -> 
     while rows := index.db.execute(_NEW, (int(index.setting("facts changes") or 0), _PAGE)).fetchall():
         with index.db:
             for change, project, name, how, hunks in rows:
-                for setting in settings_in(name, how, hunks):
+                for setting in settings_in(name, how, unpacked_hunks(hunks)):
                     fields = project, change, setting.key, setting.before, setting.after
                     keyed = [(*key, *fields) for key in lookup_keys(setting, rules)]
                     index.db.executemany("INSERT INTO keys_set VALUES (?, ?, ?, ?, ?, ?, ?)", keyed)

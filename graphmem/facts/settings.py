@@ -1,7 +1,6 @@
 """Finds the `key = value` lines that a step changed, and decides whether they make a fact stale."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import regex
@@ -25,9 +24,9 @@ class Setting:
         return f"a step {change} in {self.resource}"
 
 
-def settings_in(resource: str, how: str, stored: str) -> Iterator[Setting]:
-    """Yield the keys that one change set or removed. `stored` is its hunks as JSON."""
-    hunks = [hunk for hunk in (Hunk(*fields) for fields in json.loads(stored)) if not hunk.guessed]
+def settings_in(resource: str, how: str, changed: Iterable[Hunk]) -> Iterator[Setting]:
+    """Yield the keys that one change set or removed."""
+    hunks = [hunk for hunk in changed if not hunk.guessed]
     before = dict(pair for hunk in hunks for line in hunk.removed for pair in _ASSIGNMENT.findall(line or ""))
     after = dict(pair for hunk in hunks for line in hunk.added for pair in _ASSIGNMENT.findall(line or ""))
     for key in before if how == "created" else before | after:

@@ -27,7 +27,7 @@ def catch_up(journal: Journal, index: Index, rules: Rules, pace: Pace) -> bool:
     while (projects := _unsettled(index)) and not pace.is_over:
         from graphmem.graph.linking import link_batch
 
-        link_batch(projects, index, rules, pace)
+        link_batch(projects, journal, index, rules, pace)
     if not projects:
         link_proofs(journal, index)
     return not projects

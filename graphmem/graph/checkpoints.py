@@ -8,6 +8,8 @@ EVERY = 100  # steps
 KEPT = 100  # of each project. A step that belongs before them all has its whole project linked again.
 
 _BY_CHECKPOINT = ("earlier", "added_members")  # what it takes to undo the steps after each
+_DROP_ENTRIES = """DELETE FROM whole_entries WHERE row IN (SELECT row FROM steps WHERE project = :name
+    AND key > (SELECT abridged FROM projects WHERE number = :project) AND key <= :key)"""
 _UNDO = [
     """REPLACE INTO stored_values SELECT project, part, name, value FROM earlier
        WHERE project = :project AND checkpoint >= :key ORDER BY checkpoint DESC""",
@@ -61,6 +63,9 @@ class Checkpoints:
             self.drop(until=too_old[0])
 
     def drop(self, until: int) -> None:
+        """Drop the checkpoints up to a key, and what it takes to link the steps before it again quickly."""
+        self._db.execute(_DROP_ENTRIES, {"project": self._number, "name": self._name, "key": until})
+        self._db.execute("UPDATE projects SET abridged = ? WHERE number = ?", (until, self._number))
         self._db.execute("DELETE FROM checkpoints WHERE project = ? AND key <= ?", (self._number, until))
         for table in _BY_CHECKPOINT:
             self._db.execute(f"DELETE FROM {table} WHERE project = ? AND checkpoint <= ?", (self._number, until))

@@ -14,6 +14,7 @@ from typing import Any
 from graphmem.graph import engine
 from graphmem.graph.index import Index
 from graphmem.graph.queries import shipped_query
+from graphmem.graph.stored_texts import hunks_as_json
 from graphmem.journal.files import remove_tree
 
 Statement = tuple[str, dict[str, Any]]
@@ -36,7 +37,8 @@ _NODES = {
     "Step": """SELECT key, id, session, project, given_time, role, tool_name, gist, outcome, command
                FROM steps WHERE key > :key ORDER BY key""",
     "Resource": f"SELECT key, own.name, kind, projects.name, language FROM resources own {_NAMED} WHERE key > :key",
-    "State": """SELECT key, since, noticed, how, note, hunks, undoes, carries FROM changes WHERE key > :key UNION ALL
+    "State": """SELECT key, since, noticed, how, note, hunks_as_json(hunks), undoes, carries
+                FROM changes WHERE key > :key UNION ALL
                 SELECT key, 0, noticed, 'seen', '', '[]', '[]', '[]' FROM first_states WHERE key > :key ORDER BY key""",
     "Problem": f"SELECT key, text, name FROM problems {_NAMED} WHERE key > :key",
 }
@@ -73,6 +75,7 @@ def copy_rows(index: Index, file: Path, after: int | None) -> None:
         else:
             first = _removals(index)
             file.rename(folder / file.name)
+        index.db.create_function("hunks_as_json", 1, hunks_as_json)
         nodes, edges = (_export(index, tables, after or 0, folder) for tables in (_NODES, _EDGES))
         size = sum(path.stat().st_size * (_GROWTH if path.suffix == ".csv" else 2) for path in folder.iterdir())
         if size > 2 * _LARGE:  # until it is closed, Kuzu holds 70 MB for each million nodes and each table of edges

@@ -4,7 +4,6 @@ import pickle
 import shutil
 import sqlite3
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from filelock import FileLock
 
 from graphmem.effects.rules import Rules, load_rules
 from graphmem.errors import GraphmemError
-from graphmem.graph import versions
+from graphmem.graph import stored_texts, versions
 from graphmem.graph.catch_up import catch_up
 from graphmem.graph.database import GraphDatabase
 from graphmem.graph.index import Index, Outdated
@@ -27,7 +26,7 @@ _INDEX = "index.sqlite"
 _RECENT = 400  # the records that stand in for the whole while it is being derived
 _MOST_WORK = 3000  # steps to extract, link or compare. With more, a reader in a hurry turns to the latest at once.
 _MOST_NEWS = 2000  # records. With more still to be derived, a forget leaves all linking to the next read.
-_DAMAGE = (sqlite3.DatabaseError, zlib.error, pickle.UnpicklingError)
+_DAMAGE = (sqlite3.DatabaseError, pickle.UnpicklingError, *stored_texts.DAMAGE)
 
 
 @dataclass

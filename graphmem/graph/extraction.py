@@ -1,43 +1,56 @@
 """The first half of a catch-up: each new step's effects and words go into the index, a page at a time."""
 
-import hashlib
-import marshal
-from dataclasses import replace
-from typing import Any
+import json
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import closing
 
-from graphmem.effects.rules import Rules, first_match
-from graphmem.effects.steps import origin_of, places_of
+from graphmem.effects.rules import Rules
+from graphmem.effects.steps import places_of
 from graphmem.graph.index import Index, Outdated
 from graphmem.graph.pace import Pace
 from graphmem.graph.placing import Placing, unlink
-from graphmem.graph.words import add_words, ends_of, refill_words
+from graphmem.graph.step_rows import RecordPage, StepRows, checksum, rows_of_page
+from graphmem.graph.words import add_words, refill_words
 from graphmem.journal import Journal
 from graphmem.journal.clock import time_of
 from graphmem.record import Record
 from graphmem.world.extracted_step import ExtractedStep
 
+ENTRY_TABLES = ("entries", "whole_entries")
 _PAGE, _HURRIED_PAGE = 500, 10  # records in a transaction
-_MOST_ERRORS = 5
+_WORTH_WORKERS = 10_000  # records. Each worker takes a second or two to start.
+_LINKS = ("key", "request", "command", "commands")
 
 
 def extract(journal: Journal, index: Index, rules: Rules, pace: Pace, expected: int) -> bool:
     """Return whether the records that were `expected` are done. Those written meanwhile cannot keep it going.
 
-    In a hurry a step is *skimmed*, without its stated causes, and waits for a reader who has time for those. So does
-    one that has moved to another project, whose words are filed under the old one.
+    A step that was skimmed waits for a reader who has time for its stated causes. So does one that has moved to another
+    project, whose words are filed under the old one.
     """
     if not refill_words(journal, index, pace):
         return False
-    while expected > 0 and not pace.is_over:
-        size = min(expected, _HURRIED_PAGE if pace.is_hurried else _PAGE)
-        news = journal.since(index.setting("cursor"), size)
-        if news.start_over and index.setting("cursor"):
-            raise Outdated
-        with index.db:
-            put_all(journal.steps(ids=news.steps), journal, index, rules, pace.is_hurried)
-            index.set("cursor", news.cursor)
-        expected -= size
-        pace.advance(size)
+    marks = deque[tuple[str, int]]()  # of each page that is read and not yet stored, its cursor and size
+
+    def pages(left: int, cursor: str | None) -> Iterator[RecordPage]:
+        while left > 0 and not pace.is_over:
+            news = journal.since(cursor, size := min(left, _HURRIED_PAGE if pace.is_hurried else _PAGE))
+            if news.start_over and cursor:
+                raise Outdated
+            marks.append((cursor := news.cursor, size))
+            left -= size
+            yield _page_of(journal.steps(ids=news.steps), journal, index, pace.is_hurried)
+
+    is_long = expected >= _WORTH_WORKERS and not pace.is_hurried
+    with closing(_extracted(pages(expected, index.setting("cursor")), is_long)) as extracted:
+        for page, rows in extracted:
+            cursor, size = marks.popleft()
+            with index.db:
+                _put_page(page, rows, journal, index, rules)
+                index.set("cursor", cursor)
+            expected -= size
+            pace.advance(size)
     query = f"SELECT id FROM steps WHERE is_skimmed LIMIT {_PAGE}"
     while not pace.is_hurried and (skimmed := [id for (id,) in index.db.execute(query)]):
         if len(records := journal.steps(ids=skimmed)) < len(skimmed):
@@ -47,77 +60,61 @@ def extract(journal: Journal, index: Index, rules: Rules, pace: Pace, expected: 
     return expected <= 0
 
 
-def checksum(record: Record) -> bytes:
-    """Return a digest by which a record that was redacted can be told from the one that was extracted."""
-    plain: Any = record
-    return hashlib.sha256(marshal.dumps(plain, 2)).digest()[:8]  # later formats depend on which objects are shared
-
-
 def put_all(records: list[Record], journal: Journal, index: Index, rules: Rules, hurried: bool) -> None:
+    page = _page_of(records, journal, index, hurried)
+    _put_page(page, rows_of_page(page), journal, index, rules)
+
+
+def _extracted(pages: Iterator[RecordPage], is_long: bool) -> Generator[tuple[RecordPage, list[StepRows]], None, None]:
+    if is_long:
+        from graphmem.graph.workers import in_workers, worker_count
+
+        return in_workers(rows_of_page, pages, worker_count())
+    return ((page, rows_of_page(page)) for page in pages)
+
+
+def _page_of(records: list[Record], journal: Journal, index: Index, hurried: bool) -> RecordPage:
+    """Return a page of the records that the index does not have as they are."""
+    query = """SELECT id, checksum FROM steps JOIN entries USING (row)
+               WHERE id IN (SELECT value FROM json_each(?)) AND (? OR NOT is_skimmed)"""
+    known = dict(index.db.execute(query, (json.dumps([record["id"] for record in records]), hurried)))
+    new = [record for record in records if record["id"] not in known or known[record["id"]] != checksum(record)]
+    return RecordPage(new, journal.packs, hurried)
+
+
+def _put_page(page: RecordPage, rows: list[StepRows], journal: Journal, index: Index, rules: Rules) -> None:
     placing = Placing(index, places_of(journal, rules))
-    placing.follow_places({record["session"] for record in records})
-    added = sum(_put(record, index, placing, rules, hurried) for record in records)
+    placing.follow_places({record["session"] for record in page.records})
+    added = sum(_put(*step, index, placing) for step in zip(page.records, rows, strict=True))
     placing.follow_times()
     index.set("steps", index.size + added)
 
 
-def _put(record: Record, index: Index, placing: Placing, rules: Rules, hurried: bool) -> bool:
+def _put(record: Record, rows: StepRows, index: Index, placing: Placing) -> bool:
     """Return whether the step is new. One that is completed stays linked, unless its effects or place have changed."""
-    db, step, digest = index.db, record["id"], checksum(record)
-    query = """SELECT checksum, is_skimmed, row, moment, arrival, is_timed, entry, project, root
+    db, step = index.db, record["id"]
+    query = """SELECT row, moment, arrival, is_timed, entry, project, root
                FROM steps JOIN entries USING (row) WHERE id = ?"""
-    known = db.execute(query, [step]).fetchone()
-    if known and known[0] == digest and (hurried or not known[1]):
-        return False
-    skim = hurried and _may_state_a_cause(record, rules)
-    entry = _skimmed(record, rules) if skim else ExtractedStep.of(record, rules)
-    effects, links = entry.effects, [None] * 4
-    place, site = placing.place_of(record, effects)
+    known, links = db.execute(query, [step]).fetchone(), {}
+    place, site = placing.place_of(record, rows.site)
     if known:
-        row, moment, arrival, was_timed, stored_before, *place_before = known[2:]
-        if ExtractedStep.unpacked(stored_before) != entry or list(place) != place_before:
+        row, moment, arrival, was_timed, entry, *place_before = known
+        if ExtractedStep.unpacked(entry) != ExtractedStep.unpacked(rows.entry) or list(place) != place_before:
             unlink(index, "id = ?", step)
         if (time := time_of(record)) and not (was_timed and moment == time):
             moment = time
             placing.retime(record["session"])
-        links = db.execute("SELECT key, request, command, commands FROM steps WHERE row = ?", [row]).fetchone()
-        db.execute("DELETE FROM entries WHERE row = ?", [row])
+        [linked] = db.execute(f"SELECT {', '.join(_LINKS)} FROM steps WHERE row = ?", [row])
+        links = dict(zip(_LINKS, linked, strict=True))
+        for table in ENTRY_TABLES:
+            db.execute(f"DELETE FROM {table} WHERE row = ?", [row])
     else:
         moment, arrival = placing.arrive(record)
-    error = "\n".join(problem.text for problem in effects.problems[:_MOST_ERRORS])
-    where = entry.session, entry.given_project, *place, moment, arrival, "time" in record
-    delegates = record.get("tool", "").lower() in rules.tools.names["delegate"]
-    what = (
-        skim,
-        entry.parent,
-        delegates,
-        _kind(record, entry, rules),
-        effects.outcome,
-        effects.gist,
-        effects.check,
-        error,
-    )
-    columns = step, *where, *what, site, entry.time, entry.role, entry.tool, record.get("user"), *links
-    row = db.execute(f"REPLACE INTO steps VALUES (NULL{', ?' * len(columns)})", columns).lastrowid or 0
-    db.execute("INSERT INTO entries VALUES (?, ?, ?)", (row, digest, entry.packed()))
-    add_words(index, row, record, place.project, effects.problems)
+    columns = rows.columns | links | place._asdict() | {"site": site, "moment": moment, "arrival": arrival}
+    statement = f"REPLACE INTO steps ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+    row = db.execute(statement, [*columns.values()]).lastrowid or 0
+    db.execute("INSERT INTO entries VALUES (?, ?, ?)", (row, rows.checksum, rows.entry))
+    if rows.whole_entry:
+        db.execute("INSERT INTO whole_entries VALUES (?, ?)", (row, rows.whole_entry))
+    add_words(index, row, rows.words, place.project, record["session"])
     return not known
-
-
-def _may_state_a_cause(record: Record, rules: Rules) -> bool:
-    spoken = (record.get("text") or record.get("thought") or "").lower()
-    return any(cue in spoken for cue in rules.english.cause_follows + rules.english.cause_precedes)
-
-
-def _skimmed(record: Record, rules: Rules) -> ExtractedStep:
-    """Extract a step without its stated causes, since loading spaCy would use up a deadline."""
-    is_request = "role" in record and origin_of(record) == "person"
-    return replace(ExtractedStep.of(record | {"origin": "host"}, rules), is_request=is_request)
-
-
-def _kind(record: Record, entry: ExtractedStep, rules: Rules) -> str:
-    """Return an action's activity or, for a message, whether it is a person's report of a problem."""
-    if "tool" in record:
-        return entry.effects.activity
-    reports = entry.is_request and first_match(rules.english.reports, ends_of(record.get("text", "")))
-    return "report" if reports else "message"

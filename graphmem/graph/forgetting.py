@@ -4,11 +4,12 @@ import json
 
 from graphmem.effects.rules import Rules
 from graphmem.graph.catch_up import rewind_unsettled
-from graphmem.graph.extraction import checksum, put_all
+from graphmem.graph.extraction import ENTRY_TABLES, put_all
 from graphmem.graph.index import Index, Outdated
 from graphmem.graph.pace import Pace
 from graphmem.graph.placing import unlink
 from graphmem.graph.proofs import unlink_proofs
+from graphmem.graph.step_rows import checksum
 from graphmem.graph.versions import keep_only_layers
 from graphmem.graph.words import empty_words
 from graphmem.journal import Journal
@@ -116,7 +117,8 @@ def _delete_steps(index: Index, but: list[str]) -> None:
     db, doomed = index.db, f"{_FORGOTTEN} AND id NOT IN (SELECT value FROM json_each(?))"
     kept = [json.dumps(but)]
     sessions = db.execute(f"SELECT DISTINCT session FROM steps WHERE {doomed}", kept).fetchall()
-    db.execute(f"DELETE FROM entries WHERE row IN (SELECT row FROM steps WHERE {doomed})", kept)
+    for table in ENTRY_TABLES:
+        db.execute(f"DELETE FROM {table} WHERE row IN (SELECT row FROM steps WHERE {doomed})", kept)
     index.set("steps", index.size - db.execute(f"DELETE FROM steps WHERE {doomed}", kept).rowcount)
     for (session,) in sessions:
         query = "SELECT row, iif(is_timed, moment, NULL) FROM steps WHERE session = ? ORDER BY arrival"

@@ -6,27 +6,17 @@ import sqlite3
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from graphmem.errors import NotFound
 from graphmem.graph.digests import CodeDigest
 from graphmem.graph.layers import Layer
-from graphmem.world.file_text import FileText, Line
-
-_as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+from graphmem.graph.stored_texts import StoredText, read_text
+from graphmem.world.file_text import FileText
 
 
 class Outdated(Exception):
     """The index cannot be mended, and everything has to be derived again."""
-
-
-class StoredText(NamedTuple):
-    """A `FileText` as it is stored, which is several times quicker to load."""
-
-    lines: list[str | None]
-    origins: list[tuple[int, list[int]]]  # the index of each line that has any, with its states
-    placed: int  # the lines after so many are loose
-    whole: bool
 
 
 class Index:
@@ -118,6 +108,10 @@ class Index:
     def last_key(self) -> int:
         return int(self.setting("last key") or 0)
 
+    @property
+    def last_row(self) -> int:
+        return int(self.db.execute("SELECT max(row) FROM steps").fetchone()[0] or 0)
+
     def has_session(self, name: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM sessions WHERE name = ?", [name]).fetchone())
 
@@ -151,7 +145,7 @@ class Index:
 
     def file_text(self, resource: int, at: int | None = None) -> FileText:
         """Return a resource's text now, or as it was at a step."""
-        return self.file_text_of(resource, self.version(resource, at))
+        return self.stored_text(resource, self.version(resource, at)).as_file_text()
 
     def version(self, resource: int, at: int | None = None) -> int | None:
         """Return the last step to add to a resource's text. Reads after `at` count, until the next change."""
@@ -160,29 +154,11 @@ class Index:
         version: int | None = self.db.execute(query, (resource, at)).fetchone()[0]
         return version
 
-    def file_text_of(self, resource: int, version: int | None) -> FileText:
-        stored = self.stored_text(resource, version)
-        lines = list(map(Line, stored.lines))
-        for index, states in stored.origins:
-            lines[index] = Line(stored.lines[index], tuple(states))
-        return FileText(lines[: stored.placed], lines[stored.placed :], stored.whole)
-
     def stored_text(self, resource: int, version: int | None) -> StoredText:
-        if version is None:
-            return StoredText([], [], 0, False)
-        query = "SELECT text FROM file_texts WHERE resource = ? AND step = ?"
-        [(stored,)] = self.db.execute(query, (resource, version))
-        return StoredText(*json.loads(zlib.decompress(stored)))
+        return read_text(self.db, resource, version)
 
 
 def place_tokens(project: str | None, session: str | None) -> str:
     """Return the text index's tokens for a project and a session, which narrow a search. Two names may share one."""
     named = (("p", project), ("s", session))
     return " ".join(f"{kind}{zlib.crc32(name.encode(errors='replace'))}" for kind, name in named if name is not None)
-
-
-def packed(file_text: FileText) -> bytes:
-    lines = file_text.everything()
-    origins = [(index, line.origins) for index, line in enumerate(lines) if line.origins]
-    parts = [[line.text for line in lines], origins, len(file_text.lines), file_text.whole]
-    return zlib.compress(_as_json(parts).encode(errors="replace"), 1)

@@ -11,9 +11,9 @@ CREATE TABLE members (
 CREATE TABLE added_members (  -- after a checkpoint
     project INTEGER, checkpoint INTEGER, part TEXT, name TEXT, member,
     PRIMARY KEY (project, checkpoint, part, name, member)) WITHOUT ROWID;
-CREATE TABLE file_texts (
-    project INTEGER, resource INTEGER, step INTEGER, changed INTEGER, written INTEGER, has_text INTEGER, text BLOB,
-    PRIMARY KEY (resource, step));
+CREATE TABLE file_texts (  -- `stored_texts.py` has the form of `base` and `text`, and of a change's `hunks`
+    project INTEGER, resource INTEGER, step INTEGER, changed INTEGER, written INTEGER, has_text INTEGER,
+    base INTEGER, text BLOB, PRIMARY KEY (resource, step));
 CREATE INDEX file_texts_changed ON file_texts (resource, step) WHERE changed;
 CREATE INDEX file_texts_in_order ON file_texts (project, written, resource);
 CREATE TABLE resources (project INTEGER, key INTEGER PRIMARY KEY, name TEXT, kind TEXT, language TEXT, stem TEXT);
@@ -31,7 +31,7 @@ CREATE INDEX showings_by_problem ON showings (problem, step);
 CREATE INDEX showings_in_order ON showings (project, step);
 CREATE TABLE changes (
     project INTEGER, key INTEGER PRIMARY KEY, resource INTEGER, step INTEGER, since INTEGER, noticed INTEGER,
-    how TEXT, note TEXT, undoes TEXT, carries TEXT, hunks TEXT);
+    how TEXT, note TEXT, undoes TEXT, carries TEXT, hunks);
 CREATE INDEX changes_by_resource ON changes (resource, since);
 CREATE INDEX changes_by_key ON changes (project, key);
 CREATE INDEX changes_in_order ON changes (project, since, resource);

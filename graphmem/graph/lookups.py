@@ -31,7 +31,7 @@ class StateRow(NamedTuple):
     since: int
     how: How
     note: str
-    hunks: str  # JSON
+    hunks: str | bytes  # packed
     undoes: frozenset[int]
     carries: frozenset[int]
     step: str | None

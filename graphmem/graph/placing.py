@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable
 
 from graphmem.effects.folders import Folder
-from graphmem.effects.projects import Place, Places, Site, site_of
+from graphmem.effects.projects import Place, Places, Site
 from graphmem.graph.index import Index
 from graphmem.journal.clock import time_of
 from graphmem.journal.folding import moments
-from graphmem.model.effect import Effects
 from graphmem.record import Record
+
+_MOST_NEW = 20  # folders. With more, one pass over all sites is quicker than a search for each.
 
 
 class Placing:
@@ -18,9 +19,9 @@ class Placing:
         self._to_retime: set[str] = set()
         self._seen: dict[tuple[str, str, Site], tuple[Place, int]] = {}
 
-    def place_of(self, record: Record, effects: Effects) -> tuple[Place, int]:
+    def place_of(self, record: Record, site: Site) -> tuple[Place, int]:
         """Return a step's place, and the number of its site, by which it is moved when more becomes known."""
-        key = record["session"], record.get("project", ""), site_of(record, effects)
+        key = record["session"], record.get("project", ""), site
         if key not in self._seen:
             place, names = self._places.of_step(*key), (*key[:2], json.dumps(key[2]))
             query = "SELECT number FROM places WHERE session = ? AND given_project = ? AND site = ?"
@@ -32,17 +33,21 @@ class Placing:
 
     def follow_places(self, sessions: Iterable[str]) -> None:
         """Move the steps whose place has changed. A new record may move its session's, and a new folder any."""
-        query = "SELECT DISTINCT session, given_project FROM places"
-        if is_all := self._index.setting("folders") != self._places.fingerprint:
-            self._index.set("folders", self._places.fingerprint)
-            names = self._db.execute(query).fetchall()
-        else:
-            names = [row for name in sessions for row in self._db.execute(f"{query} WHERE session = ?", [name])]
-        for session, given in names:
+        query = "SELECT DISTINCT session, given_project FROM places WHERE session = ?"
+        for session, given in [row for name in sessions for row in self._db.execute(query, [name])]:
             key, beginning = f"beginning {json.dumps([session, given])}", self._places.fingerprint_of(session, given)
-            if self._index.setting(key) != beginning or is_all:
+            if self._index.setting(key) != beginning:
                 self._index.set(key, beginning)
-                self._settle(session, given)
+                self._settle("session = ? AND given_project = ?", session, given)
+        before, now = json.loads(self._index.setting("folders") or "null"), self._places.fingerprints
+        if before == now:
+            return
+        self._index.set("folders", json.dumps(now))
+        if before is None or not before.items() <= now.items() or len(now) - len(before) > _MOST_NEW:
+            self._settle("TRUE")
+        else:
+            for text in now.keys() - before.keys():
+                self._settle("instr(site, ?1) OR given_project = ?1", text)
 
     def arrive(self, record: Record) -> tuple[str, int]:
         """Return the moment of a new step, as `moments` would give it, and its number in its session."""
@@ -75,9 +80,10 @@ class Placing:
             self._db.execute("UPDATE sessions SET time = ? WHERE name = ?", (now[rows[-1][0]], session))
         self._to_retime.clear()
 
-    def _settle(self, session: str, given: str) -> None:
-        query = "SELECT number, site, project, root FROM places WHERE session = ? AND given_project = ?"
-        for number, site, *known in self._db.execute(query, (session, given)).fetchall():
+    def _settle(self, condition: str, *values: object) -> None:
+        """Work out again the place of each site that meets a condition."""
+        query = f"SELECT number, session, given_project, site, project, root FROM places WHERE {condition}"
+        for number, session, given, site, *known in self._db.execute(query, values).fetchall():
             folder, *paths = json.loads(site)
             place = self._places.of_step(session, given, Site(Folder(*folder), *paths))
             if list(place) != known:

@@ -26,7 +26,8 @@ CREATE INDEX steps_acting ON steps (project, key) WHERE key NOT NULL AND kind IN
 CREATE INDEX steps_delegating ON steps (project, key) WHERE delegates;
 CREATE INDEX steps_by_parent ON steps (parent) WHERE parent NOT NULL;
 CREATE INDEX steps_by_user ON steps (user) WHERE user NOT NULL;
-CREATE TABLE entries (row INTEGER PRIMARY KEY, checksum BLOB, entry BLOB);  -- of its record; its effects
+CREATE TABLE entries (row INTEGER PRIMARY KEY, checksum BLOB, entry BLOB);  -- of its record; its effects, abridged
+CREATE TABLE whole_entries (row INTEGER PRIMARY KEY, entry BLOB);  -- until the step is older than every checkpoint
 CREATE TABLE forgotten (id TEXT, row INTEGER PRIMARY KEY);  -- erased or redacted in the journal, and still here
 CREATE TABLE sessions (name TEXT PRIMARY KEY, steps INTEGER, time TEXT) WITHOUT ROWID;  -- of the last timed step
 CREATE TABLE places (  -- a `site` is where some of a session's steps worked
@@ -34,5 +35,6 @@ CREATE TABLE places (  -- a `site` is where some of a session's steps worked
     UNIQUE (session, given_project, site));
 -- Linking is to be taken back to before the key `disturbed`. Kuzu's copy still has what was taken back after `cut`.
 CREATE TABLE projects (
-    number INTEGER PRIMARY KEY, name TEXT UNIQUE, disturbed INTEGER, cut INTEGER, rewinds INTEGER DEFAULT 0);
+    number INTEGER PRIMARY KEY, name TEXT UNIQUE, disturbed INTEGER, cut INTEGER, rewinds INTEGER DEFAULT 0,
+    abridged INTEGER DEFAULT 0);  -- the steps up to this key have no whole entries
 CREATE INDEX projects_unsettled ON projects (name) WHERE disturbed NOT NULL OR cut NOT NULL;

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from graphmem.effects import paths
 from graphmem.effects.observed import SESSION_PREFIX
 from graphmem.effects.words import plain
-from graphmem.graph.index import Index, packed
+from graphmem.graph.index import Index
 from graphmem.graph.stored import StoredCollections
+from graphmem.graph.stored_texts import packed_hunks, packed_text, unpacked_hunks
 from graphmem.world.file_text import FileText, Hunk
 from graphmem.world.state import Resource, World
 from graphmem.world.storage import NewState, PastChange
@@ -107,12 +108,12 @@ class ProjectStorage:
             self._db.execute("INSERT INTO first_states VALUES (?, ?, ?, ?)", first)
             return
         lists = [str(sorted(keys)) for keys in (state.undoes, state.carries)]
-        row = self._number, state.key, resource.key, by, *state[1:5], *lists, json.dumps(state.hunks)
+        row = self._number, state.key, resource.key, by, *state[1:5], *lists, packed_hunks(state.hunks)
         self._db.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def hunks(self, state: int) -> list[Hunk]:
         [(hunks,)] = self._db.execute("SELECT hunks FROM changes WHERE key = ?", [state])
-        return [Hunk(*hunk) for hunk in json.loads(hunks)]
+        return unpacked_hunks(hunks)
 
     def past_changes(self, resource: int, limit: int) -> list[PastChange]:
         """Return a resource's latest changes, oldest first."""
@@ -120,7 +121,7 @@ class ProjectStorage:
                    LEFT JOIN steps ON steps.key = changes.step WHERE resource = ? ORDER BY since DESC LIMIT ?"""
         rows = sorted(self._db.execute(query, (f"{SESSION_PREFIX}*", resource, limit)))
         return [
-            PastChange(state, how, note or "", [Hunk(*hunk) for hunk in json.loads(hunks)], bool(is_observed))
+            PastChange(state, how, note or "", unpacked_hunks(hunks), bool(is_observed))
             for state, how, note, hunks, is_observed in rows
         ]
 
@@ -130,10 +131,12 @@ class ProjectStorage:
     def keep_file_text(self, resource: int, step: int, file_text: FileText, changed: bool) -> None:
         self._hold(resource, file_text)
         has_text = bool(file_text.lines or file_text.loose or file_text.whole)
+        base, text = packed_text(self._db, resource, step, file_text)
         self._db.execute(
-            """INSERT INTO file_texts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (resource, step) DO UPDATE
-            SET changed = max(changed, excluded.changed), has_text = excluded.has_text, text = excluded.text""",
-            (self._number, resource, step, changed, self.last_key, has_text, packed(file_text)),
+            """INSERT INTO file_texts VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (resource, step) DO UPDATE SET
+            changed = max(changed, excluded.changed), has_text = excluded.has_text, base = excluded.base,
+            text = excluded.text""",
+            (self._number, resource, step, changed, self.last_key, has_text, base, text),
         )
 
     def _insert_cause(self, source: int, target: int, kind: str, evidence: str, source_project: int | None) -> None:

@@ -20,10 +20,10 @@ _PACKAGE = Path(__file__).parent.parent
 _SOURCES: dict[Part, str] = {
     "index": "graph/index.sql",
     "steps": """effects model/effect.py journal/clock.py journal/folding.py world/extracted_step.py world/packing.py
-                graph/steps.sql graph/extraction.py graph/placing.py""",
+                graph/steps.sql graph/extraction.py graph/step_rows.py graph/placing.py""",
     "words": "graph/words.sql graph/words.py",
     "links": """world graph/links.sql graph/linking.py graph/store.py graph/stored.py graph/checkpoints.py
-                graph/proofs.py graph/index.py""",
+                graph/proofs.py graph/index.py graph/stored_texts.py""",
 }
 _PACKS_WITHOUT_EFFECTS = {
     "facts", "hosts", "looking", "paging", "prefetch", "questions", "ranking", "runners", "search", "secrets", "users",

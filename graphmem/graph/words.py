@@ -19,15 +19,20 @@ _MISSING = f"""SELECT row, id, project, iif(error = '', NULL, entry) FROM steps 
                WHERE row > ? AND row <= ? ORDER BY row LIMIT {_PAGE}"""
 
 
-def add_words(index: Index, row: int, record: Record, project: str, problems: Iterable[Diagnostic]) -> None:
+def words_of_step(record: Record, problems: Iterable[Diagnostic]) -> tuple[str, str]:
+    """Return the texts that are indexed for a step: what it said, and what it was shown."""
     if "tool" in record:
         arguments = json.dumps(list(record.get("args", {}).values()), ensure_ascii=False)
         said = ends_of(f"{record['tool']} {arguments}".replace("\\n", " "))
         shown = "\n".join([ends_of(record.get("observation", "")), *(problem.text for problem in problems)])
     else:
         said, shown = "" if origin_of(record) == "host" else ends_of(record.get("text", "")), ""
-    words = with_name_parts(said), with_name_parts(shown), place_tokens(project, record["session"])
-    index.db.execute("INSERT INTO words (rowid, said, shown, place) VALUES (?, ?, ?, ?)", (row, *words))
+    return with_name_parts(said), with_name_parts(shown)
+
+
+def add_words(index: Index, row: int, words: tuple[str, str], project: str, session: str) -> None:
+    statement = "INSERT INTO words (rowid, said, shown, place) VALUES (?, ?, ?, ?)"
+    index.db.execute(statement, (row, *words, place_tokens(project, session)))
 
 
 def empty_words(index: Index) -> None:
@@ -51,7 +56,7 @@ def refill_words(journal: Journal, index: Index, pace: Pace) -> bool:
             for row, id, project, entry in rows:
                 if id in records:  # if not, another machine has just erased it
                     problems = ExtractedStep.unpacked(entry).effects.problems if entry else ()
-                    add_words(index, row, records[id], project, problems)
+                    add_words(index, row, words_of_step(records[id], problems), project, records[id]["session"])
             if len(rows) == _PAGE:
                 index.set("words missing", f"{rows[-1][0]} {last}")
             else:

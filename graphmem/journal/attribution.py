@@ -1,7 +1,5 @@
 """Decides whose each record is as it is appended."""
 
-from functools import cache
-
 from graphmem.journal.rows import Rows
 from graphmem.record import Record
 
@@ -21,7 +19,7 @@ def with_users(
         stored: The steps that already have these records' ids.
     """
     users = {id: step.get("user") for id, step in stored.items()}
-    latest, user_of_session = dict[str, str | None](), cache(rows.user_of_session)
+    latest: dict[str, str | None] = {}  # by session
     kept = {}
     for index, record in records.items():
         id, session, user = record["id"], record.get("session"), record.get("user", writer)
@@ -38,7 +36,9 @@ def with_users(
                 continue
             user = users[id]
         elif session is not None:
-            user = latest[session] = user or (latest[session] if session in latest else user_of_session(session))
+            if not user:
+                user = latest[session] if session in latest else rows.user_of_session(session)
+            latest[session] = user
         users[id] = user
         kept[index] = record if user is None else record | {"user": user}
     return kept

@@ -11,7 +11,7 @@ from graphmem.journal.beginnings import note_beginnings
 from graphmem.journal.forgotten_lines import ForgottenLines
 from graphmem.journal.owners import owner_key
 from graphmem.journal.redaction.placeholders import PREFIX
-from graphmem.journal.rows import BY_KIND, OTHER_KINDS, PAGE, Part, Rows, as_json, columns
+from graphmem.journal.rows import BY_KIND, OTHER_KINDS, PAGE, Part, Rows, as_json
 from graphmem.record import Record
 
 LASTING_NOTE = "alias "  # opens the keys of the notes that outlast an erasure: a tombstone is found through them
@@ -57,7 +57,8 @@ def rewrite(rows: Rows, parts: list[Part]) -> None:
     """Replace the bodies of rows. As after any erasure, cursors are void, and the old text stays until `scrub`."""
     if not parts:
         return
-    rows.db.run_many("UPDATE records SET body = ? WHERE position = ?", [(as_json(p.body), p.position) for p in parts])
+    bodies = [(rows.db.stored_body(as_json(part.body)), part.position) for part in parts]
+    rows.db.run_many("UPDATE records SET body = ? WHERE position = ?", bodies)
     for session in {part.session for part in parts if part.session and _has_placeholder_in_place(part.body)}:
         rows.db.run("DELETE FROM beginnings WHERE scope = ? AND session = ?", rows.scope, session)
         note_beginnings(rows, rows.steps(session=session))
@@ -137,7 +138,7 @@ def _bury(rows: Rows, records: list[Record], tombstone_of: Callable[[Record], Re
     replace = f"""UPDATE records SET kind = ?, id = ?, session = ?, body = ?
         WHERE position = (SELECT min(+position) {parts})"""
     names = [(rows.scope, record.get("kind", "step"), record["id"]) for record in records]
-    stones = (columns(stone, stone) for stone in map(tombstone_of, records))
+    stones = (rows.columns(stone, stone) for stone in map(tombstone_of, records))
     rows.db.run_many(replace, [(*stone, *name) for stone, name in zip(stones, names, strict=True)])
     rows.db.run_many(f"DELETE {parts}", names)
 

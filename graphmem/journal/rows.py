@@ -1,7 +1,7 @@
 """One scope's rows in the table of records, each of which holds a record or a later part of one."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, cast
 
 from graphmem.errors import GraphmemError
@@ -51,22 +51,35 @@ class Rows:
     def folded(self, condition: str, *values: object) -> list[Record]:
         """Return the rows that meet a condition, joined by id, in order of arrival."""
         folded: dict[str, Record] = {}
-        query = f"SELECT position, id, body FROM records WHERE scope = ? AND {condition}"
+        query = f"SELECT position, id, {self.db.BODY} FROM records WHERE scope = ? AND {condition}"
         for position, step_id, body in sorted(self.db.run(query, self.scope, *values)):
             folded.setdefault(step_id, {"id": step_id}).update(self._parsed(position, body))
         return list(folded.values())
 
     def parts(self, kinds: list[str], ids: list[str]) -> list[Part]:
         """Return the rows of these records, unfolded, in order of arrival."""
-        query = "SELECT position, id, session, body FROM records WHERE scope = ? AND kind IN ? AND id IN ?"
+        query = f"SELECT position, id, session, {self.db.BODY} FROM records WHERE scope = ? AND kind IN ? AND id IN ?"
         found = sorted(self.db.run(query, self.scope, kinds, ids))
         return [Part(position, id, session, self._parsed(position, body)) for position, id, session, body in found]
+
+    def newest_first(self, session: str, containing: str) -> Iterator[Record]:
+        """Yield the rows of a session whose JSON contains a text, unfolded. Each is read only when it is asked for."""
+        query = f"""SELECT position, {self.db.BODY} FROM records WHERE scope = ? AND session = ? AND position < ?
+                    AND {self.db.body_has} ORDER BY position DESC LIMIT 1"""
+        position = NO_LIMIT
+        while found := self.db.run(query, self.scope, session, position, containing):
+            [(position, body)] = found
+            yield self._parsed(position, body)
 
     def insert(self, parts: Iterable[tuple[Record, Record]]) -> None:
         """Add a row for each pair of a whole record and the part of it that is new."""
         statement = "INSERT INTO records (scope, owner, kind, id, session, body) VALUES (?, ?, ?, ?, ?, ?)"
-        rows = [(self.scope, owner_of(whole), *columns(whole, added)) for whole, added in parts]
+        rows = [(self.scope, owner_of(whole), *self.columns(whole, added)) for whole, added in parts]
         self.db.run_many(statement, rows)
+
+    def columns(self, whole: Record, added: Record) -> tuple[str, str, str | None, str | bytes]:
+        """Return the kind, id, session and body of the row for a part of a record."""
+        return whole.get("kind", "step"), whole["id"], whole.get("session"), self.db.stored_body(as_json(added))
 
     def user_of_session(self, session: str) -> str | None:
         """Return the user of the step that a session wrote to last.
@@ -86,7 +99,3 @@ class Rows:
             return cast(Record, dict(json.loads(body)))
         except (TypeError, ValueError):
             raise GraphmemError(f"{self.db.name}: record {position} is damaged: restore a backup") from None
-
-
-def columns(whole: Record, added: Record) -> tuple[str, str, str | None, str]:
-    return whole.get("kind", "step"), whole["id"], whole.get("session"), as_json(added)

@@ -1,47 +1,29 @@
-"""Appends, reads and erases one scope's records, in SQLite or PostgreSQL."""
+"""`Journal`: the one way to a scope's records, in SQLite or PostgreSQL."""
 
-import json
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from copy import copy
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from graphmem.errors import BadInput, GraphmemError
-from graphmem.journal import cleaning, cursors, erasure, limits, tombstones
-from graphmem.journal.attribution import with_users
+from graphmem.journal import cleaning, cursors, erasure, tombstones
+from graphmem.journal.appending import Appended, Appender, as_stored
 from graphmem.journal.backends.database import PATIENCE, JournalDatabase, encodable
 from graphmem.journal.backends.server import Server
 from graphmem.journal.backends.sqlite import SQLite
-from graphmem.journal.beginnings import Beginning, Beginnings, beginnings_since, note_beginnings
+from graphmem.journal.beginnings import Beginning, Beginnings, beginnings_since
 from graphmem.journal.copies import Copies
-from graphmem.journal.folding import Contradiction, news
 from graphmem.journal.forgotten_lines import ForgottenLines
 from graphmem.journal.owners import limited_to, owner_key, user_name
-from graphmem.journal.redaction import same_but_for_secrets
-from graphmem.journal.redaction.known import Fingerprint
-from graphmem.journal.redaction.redactor import args_by_id
 from graphmem.journal.rows import BY_KIND, NO_LIMIT, PAGE, Rows, as_json
 from graphmem.journal.secrets import Secrets
-from graphmem.record import CALLS, Record, mark_of, opaque_id, utc
+from graphmem.record import CALLS, Record, mark_of, opaque_id
 
 __all__ = ["Appended", "Beginning", "Journal"]
 
 VIEW_LOCKS = 64
-_from_json = json.JSONDecoder(parse_constant=str).decode
-
-
-@dataclass
-class Appended:
-    """What became of a batch of records."""
-
-    added: int = 0  # new steps
-    completed: int = 0  # known steps that gained something, such as a late result
-    rejected: dict[int, str] = field(default_factory=dict)  # index in the batch → why
-    stored: dict[int, Record] = field(default_factory=dict, compare=False)  # index → its whole step, as it then read
 
 
 class Journal:
@@ -120,8 +102,7 @@ class Journal:
 
     def as_stored(self, record: Record) -> Record:
         """Return the record as plain JSON, redacted and within the limits, or raise `BadInput`. Nothing is stored."""
-        with _as_bad_input():
-            return limits.within_limits(self.secrets.redacted(_plain_record(record)))
+        return as_stored(record, self.secrets)
 
     def redacted(self, text: str) -> str:
         """Return a text without what the rules find, or what the scope's sessions lately showed to be secret."""
@@ -132,40 +113,7 @@ class Journal:
 
         Records that are `imported` are dropped if their step or session was forgotten.
         """
-        result, prepared, found = Appended(), dict[int, Record](), dict[int, set[Fingerprint]]()
-        redactor = self.secrets.redactor  # a bad pack fails the call, and is not blamed on a record
-        calls = args_by_id(records)
-        for index, record in enumerate(records):
-            try:
-                with _as_bad_input():
-                    plain = self.copies.told_apart(_plain_record(record))
-                    redacted, found[index] = redactor.by_rules(plain, calls.get(record["id"]))
-                    prepared[index] = limits.with_short_names(limits.within_limits(redacted), self._db.LONGEST_NAME)
-            except BadInput as error:
-                result.rejected[index] = str(error)
-        with self.transaction():
-            prepared = erasure.unforgotten(self._rows, prepared) if imported else prepared
-            ids = {record["id"] for record in prepared.values()}
-            steps = {step["id"]: step for step in self._every_row.steps(ids)}
-            prepared = with_users(self._every_row, prepared, steps, self.user, result.rejected)
-            cleaning.note_write(self._every_row, redactor.rules.digest)
-            prepared = self._without_known_text(prepared, found, steps)
-            known, rows, now = set(steps), dict[str, Record](), datetime.now(UTC)
-            for index, record in prepared.items():
-                try:
-                    added = _news(steps.get(record["id"]), record, now + timedelta(microseconds=index))
-                except Contradiction as contradiction:
-                    result.rejected[index] = str(contradiction)
-                    continue
-                if added:
-                    steps[record["id"]] = steps.get(record["id"], Record()) | added
-                    rows[record["id"]] = rows.get(record["id"], Record()) | added
-                result.stored[index] = steps[record["id"]]
-            self._rows.insert((steps[step_id], added) for step_id, added in rows.items())
-            note_beginnings(self._rows, (steps[step_id] for step_id in rows))
-        result.completed = len(rows.keys() & known)
-        result.added = sum("kind" not in row for row in rows.values()) - result.completed
-        return result
+        return Appender(self._rows, self._every_row, self.user, self.secrets, self.copies).append(records, imported)
 
     def steps(self, *, ids: Iterable[str] | None = None, session: str | None = None) -> list[Record]:
         """Return folded steps in order of arrival: those with these ids, those of a session, or all."""
@@ -175,15 +123,13 @@ class Journal:
         """Return the steps of the last `limit` records, or those of them that hold one of some texts."""
         spelt = [as_json(text)[1:-1] for text in containing]
         holds = " OR ".join([f"{self._db.FIND}(body, ?) > 0"] * len(spelt)) or "TRUE"
-        own = f"SELECT id, body FROM records WHERE scope = ? AND kind = 'step' AND {BY_KIND}"
+        own = f"SELECT id, {self._db.BODY} AS body FROM records WHERE scope = ? AND kind = 'step' AND {BY_KIND}"
         query = f"SELECT DISTINCT id FROM ({own} ORDER BY position DESC LIMIT ?) AS latest WHERE {holds}"
         return self.steps(ids=[id for (id,) in self._db.run(query, self.scope, limit, *spelt)])
 
     def last_written(self, session: str) -> Record:
         """Return the last record of a session that gives a time, or else an empty one."""
-        query = f"SELECT body FROM records WHERE scope = ? AND session = ? AND {self._db.FIND}(body, ?) > 0"
-        found = self._db.run(f"{query} ORDER BY position DESC LIMIT 1", self.scope, session, '"time": ')
-        return cast(Record, json.loads(found[0][0])) if found else Record()
+        return next((part for part in self._rows.newest_first(session, '"time": ') if "time" in part), Record())
 
     def calls(self, *kinds: str) -> list[Record]:
         """Return the records of these kinds, in order of arrival."""
@@ -211,7 +157,7 @@ class Journal:
 
     def field(self, session: str, name: str) -> dict[str, str]:
         """Return one field of a session's steps, by id, for those that have it."""
-        parts: list[Any] = self._rows.folded(f"session = ? AND {self._db.FIND}(body, ?) > 0", session, f'"{name}": ')
+        parts: list[Any] = self._rows.folded(f"session = ? AND {self._db.body_has}", session, f'"{name}": ')
         return {part["id"]: part[name] for part in parts if name in part}
 
     def sessions_among(self, names: list[str]) -> set[str]:
@@ -224,7 +170,7 @@ class Journal:
         """Return how many steps and sessions there are, and when a hook last recorded a step."""
         own = f"FROM records WHERE scope = ? AND kind = 'step' AND {BY_KIND}"
         [(steps, sessions)] = self._db.run(f"SELECT count(DISTINCT id), count(DISTINCT session) {own}", self.scope)
-        query = f"SELECT id {own} AND {self._db.FIND}(body, ?) > 0 ORDER BY position DESC LIMIT ?"
+        query = f"SELECT id {own} AND {self._db.body_has} ORDER BY position DESC LIMIT ?"
         latest = self.steps(ids=[id for (id,) in self._db.run(query, self.scope, '"via": ', 10 * PAGE)])
         return steps, sessions, max((step["recorded"] for step in latest if "via" in step), default=None)
 
@@ -319,48 +265,6 @@ class Journal:
     def _own(self, records: list[Record]) -> list[Record]:
         return [record for record in records if self.user in (None, record.get("user"))]
 
-    def _without_known_text(
-        self, records: dict[int, Record], found: dict[int, set[Fingerprint]], steps: dict[str, Record]
-    ) -> dict[int, Record]:
-        """Hide the secrets that each record's session has shown, and forgotten lines. `steps` are the stored ones."""
-        whole = dict(steps)
-        for record in records.values():
-            whole[record["id"]] = record | whole.get(record["id"], Record())
-        session = {index: whole[record["id"]].get("session") for index, record in records.items()}
-        known, redactor = self.secrets.learn((session[i], found[i]) for i in records), self.secrets.redactor
-        lines = self.forgotten_lines()
-        has_forgotten, kept = lines.exist(), {}
-        for index, record in records.items():
-            step_id = record["id"]
-            if step_id in steps and redactor.by_fingerprints(steps[step_id], found[index]) != steps[step_id]:
-                # A late result has shown that its call held a secret.
-                parts = self._rows.parts(["step"], [step_id])
-                erasure.rewrite(
-                    self._every_row, [p._replace(body=redactor.by_fingerprints(p.body, found[index])) for p in parts]
-                )
-                [steps[step_id]] = self.steps(ids=[step_id])
-            kept[index] = redactor.by_fingerprints(record, known[session[index]])
-            if has_forgotten:
-                lines.follow_copies(whole[step_id])
-                kept[index] = lines.hidden_in(kept[index], whole[step_id])
-            if kept[index] is not record:
-                kept[index] = limits.clipped(kept[index])
-        return kept
-
-
-@contextmanager
-def _as_bad_input() -> Iterator[None]:
-    try:
-        yield
-    except RecursionError:
-        raise BadInput(limits.TOO_DEEP) from None
-    except (TypeError, ValueError) as error:
-        raise error if isinstance(error, BadInput) else BadInput(f"not JSON: {error}") from None
-
-
-def _plain_record(record: Record) -> Record:
-    return cast(Record, {name: _plain(limits.roughly_cut(value)) for name, value in record.items()})
-
 
 def _on_server(server: Server, scope: str, patience: float, create: bool) -> JournalDatabase:
     try:
@@ -368,29 +272,3 @@ def _on_server(server: Server, scope: str, patience: float, create: bool) -> Jou
     except ImportError as error:
         raise GraphmemError(f"{server} needs psycopg: pip install 'psycopg[binary]'") from error
     return PostgreSQL(server, scope, patience, create)
-
-
-def _plain(value: object) -> object:
-    """Return a value as it would come back from JSON. Text, or a flat table of it, need not make the trip."""
-    if type(value) is str:
-        return encodable(value)
-    if type(value) is dict and all(type(key) is type(item) is str for key, item in value.items()):
-        return {encodable(key): encodable(item) for key, item in value.items()}
-    return _from_json(str(encodable(as_json(value))))
-
-
-def _news(known: Record | None, record: Record, now: datetime) -> Record:
-    """Return what a record adds to the journal: all of it if its id is new."""
-    if known:
-        if "kind" in record:
-            return Record()
-        # The stored text stands where the two differ only in what is redacted.
-        same = {name: old for name, old in known.items() if same_but_for_secrets(old, record.get(name))}
-        return news(known, record | cast(Record, same))
-    if "kind" in record:
-        return record
-    if "\0" in record["id"]:  # SQLite's JSON functions would cut it short
-        raise Contradiction("its id holds a NUL character")
-    if "session" not in record or not record.keys() & {"role", "tool"}:
-        raise Contradiction("it completes a step that is not recorded")
-    return record | {"recorded": record.get("recorded") or utc(now)}

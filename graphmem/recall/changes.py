@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from graphmem.graph.derived import Graph
+from graphmem.graph.stored_texts import unpacked_hunks
 from graphmem.world.file_text import Hunk
 
 
@@ -38,10 +39,6 @@ def stored_changes(graph: Graph, condition: str, *values: object) -> list[Stored
     query = f"""SELECT changes.key, step, resource, name, how, note, undoes, hunks FROM changes CROSS JOIN resources
                 ON resources.key = resource WHERE {condition} AND step AND how <> 'seen' ORDER BY +changes.key"""
     return [
-        StoredChange(key, step, resource, name, how, note or "", json.loads(undoes), _hunks(hunks))
+        StoredChange(key, step, resource, name, how, note or "", json.loads(undoes), unpacked_hunks(hunks))
         for key, step, resource, name, how, note, undoes, hunks in graph.index.db.execute(query, values)
     ]
-
-
-def _hunks(stored: str) -> list[Hunk]:
-    return [Hunk(*fields) for fields in json.loads(stored)]

@@ -37,7 +37,7 @@ def word_hits(
 
     Naming a project or session keeps newer steps elsewhere from crowding it out.
     """
-    [(last_row,)], total, hits = index.db.execute("SELECT max(row) FROM steps"), index.size, []
+    last_row, total, hits = index.last_row, index.size, []
     for word in words:
         matches = [f'{column}: "{word}"' for column in ("said", "shown")]
         said, shown = (_newest(index, match) for match in matches)

@@ -1,10 +1,10 @@
 """The steps that hold the evidence for a question: words and meaning find the way in, and the graph leads on."""
 
 from graphmem.errors import BadInput
+from graphmem.graph.garbage import garbage_collection_paused
 from graphmem.model import Step
 from graphmem.recall.catalog import Catalog
 from graphmem.recall.copies import with_copy_counts
-from graphmem.recall.garbage import garbage_collection_paused
 from graphmem.recall.phrasing import load_phrasing
 from graphmem.recall.signals import Search, Signals
 
@@ -69,7 +69,8 @@ def score_of(signals: Signals) -> float:
 def _without_copies(catalog: Catalog, ids: list[str], k: int) -> list[str]:
     """Keep one near-copy of a result, after all that is different, to show that it was repeated."""
     different, repeats = [], []
-    for record, copies in with_copy_counts(catalog.records(ids)):
+    records = (record for start in range(0, len(ids), 2 * k) for record in catalog.records(ids[start : start + 2 * k]))
+    for record, copies in with_copy_counts(records):
         if not copies:
             different.append(record["id"])
         elif copies == 1:

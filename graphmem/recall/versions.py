@@ -162,7 +162,7 @@ def _diffs(name: str, state: dict[str, Any]) -> list[Diff]:
 def _file_text_before(catalog: Catalog, resource: int, until: int | None) -> tuple[str, bool]:
     query = "SELECT max(step) FROM file_texts WHERE resource = :resource AND step < coalesce(:until, 1e18)"
     [(version,)] = catalog.rows(query, resource=resource, until=until)
-    file_text = catalog.graph.index.file_text_of(resource, version)
+    file_text = catalog.graph.index.stored_text(resource, version).as_file_text()
     gap = [Line(None)] if file_text.lines and file_text.loose else []
     texts: list[Any] = [line.text for line in (*file_text.lines, *gap, *file_text.loose)]
     runs = groupby(texts, key=lambda text: text is None)

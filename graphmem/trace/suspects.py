@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from graphmem.graph.derived import Graph
+from graphmem.graph.garbage import garbage_collection_paused
 from graphmem.model.kinds import SURE
-from graphmem.recall.garbage import garbage_collection_paused
 from graphmem.trace.information.walk import walk_information
 from graphmem.trace.ranking.rank import Suspect, rank
 from graphmem.trace.symptom.symptom import Symptom

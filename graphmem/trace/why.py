@@ -6,8 +6,8 @@ from functools import partial
 from graphmem.effects.steps import read_steps
 from graphmem.errors import NotFound
 from graphmem.graph.derived import Graph
+from graphmem.graph.garbage import garbage_collection_paused
 from graphmem.model import Trace
-from graphmem.recall.garbage import garbage_collection_paused
 from graphmem.trace.cleared import cleared_for, without_cleared
 from graphmem.trace.explain.answer import explain
 from graphmem.trace.neighbours import with_neighbours

@@ -3,7 +3,6 @@
 It errs towards too many edges. A walk keeps those that the text at the time of the symptom bears out.
 """
 
-import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import product
@@ -11,9 +10,9 @@ from typing import NamedTuple, cast
 
 from graphmem.effects import paths
 from graphmem.effects.cache import cached_by_line
-from graphmem.effects.code.references import Form, Mention, imports_by_line, mentions, provided
+from graphmem.effects.code.references import Form, Mention, import_statements, imports_by_line, mentions, provided
 from graphmem.effects.rules import Language, Rules
-from graphmem.effects.words import LONGEST_LINE, plain
+from graphmem.effects.words import plain
 from graphmem.model.effect import ResourceKind
 from graphmem.world.file_text import FileText
 from graphmem.world.namesake_files import MANY, folder_of, nearest_files, reach_of
@@ -23,8 +22,6 @@ from graphmem.world.storage import Storage
 MEMBER = "member"  # from a set of files to each of them
 COPY_OF = "copy of"  # from a file to the one that it was copied from, where its text is not known
 REFERRED_BY = "referred to by"  # from a record to one that names it: a rule may be attached from either side
-# A file is parsed only when a new line could be part of an import that patterns miss. Most edits have no such line.
-_MAY_IMPORT = re.compile(r"\s*+(?:\w[\w.:]*+(?: as \w++)?\s*+(?:,|\)?\s*+(?:#|$)|\{)|.*\b(?:import|use) )")
 
 
 class Lookup(NamedTuple):
@@ -58,11 +55,9 @@ class Dependencies:
             found += mentions(line, language_of_line(line, resource.kind, language, texts), self._rules)
             if language in self._rules.languages and (name := provided(line, self._rules.languages[language])):
                 self._index(resource, [name])
-        # Lines that were seen while the file was not whole have not been parsed.
-        unparsed = set(new_lines if before.whole else texts) if resource.kind == "file" and file_text.whole else set()
-        if any(_MAY_IMPORT.match(line[:LONGEST_LINE]) for line in unparsed):
-            for number, imported in imports_by_line(resource.name, "\n".join(texts), self._rules).items():
-                found += imported if texts[number - 1] in unparsed else ()
+        if resource.kind == "file" and file_text.whole and language in self._rules.languages:
+            # Lines that were seen while the file was not whole have not been parsed.
+            found += self._parsed_imports(resource, texts, known if before.whole else set(), language)
         for mention in filter(None, dict.fromkeys(found)):
             self._look_up(resource, Lookup(resource.kind, mention))
 
@@ -75,8 +70,16 @@ class Dependencies:
             self._index(resource, [resource.name])
 
     def edge(self, source: Resource, target: Resource, via: str) -> None:
-        if self._world.edges.add(f"{source.key} {via}", target.key):
-            self._depend(source.key, target.key, via)
+        self._depend(source.key, target.key, via)
+
+    def _parsed_imports(self, file: Resource, texts: list[str], parsed: set[str], language: str) -> list[Mention]:
+        """Return what the lines that were not `parsed` before import. Most edits have no such line."""
+        rules = self._rules
+        statements = import_statements(texts, rules.languages[language])
+        if not (new := {index for index in statements if texts[index] not in parsed}):
+            return []
+        by_line = imports_by_line(file.name, statements, rules.languages[language], rules)
+        return [mention for index, imported in by_line.items() if index in new for mention in imported]
 
     def _look_up(self, source: Resource, lookup: Lookup) -> None:
         world, name, word = self._world, str(lookup), _word(lookup.mention)
@@ -123,7 +126,7 @@ class Dependencies:
     def _link(self, source: int, lookup: Lookup, target: Resource) -> None:
         if source != target.key:
             self._depend(source, target.key, str(lookup.mention))
-            if lookup.by == target.kind == "record" and self._world.edges.add(f"{target.key} {REFERRED_BY}", source):
+            if lookup.by == target.kind == "record":
                 self._depend(target.key, source, REFERRED_BY)
 
     def _fits(self, lookup: Lookup, target: Resource) -> bool:

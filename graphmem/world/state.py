@@ -117,7 +117,6 @@ class World:
         self.resources_by_word = tables.set_table("!", str)
         self.referrers = tables.set_table("<", int)  # lookup → the resources that make it
         self.matches = tables.set_table(">", str)  # lookup → the resources that fit it
-        self.edges = tables.set_table("-", int)
 
     @property
     def git(self) -> GitState:

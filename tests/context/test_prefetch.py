@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from readable import readable_bytes
 from stories import Story, fail_check, shrink_pool, start_service
 
 from graphmem import Memory
@@ -153,7 +154,7 @@ def test_forget_reaches_all_of_it(memory, tmp_path):
     assert all(mark in everything() for mark in marks)
     memory.forget(session="shop day 1")
     assert not any(mark in everything() for mark in marks)
-    assert not any(b"pyyaml" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+    assert not any(b"pyyaml" in readable_bytes(file) for file in tmp_path.rglob("*") if file.is_file())
 
 
 def test_old_steps_are_read_only_where_they_match(shop, monkeypatch):

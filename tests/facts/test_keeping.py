@@ -6,6 +6,7 @@ import sys
 from datetime import UTC, datetime
 
 import pytest
+from readable import readable_bytes
 
 from graphmem import GraphmemError, Memory
 from graphmem.cli import main
@@ -100,7 +101,9 @@ def test_forgetting_a_fact_erases_its_words_and_no_others(tell, memory, tmp_path
     assert memory.forget(fact=said) == 3
     memory.ingest(backup)
     assert texts(memory.facts()) == [step.text for step in memory.steps()] == ["The rent is 700 euros."]
-    assert not [file for file in (tmp_path / "memory").rglob("*") if file.is_file() and b"anzibar" in file.read_bytes()]
+    assert not [
+        file for file in (tmp_path / "memory").rglob("*") if file.is_file() and b"anzibar" in readable_bytes(file)
+    ]
     memory.export(backup)
     with Memory(tmp_path / "copy") as copy:
         copy.ingest(backup)
@@ -120,7 +123,7 @@ def test_a_forgotten_step_leaves_nothing_among_the_facts_and_spares_other_readin
     memory.forget(step="m2")
     assert "zanzibar" not in str(memory.facts(k=None))
     assert read == ["actually no 181"]
-    stored = b"".join(file.read_bytes() for file in (tmp_path / "memory").rglob("*") if file.is_file())
+    stored = b"".join(readable_bytes(file) for file in (tmp_path / "memory").rglob("*") if file.is_file())
     assert b"anzibar" not in stored and b"quetzal" not in stored
 
 

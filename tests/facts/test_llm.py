@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+from readable import readable_bytes
 
 from graphmem import Memory
 from graphmem.facts import llm as asking
@@ -122,7 +123,7 @@ def test_forgetting_erases_what_the_model_wrote(tmp_path):
         memory.forget(fact=memory.facts()[0])
         assert memory.facts() == memory.facts() == []
     assert len(model.prompts) == 2
-    assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"anzibar" in file.read_bytes()]
+    assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"anzibar" in readable_bytes(file)]
 
 
 def test_the_model_sees_no_secret_and_no_other_project(tmp_path):

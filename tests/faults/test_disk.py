@@ -67,7 +67,7 @@ attempt("new", lambda: Memory(folder + "/inner"))
 def folder(tmp_path):
     with Memory(tmp_path / "memory") as memory:
         for number in range(30):
-            memory.session("old").record("bash", {"command": f"echo {number} > a"}, "y" * 3000)
+            memory.session("old").record("bash", {"command": f"echo {number} > a"}, "y" * (1000 if number else 3000))
     return tmp_path / "memory"
 
 
@@ -114,6 +114,7 @@ DAMAGE = {
     "cut short": lambda data: data[: len(data) // 2],
     "noise": lambda data: data[:4096] + random.Random(0).randbytes(len(data) - 4096),
     "a record's text": lambda data: data.replace(b"yyyy", b"\xff\xfe\xfd\xfc", 1),
+    "a compressed record": lambda data: data.replace(b"\x78\x5e", b"\x78\x00"),
     "a record's JSON": lambda data: data.replace(b'"tool": ', b'"tool"; ', 1),
 }
 

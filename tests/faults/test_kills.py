@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from readable import readable_bytes
 from stories import Story, assert_blames, broken_service
 
 from graphmem.journal.calls import unsay
@@ -62,7 +63,7 @@ def test_the_next_reader_erases_a_fact_from_a_memory_that_has_no_steps(memory, t
     assert memory.facts() != []
     unsay(memory._journal, {fact.id: [fact.text]})
     memory.catch_up()
-    assert not any(b"zebra" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+    assert not any(b"zebra" in readable_bytes(file) for file in tmp_path.rglob("*") if file.is_file())
 
 
 def test_the_next_reader_erases_a_session_s_snapshots(memory, tmp_path):

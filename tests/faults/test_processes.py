@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from readable import readable_bytes
 
 from graphmem import Memory
 
@@ -92,7 +93,7 @@ def test_a_memory_opened_before_a_fork_serves_both_sides(place):
 @pytest.mark.parametrize("before", ["scrub", "remove"])
 def test_an_interrupted_forget_is_finished_by_whoever_comes_next(tmp_path, before):
     def holding():
-        return [file.name for file in tmp_path.rglob("*") if file.is_file() and b"zebra" in file.read_bytes()]
+        return [file.name for file in tmp_path.rglob("*") if file.is_file() and b"zebra" in readable_bytes(file)]
 
     with Memory(tmp_path) as memory:
         memory.session("s").record("bash", "echo zebra", "zebra " * 9000)

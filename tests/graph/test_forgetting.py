@@ -2,6 +2,7 @@
 
 import pytest
 from graphs import DEMO, PARTS, action, everything, rebuilt
+from readable import readable_bytes
 
 from graphmem.graph import checkpoints, forgetting
 from graphmem.graph.derived import Derived
@@ -18,7 +19,7 @@ PRIVATE = [
 
 
 def holding(folder, word=b"zebra"):
-    return [file.name for file in folder.rglob("*") if file.is_file() and word in file.read_bytes()]
+    return [file.name for file in folder.rglob("*") if file.is_file() and word in readable_bytes(file)]
 
 
 def index_rows(memory):

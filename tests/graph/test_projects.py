@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from graphmem import Memory
+from graphmem.effects.projects import Places
 from graphmem.effects.rules import load_rules
 from graphmem.effects.steps import place_of_folder
 from graphmem.journal.backends.migrations import MIGRATIONS
@@ -224,3 +225,24 @@ def test_benchmark_runs_in_one_folder_stay_apart_and_claim_no_name(memory):
     ]
     memory._journal.append([{"id": str(n), "session": str(n), "tool": "ls"} | run for n, run in enumerate(runs)])
     assert [step.project for step in memory.steps()] == ["task-1", "task-2", "acme/api", "shop"]
+
+
+def test_a_new_folder_has_only_the_steps_that_name_it_placed_again(memory, monkeypatch):
+    for number, name in enumerate(["/home/ana/code/till/a", f"{KIOSK}/app.env"]):
+        last = memory.session(f"s{number}").record(
+            "write_file", {"path": name, "content": "1"}, cwd="/home/ana/code/till"
+        )
+    memory.sessions()
+    memory.session("kiosk").record("bash", "ls", cwd=KIOSK)
+    placed, place = [], Places.of_step
+    monkeypatch.setattr(Places, "of_step", lambda *given: placed.extend(given[3].worked_on) or place(*given))
+    with memory._graph() as graph:
+        assert graph.index.whereabouts(last.id, None)[1] == "kiosk"
+    assert f"{KIOSK}/app.env" in placed and "/home/ana/code/till/a" not in placed
+
+
+def test_a_recorded_step_can_be_read_after_its_session_has_found_a_folder(memory):
+    session = memory.session("s")
+    first = session.record("search", {"q": "x"}, "ok")
+    session.record("bash", "ls", "ok", cwd=KIOSK)
+    assert (first.outcome, first.project) == ("ok", "default")

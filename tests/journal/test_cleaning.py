@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from formats.builders import chat, exchange
 from journal.test_forget import on_disk
+from readable import readable_bytes
 
 from graphmem import Memory
 from graphmem.formats.hosts import Hosts
@@ -38,7 +39,9 @@ def everything_in(folder):
         subprocess.check_output(["git", "--git-dir", notes.parent, "cat-file", "--batch-all-objects", "--batch"])
         for notes in folder.rglob("notes.json")
     ]
-    return b"".join([*objects, *(file.read_bytes() for file in folder.rglob("*") if file.is_file())]).decode("latin-1")
+    return b"".join([*objects, *(readable_bytes(file) for file in folder.rglob("*") if file.is_file())]).decode(
+        "latin-1"
+    )
 
 
 @pytest.mark.parametrize("form", ["+ connect app {}", "app:{}@db", "a\\n{}", "-p{}", "'{}'.", "x\n-p{} y"])

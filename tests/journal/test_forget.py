@@ -1,5 +1,6 @@
 import pytest
 from formats.builders import chat, claude, exchange, steps_of, user, view
+from readable import readable_bytes
 
 from graphmem.errors import BadInput, NotFound
 from graphmem.journal.export import export_lines
@@ -18,7 +19,7 @@ def on_disk(journal):
         rows = [journal._db.run(f"SELECT * FROM {table}") for (table,) in tables]
         samples = journal._db.run("SELECT pg_stats::text FROM pg_stats WHERE schemaname = current_schema()")
         return repr([rows, samples]).encode()
-    return b"".join(file.read_bytes() for file in journal.folder.rglob("*") if file.is_file())
+    return b"".join(readable_bytes(file) for file in journal.folder.rglob("*") if file.is_file())
 
 
 def test_nothing_of_a_session_is_left_in_any_file(read, journal, new_journal, place):

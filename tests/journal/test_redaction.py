@@ -9,6 +9,7 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from readable import readable_bytes
 
 from graphmem import Memory, packs
 from graphmem.errors import BadInput
@@ -234,7 +235,7 @@ def test_a_bad_pack_is_named(tmp_path, pack, cause):
 def test_no_secret_reaches_the_disk(tmp_path):
     with Memory(tmp_path) as memory:
         step = memory.session("a").record("bash", {"command": f"login {SHAPED[0]}"}, "\n".join(key_file()))
-        stored = b"".join(file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()).decode("latin-1")
+        stored = b"".join(readable_bytes(file) for file in tmp_path.rglob("*") if file.is_file()).decode("latin-1")
     assert masked(step.args["command"]) == "login #"
     assert step.args["command"] in stored
     assert SHAPED[0] not in stored
@@ -270,3 +271,8 @@ def test_every_keyword_is_found_in_a_long_text():
     keywords, filler = Keywords(words), b"a_b-k=z.x " * 50
     for text in (filler + word + after for word in words for after in (b"", filler)):
         assert keywords.found_in(text) == {word for word in words if word in text}
+
+
+def test_a_keyword_is_found_across_the_edge_of_a_piece(monkeypatch):
+    monkeypatch.setattr("graphmem.journal.redaction.keywords._PIECE", 10)
+    assert all(Keywords([b"password"]).found_in(b"x" * size + b"password" + b"x" * 20) for size in range(25))

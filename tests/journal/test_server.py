@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from mcp import Client, StdioServerParameters
+from readable import readable_bytes
 
 from graphmem import Memory
 from graphmem.errors import BadInput, GraphmemError
@@ -41,10 +42,10 @@ def test_machines_share_a_memory_and_forget_reaches_each(new_url, monkeypatch, t
         with Memory(url) as there:
             breaks_the_build(here, there)
             assert there.trace_cause("why?", step="symptom").causes[0].step.id == "cause"
-            assert any(b"zebra" in file.read_bytes() for file in local_files())
+            assert any(b"zebra" in readable_bytes(file) for file in local_files())
             assert here.forget(session="mon") == here.forget(step="symptom") == 1
             assert there.cypher("MATCH (s:Step) RETURN s.id") == []
-    assert not any(b"zebra" in file.read_bytes() for file in local_files())
+    assert not any(b"zebra" in readable_bytes(file) for file in local_files())
     [folder] = (tmp_path / "graphmem").iterdir()
     assert folder.stat().st_mode & 0o077 == 0
 

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 from formats.builders import chat, exchange, view
+from readable import readable_bytes
 
 from graphmem.effects.rules import load_rules
 from graphmem.effects.steps import places_of
@@ -48,7 +49,7 @@ def test_secrets_never_reach_the_disk(journal):
     token = "ghp_" + "a1B2c3D4e5F6" * 3
     journal.append([CALL | {"observation": f"using {token}"}])
     assert journal.steps()[0]["observation"].startswith("using REDACTED")
-    assert not any(token.encode() in file.read_bytes() for file in journal.file.parent.iterdir())
+    assert not any(token.encode() in readable_bytes(file) for file in journal.file.parent.iterdir())
 
 
 def test_a_cursor_sees_only_what_is_new_in_its_own_journal(journal, new_journal, new_place):

@@ -14,6 +14,7 @@ import pytest
 from integrations.test_mcp import serve
 from interface.listing import commands, members
 from pydantic_core import to_json
+from readable import readable_bytes
 from repositories import Repo
 from users.story import QUESTION, SECRET, SHARED_CHANGE, tell
 
@@ -256,8 +257,8 @@ def test_no_file_that_is_derived_for_a_user_holds_anothers_text(places):
         ben.prefetch("payroll"), ben.search("payroll"), ben.cypher(EVERY_NODE)
         files = [file for file in ben._journal.views_folder.rglob("*") if file.is_file()]
         files = [file for file in files if file.parent in (ben._journal.derived_folder, ben._journal.views_folder)]
-    assert any(b"Leeds" in file.read_bytes() for file in files)
-    assert [file.name for file in files if SECRET.encode() in file.read_bytes().lower()] == []
+    assert any(b"Leeds" in readable_bytes(file) for file in files)
+    assert [file.name for file in files if SECRET.encode() in readable_bytes(file).lower()] == []
 
 
 def test_a_shared_change_is_traced_as_the_change_alone(places):

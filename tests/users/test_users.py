@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from uuid import UUID
 
 import pytest
+from readable import readable_bytes
 from users.story import QUESTION, SECRET, SHARED_CHANGE, tell
 
 from graphmem import Memory
@@ -95,7 +96,7 @@ def test_forgetting_a_user_leaves_nothing_of_them_in_any_file(place, tmp_path):
         assert memory.for_user(f"{SECRET}@example.com").forget(user=f"{SECRET}@example.com") == 1
         files = [file for file in memory._journal.folder.rglob("*") if file.is_file()]
         for gone in (SECRET, SHARED_CHANGE):
-            assert [file.name for file in files if gone.encode() in file.read_bytes().lower()] == []
+            assert [file.name for file in files if gone.encode() in readable_bytes(file).lower()] == []
         assert memory.ingest(tmp_path / "before.jsonl").added == 0
         assert SECRET not in exported(memory) and exported(memory.for_user("ben")) == before
         assert memory.for_user("ben").count() == 5
@@ -113,7 +114,7 @@ def test_files_that_were_derived_on_another_machine_go_at_its_next_read(new_url,
             there.forget(user="ada")
         here.count()
         files = [file for file in here._journal.folder.rglob("*") if file.is_file()]
-        assert [file.name for file in files if SECRET.encode() in file.read_bytes()] == []
+        assert [file.name for file in files if SECRET.encode() in readable_bytes(file)] == []
 
 
 def test_users_read_and_write_while_others_are_forgotten(place, monkeypatch):

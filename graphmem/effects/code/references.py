@@ -1,13 +1,13 @@
 """What a line of text refers to: files, modules, folders, tables, packages and records."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from graphmem.effects.cache import cached_by_line
 from graphmem.effects.code.symbols import parse_source
 from graphmem.effects.paths import basename, is_glob
-from graphmem.effects.rules import Language, Rules, first_match
+from graphmem.effects.rules import Language, Rules, first_match, found_in
 from graphmem.effects.shell.simple_command import unversioned
 from graphmem.effects.words import LONGEST_LINE, plain
 
@@ -17,11 +17,14 @@ Form = Literal["path", "module", "word", "folder", "glob", "exact"]
 
 _HOLE = re.compile(r"[$#]?\{[^{}\s]*\}|\$\([\w…]+\)|\$[\w*@<]\w*|%[sd]\b|%(?=\.)")
 _TOKEN = re.compile(r"[\w./*@~+-]+")
+_TOKEN_IN_CODE = re.compile(r"(?<![\w./*@~+-])[\w./*@~+-]++(?!(?<!/)\()")  # `cart.total(` is a call
 _QUOTED = re.compile(r"""["'`]([\w/-]{2,})["'`]""")
 _ENDING = re.compile(r"(?:\w|\*)\.[A-Za-z]\w{0,11}$|^\.\w+$|(?:^|/)[A-Z][a-z]+file$")
 _LETTER = re.compile(r"[A-Za-z]")
 _IN_A_FOLDER = re.compile(r"\w/")
 _STARS = re.compile(r"\*+(?:/\*+)+|\*\*+")
+_COMMENT = re.compile(r"#|//")
+_LONGEST_IMPORT = 1000  # lines
 _LEADING = re.compile(r"^(?:[.~*]*/)+")
 
 
@@ -54,17 +57,44 @@ def mentions(line: str, language_name: str, rules: Rules) -> tuple[Mention, ...]
     return tuple(mention for mention in dict.fromkeys(found) if mention.target)
 
 
-def imports_by_line(path: str, text: str, rules: Rules) -> dict[int, list[Mention]]:
-    """Return what each line of a whole file imports, from its syntax tree. Lines are numbered from 1.
+def import_statements(lines: Sequence[str], language: Language) -> dict[int, str]:
+    """Return the lines of the imports that need a parser, by index. Each import runs on until its brackets close.
+
+    >>> from graphmem.effects.rules import load_rules
+    >>> list(import_statements(["x = 1", "from shop import (", "  fees)", "y = 2"], load_rules().languages["python"]))
+    [1, 2]
+    """
+    if language.import_openers is None:
+        return dict(enumerate(lines)) if language.imports else {}
+    openings, found = found_in(language.import_openers, lines), dict[int, str]()
+    for start in [index for index, line in enumerate(lines) if line in openings] if openings else ():
+        depth, opener = 0, first_match(language.import_openers, lines[start])
+        for index in range(start, min(start + _LONGEST_IMPORT, len(lines))):
+            if index in found:
+                break
+            column = opener.start() if opener and index == start else 0
+            found[index] = line = lines[index][column : column + LONGEST_LINE].strip()
+            code = _COMMENT.split(line, maxsplit=1)[0]
+            depth += code.count("(") + code.count("{") - code.count(")") - code.count("}")
+            if depth <= 0 and not line.endswith("\\"):
+                break
+    return {0: lines[0]} | found if found and lines[0].startswith("#!") else found  # which may name the grammar
+
+
+def imports_by_line(
+    path: str, statements: dict[int, str], language: Language, rules: Rules
+) -> dict[int, list[Mention]]:
+    """Return what each line of some `import_statements` imports, from their syntax tree.
 
     This adds to `mentions`, which sees one line and so misses an import that is wrapped over several.
 
     >>> from graphmem.effects.rules import load_rules
-    >>> str(imports_by_line("a.py", "from shop import (\\n  fees,\\n)", load_rules())[2][2])
+    >>> rules, statements = load_rules(), {4: "from shop import (", 5: "fees)"}
+    >>> str(imports_by_line("a.py", statements, rules.languages["python"], rules)[5][2])
     'module shop/fees'
     """
-    language = rules.languages[rules.language_of(path, text[:LONGEST_LINE].partition("\n")[0])]
-    source = parse_source(path, text, rules) if language.imports else None
+    indexes = list(statements)
+    source = parse_source(path, "\n".join(statements.values()), rules) if statements else None
     found: dict[int, list[Mention]] = {}
     for imported in source.imports if source else ():
         if imported.is_folder and language.separator not in imported.module:
@@ -72,7 +102,8 @@ def imports_by_line(path: str, text: str, rules: Rules) -> dict[int, list[Mentio
         names = [imported.name] if imported.name.isidentifier() and language.separator != "/" else []
         module = language.import_root.sub("", imported.module) if language.import_root else imported.module
         module = module or ("" if names else imported.module)
-        found.setdefault(imported.line, []).extend(_imported(module, names, imported.is_folder, language))
+        index = indexes[min(imported.line, len(indexes)) - 1]
+        found.setdefault(index, []).extend(_imported(module, names, imported.is_folder, language))
     return found
 
 
@@ -115,7 +146,7 @@ def _imported(written: str, names: list[str], is_folder: bool, language: Languag
 def _paths(line: str, language: Language) -> Iterator[Mention]:
     filled = _HOLE.sub("*", line) if "{" in line or "$" in line or "%" in line else line
     bare_words = language.runs_commands or language.data
-    for token in _TOKEN.findall(filled):
+    for token in (_TOKEN if bare_words else _TOKEN_IN_CODE).findall(filled):
         if not bare_words and token.isidentifier() and not token.endswith("file"):
             continue  # most of any program
         path = _trimmed(token.removeprefix("@"))

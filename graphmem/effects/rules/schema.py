@@ -191,6 +191,8 @@ class Language(PackTable):
     tags: Patterns = ()  # in a template, the parts that are not just text
     inert: Patterns = ()  # lines that list names without using them
     imports: Patterns = ()  # with groups `module`, `names` (inside it) or `folder`
+    # Where an import begins that `imports` may miss. If this is given, the grammar reads only those for its imports.
+    import_openers: Patterns | None = None
     separator: str = "/"  # between the parts of a module's name
     import_root: Pattern | None = None  # the start of an imported name that stands for the project, and is no folder
     index: Words = ()  # names of files that stand for their folder

@@ -22,6 +22,7 @@ class JournalDatabase(ABC):
     """One connection, which threads take turns on."""
 
     FIND: str  # the SQL function that finds one text in another
+    BODY = "body"  # the SQL for a record's JSON, as text
     LONGEST_NAME: int | None = None  # bytes in an id, or in the name of a session or project
 
     def __init__(self, name: str) -> None:
@@ -41,6 +42,15 @@ class JournalDatabase(ABC):
         with self._lock:
             self._check_open()
             return self._run(statement, values)
+
+    @property
+    def body_has(self) -> str:
+        """The SQL condition that a record's JSON contains the text given for its `?`."""
+        return f"{self.FIND}({self.BODY}, ?) > 0"
+
+    def stored_body(self, json: str) -> str | bytes:
+        """Return what to put in the column `body` for a record's JSON."""
+        return json
 
     @property
     def is_writing(self) -> bool:

@@ -97,12 +97,17 @@ def add_owners(db: sqlite3.Connection) -> None:
     db.execute("CREATE INDEX beginnings_by_revision ON beginnings (scope, revision)")
 
 
+def allow_compressed_bodies(db: sqlite3.Connection) -> None:
+    """From this format on, a `body` may be a blob: its JSON, compressed by zlib. Stored bodies stay as they are."""
+
+
 MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
     create_journal,
     index_what_is_new,
     key_the_placeholders,
     identify_folders,
     add_owners,
+    allow_compressed_bodies,
 ]
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import lru_cache
@@ -15,6 +16,8 @@ from graphmem.journal.backends import migrations
 from graphmem.journal.backends.database import JournalDatabase, encodable
 
 _CACHE = 32_000  # kilobytes at most: an import's batch touches an index page for each record
+_COMPRESS_FROM = 1500  # characters. Shorter records are most of the writes, but little of the file.
+_LEVEL = 4  # of zlib: higher ones save little, and take twice as long
 _DAMAGED = "The journal is damaged, and was left as it is: restore a backup"
 _UNWRITABLE = "Nothing stored is lost. Check that the disk has room, and that you may write to this folder"
 _ADVICE = {
@@ -30,12 +33,16 @@ _ADVICE = {
 
 class SQLite(JournalDatabase):
     FIND = "instr"
+    BODY = "iif(typeof(body) = 'blob', decompressed(body), body)"
 
     def __init__(self, file: Path, patience: float) -> None:
         super().__init__(str(file))
         self._file, self._patience = file, patience
         self._db: sqlite3.Connection | None = None
         self.run("SELECT 1")
+
+    def stored_body(self, json: str) -> str | bytes:
+        return json if len(json) < _COMPRESS_FROM else zlib.compress(json.encode(errors="replace"), _LEVEL)
 
     def run_many(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
         try:
@@ -106,6 +113,7 @@ class SQLite(JournalDatabase):
             with db:
                 migrations.migrate(db)
         self._use_write_ahead_log(db)
+        db.create_function("decompressed", 1, _decompressed, deterministic=True)
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute(f"PRAGMA cache_size = -{_CACHE}")
 
@@ -126,6 +134,14 @@ class SQLite(JournalDatabase):
             return GraphmemError(f"{self.name}: a record is not text. {_DAMAGED}")
         advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
         return GraphmemError(f"{self.name}: {error}" + (f". {advice}" if advice else ""))
+
+
+def _decompressed(body: bytes) -> str | None:
+    """Return None for a damaged body, so that its reader can say which record it is."""
+    try:
+        return zlib.decompress(body).decode()
+    except (zlib.error, UnicodeDecodeError):
+        return None
 
 
 @lru_cache(maxsize=256)

@@ -16,5 +16,5 @@ def sessions_begun_at(journal: Journal, time: str) -> set[str]:
 
 def sessions_with_a_step_at(journal: Journal, time: str) -> set[str]:
     """This reads every record, so it is for rare cases."""
-    query = f"SELECT session FROM records WHERE scope = ? AND kind = 'step' AND {journal._db.FIND}(body, ?) > 0"
+    query = f"SELECT session FROM records WHERE scope = ? AND kind = 'step' AND {journal._db.body_has}"
     return {session for (session,) in journal._db.run(query, journal.scope, f'"time": "{time}"')}

@@ -1,6 +1,5 @@
 """Follow each recorded change to where its lines stand at the symptom, if they still do."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from dataclasses import dataclass, replace
 from graphmem.effects.observed import SESSION_PREFIX
 from graphmem.effects.words import LONGEST_LINE, tokens
 from graphmem.graph.lookups import StateRow
+from graphmem.graph.stored_texts import unpacked_hunks
 from graphmem.trace.walk.document import Document
 from graphmem.trace.walk.hunks import Method, ParsedHunk, Spot
 from graphmem.trace.walk.upstream import Upstream
@@ -69,7 +69,7 @@ def _hunks_of(row: StateRow, upstream: Upstream, authored: list[Spot]) -> list[t
     known: tuple[list[Spot], list[tuple[ParsedHunk, bool]]] | None = upstream.cache.hunks.get((document, row.key))
     if known and known[0] == authored:
         return known[1]
-    stored = [Hunk(*hunk) for hunk in json.loads(row.hunks)[:_MOST_HUNKS]] or [Hunk(None, [], [])]
+    stored = unpacked_hunks(row.hunks)[:_MOST_HUNKS] or [Hunk(None, [], [])]
     unplaced = [ParsedHunk(document, Method.of(row.how, row.note), *hunk) for hunk in stored]
     placed = [
         replace(hunk, spots=tuple(spots)) for hunk, spots in zip(unplaced, _spots(unplaced, authored), strict=True)

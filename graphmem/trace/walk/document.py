@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 from graphmem.effects import paths
 from graphmem.effects.code.outline import Block, Outline, names_used
-from graphmem.effects.code.references import Mention, imports_by_line, mentions
+from graphmem.effects.code.references import Mention, import_statements, imports_by_line, mentions
 from graphmem.effects.code.symbols import SourceFile, parse_source
 from graphmem.effects.rules import Language, Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, tokens
-from graphmem.graph.index import StoredText
 from graphmem.graph.resources import ResourceInfo
+from graphmem.graph.stored_texts import StoredText
 from graphmem.trace.walk.blocks import outline_of_fragments, outline_of_source
 from graphmem.world.dependencies import language_for, language_of_line
 from graphmem.world.namesake_files import folder_of
 
+_LONGEST_BLOCK = 400  # lines
 _PLAIN_DATA = Language(data=True)  # records and the like
 
 
@@ -42,6 +43,7 @@ class Document:
         self.known_lines = len(self.lines) - text.lines.count(None)
         self.size = 5 + self.known_lines + len(self.lines) // 20 + len("".join(self.lines)) // 200
         self._code: dict[str, str] = {}
+        self._mentions: dict[int, tuple[Mention, ...]] = {}
         self._names: dict[int, dict[str, int]] = {}
         self._defined: dict[int, list[tuple[str, Node]]] = {}
 
@@ -131,20 +133,35 @@ class Document:
         return self._code[line]
 
     def mentions(self, line: int) -> tuple[Mention, ...]:
-        text = self.lines[line]
-        found = mentions(text, language_of_line(text, self.kind, self.language_name, self.lines), self.rules)
-        return (*found, *self._parsed_imports.get(line + 1, ()))
+        if (found := self._mentions.get(line)) is None:
+            text = self.lines[line]
+            found = mentions(text, language_of_line(text, self.kind, self.language_name, self.lines), self.rules)
+            found = self._mentions[line] = (*found, *self._parsed_imports.get(line, ()))
+        return found
 
     @cached_property
     def _parsed_imports(self) -> dict[int, list[Mention]]:
-        """Imports by line number. Unlike a pattern, the parser sees one that is wrapped over several lines."""
-        return imports_by_line(self.name, "\n".join(self.lines), self.rules) if self.source else {}
+        """Imports by line. Unlike a pattern, the parser sees one that is wrapped over several lines."""
+        statements = import_statements(self.lines, self.language) if self.is_whole and self.is_code else {}
+        return imports_by_line(self.name, statements, self.language, self.rules)
 
     def node_at(self, line: int) -> Node:
         return Node(self.key, self.outline.block_of[line])
 
     def block_at(self, line: int) -> Block:
         return self.outline.blocks[self.outline.block_of[line]]
+
+    def heading_above(self, line: int) -> str:
+        """Guess the title of a line's block from indentation, which spares outlining the whole file."""
+        margin = LONGEST_LINE
+        for index in range(line, max(line - _LONGEST_BLOCK, -1), -1):
+            text = self.lines[index][:LONGEST_LINE]
+            if (bare := text.lstrip()) and (indent := len(text) - len(bare)) < margin and bare[0] not in ")]}":
+                if heading := first_match(self.language.tests + self.language.defines, text):
+                    return heading[1].strip()
+                if not (margin := indent):
+                    break
+        return ""
 
     def titles_around(self, block: int) -> list[str]:
         """Return the names of a block and of the blocks around it, innermost first."""
@@ -162,9 +179,11 @@ class Document:
         """Return the names that a block uses, each with the first line that does."""
         if block not in self._names:
             found: dict[str, int] = {}
-            for line in self.outline.blocks[block].lines:
-                for name in sorted(self.names_used(line)):
-                    found.setdefault(name, line)
+            start, title = (own := self.outline.blocks[block]).start, own.title
+            for line in own.lines:
+                if code := self.code(self.lines[line]):
+                    used = names_used(code, self.language, title if line == start else "")
+                    found.update(dict.fromkeys(sorted(used.difference(found)), line))
             self._names[block] = found
         return self._names[block]
 

@@ -32,6 +32,7 @@ def tell(memory, watched):
     tuesday = memory.session("tuesday")
     tuesday.record("bash", {"command": "DB_PASSWORD=hunter2 python check.py"}, id="symptom", cwd="/srv/shop", time=4e9)
     tuesday.record("bash", {"command": "DB_PASSWORD=hunter2 python check.py"}, "POOL", exit_code=1, id="symptom")
+    tuesday.record("bash", {"command": "cat long.log"}, "a line that is stored compressed\n" * 100, cwd="/srv/shop")
     memory._journal.append([HOOKED | {"id": id, "text": id} for id in ("heard", "unheard")])
     memory.session("forgotten", project="given").say("user", "never mind", id="gone")
     memory.forget(session="forgotten")

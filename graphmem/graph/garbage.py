@@ -1,4 +1,4 @@
-"""Keep Python's collector of cycles out of a read."""
+"""Keep Python's collector of cycles out of work that makes very many small objects."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def garbage_collection_paused() -> Iterator[None]:
-    """A trace or a search makes very many small objects. Looking for cycles among them took a quarter of its time."""
+    """Looking for cycles would take up to a quarter of the time of a trace, a search or a batch of linking."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
