@@ -1,5 +1,6 @@
 """How well steps match a question's words. Steps are given by their keys."""
 
+import math
 import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,8 @@ from graphmem.recall.terms import phrase, terms
 Scores = dict[int, float]
 _MOST_TERMS = 60
 _MOST_HITS = 1000  # for each term: the newest
+_MANY = 10_000  # steps with one word
+_USUAL_FREQUENCY = 1.3  # BM25's factor for how often a step has a term, and how short it is
 _SHOWN = 0.5  # a step is more about what it said than about what came back
 
 
@@ -31,20 +34,11 @@ def word_matches(
     catalog: Catalog, question: str, synonyms: Mapping[str, Sequence[str]], within: str, **values: object
 ) -> WordMatches:
     """Score the steps that meet the SQL condition `within`, which takes its parameters from `values`."""
-    steps = "steps INDEXED BY keys_by_row" if within == "TRUE" and not catalog.project else "visible"
-    query = f"""SELECT key, -rank FROM {{0}}(:term) CROSS JOIN {steps} ON row = {{0}}.rowid
-                WHERE key NOT NULL AND {within} AND {{0}}.rowid BETWEEN :first AND :last
-                ORDER BY {{0}}.rowid DESC LIMIT :most"""
-    rows = "SELECT min(row), max(row) FROM steps WHERE session = :session"
-    [(values["first"], values["last"])] = catalog.rows(rows, **values) if values["session"] else [(0, sys.maxsize)]
+    tables = [_TextTable(catalog, name, within, values) for name in ("said", "shown")]
     words, in_said, firsts = (defaultdict[int, float](float) for _ in range(3))
     ceiling = 0.0
     for term in dict.fromkeys([*_telling(question, catalog.graph.rules.english.question_words), *synonyms]):
-        match = " OR ".join(map(phrase, synonyms.get(term, [term])))
-        said, shown = (
-            dict(catalog.rows(query.format(table), term=match, most=_MOST_HITS, **values))
-            for table in ("said", "shown")
-        )
+        said, shown = (table.scores(synonyms.get(term, [term])) for table in tables)
         if not (having := said.keys() | shown.keys()):
             continue
         best = max([*said.values(), *shown.values()])
@@ -56,6 +50,43 @@ def word_matches(
         if len(having) < _MOST_HITS:
             firsts[min(having)] += best
     return WordMatches(*({key: score / ceiling for key, score in part.items()} for part in (words, in_said, firsts)))
+
+
+class _TextTable:
+    """One of the catalog's text indexes, as one search reads it."""
+
+    def __init__(self, catalog: Catalog, name: str, within: str, values: dict[str, object]) -> None:
+        self._catalog, self._name = catalog, name
+        steps = "steps INDEXED BY keys_by_row" if within == "TRUE" and not catalog.project else "visible"
+        self._newest_hits = f"""FROM {name}(:term) CROSS JOIN {steps} ON row = {name}.rowid
+            WHERE key NOT NULL AND {within} AND {name}.rowid BETWEEN :first AND :last
+            ORDER BY {name}.rowid DESC LIMIT {_MOST_HITS}"""
+        rows = "SELECT min(row), max(row) FROM steps WHERE session = :session"
+        [(first, last)] = catalog.rows(rows, **values) if values["session"] else [(0, sys.maxsize)]
+        self._values = values | {"first": first, "last": last}
+        self._common_from: dict[str, int] = {}
+
+    def scores(self, forms: Sequence[str]) -> Scores:
+        """Return the BM25 score of each of the newest steps that have a term in any of its forms.
+
+        SQLite's BM25 counts every step that has the term. So a very common term gets one score, from an estimate.
+        """
+        values = self._values | {"term": " OR ".join(map(phrase, forms))}
+        common_from = max(min(map(self._start_of_many, form.split()), default=0) for form in forms)
+        if not common_from:
+            return dict(self._catalog.rows(f"SELECT key, -rank {self._newest_hits}", **values))
+        keys = [key for (key,) in self._catalog.rows(f"SELECT key {self._newest_hits}", **values)]
+        index = self._catalog.graph.index
+        is_rare_pair = " " in forms[0] and len(keys) < _MOST_HITS  # common words may seldom stand together
+        steps_for_each = index.size / (len(keys) + 1) if is_rare_pair else (index.last_row - common_from) / _MANY
+        return dict.fromkeys(keys, _USUAL_FREQUENCY * math.log(max(steps_for_each - 1, 1.01)))
+
+    def _start_of_many(self, word: str) -> int:
+        """Return the row from which `_MANY` steps have a word, or 0 if fewer do."""
+        if word not in self._common_from and self._catalog.graph.index.size > _MANY:
+            query = f"SELECT rowid FROM {self._name}(:word) ORDER BY rowid DESC LIMIT 1 OFFSET {_MANY}"
+            self._common_from[word] = next((row for (row,) in self._catalog.rows(query, word=phrase(word))), 0)
+        return self._common_from.get(word, 0)
 
 
 def _telling(question: str, ignored: frozenset[str]) -> list[str]:

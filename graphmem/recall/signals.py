@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 Signals = dict[str, float]
 _BY_WORDS, _NEWEST = 100, 300  # the candidates
-_FINALISTS = 6  # older candidates that the model reads; each takes as long as a tenth of the whole search
+_FINALISTS = 4  # older candidates that the model reads; each takes as long as a tenth of the whole search
 # An older candidate's cosine until then, from a linear fit: a base, its gist's share of words, and its score by words.
 _BASE, _BY_GIST, _BY_SCORE = 0.1, 0.7, 0.2
 _WRITERS = 400  # the best by words, among which the one that brought something in is looked for

@@ -3,11 +3,12 @@ import sys
 from datetime import date, datetime
 
 import pytest
+from readable import readable_bytes
 from stories import Story
 
 from graphmem import Memory
 from graphmem.errors import BadInput, NotFound
-from graphmem.recall import dates, embedders, search, select, signals
+from graphmem.recall import dates, embedders, scores, search, select, signals
 from graphmem.recall.embedders import load_embedder
 
 
@@ -118,7 +119,7 @@ def test_the_index_follows_the_journal(memory, by_words, tmp_path):
     assert memory.count(tool="fetch") == 1
     memory.forget(session="s")
     assert memory.search("walrus") == []
-    assert not any(b"walru" in file.read_bytes() for file in (tmp_path / "memory").rglob("*") if file.is_file())
+    assert not any(b"walru" in readable_bytes(file) for file in (tmp_path / "memory").rglob("*") if file.is_file())
 
 
 @pytest.mark.parametrize("question", ['"', "a AND (", "col: x*", "step 99999999999999999999", "\0", "\ud800", "?"])
@@ -303,3 +304,15 @@ def test_a_search_embeds_only_the_best_of_the_older_steps(memory, monkeypatch):
     assert memory.search("who rotated the backup keys?", k=1) == [wanted]
     assert wanted.gist in embedded
     assert len(embedded) == 1 + 2 + signals._FINALISTS  # with the question and the newest
+
+
+@pytest.mark.parametrize("question", ["deploy walrus", "walrus", "deploy staging"])
+def test_words_on_very_many_steps_count_for_less_than_a_rare_word_or_pair(memory, by_words, monkeypatch, question):
+    monkeypatch.setattr(scores, "_MANY", 10)
+    session = memory.session("s")
+    for number in range(30):
+        session.say("assistant", f"The deploy is done, so staging has build {number}.")
+        idle(session, 2, start=2 * number)
+        if number == 2:
+            wanted = session.say("assistant", "I will deploy staging with the walrus.")
+    assert ids(memory.search(question, k=1)) == [wanted.id]
