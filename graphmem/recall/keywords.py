@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -25,8 +24,7 @@ _ENDINGS = frozenset(["", "d", "ly", *_INFLECTIONS, *_DERIVATIONS])
 _REST_OF_WORD = re.compile(r"(?<=[A-Z]{2})[A-Z]+(?![a-z])|[a-z]*")
 
 
-@dataclass(frozen=True)
-class Keyword:
+class Keyword(NamedTuple):
     """A word, phrase or name in a question."""
 
     text: str
@@ -42,7 +40,7 @@ class Keyword:
 
     def places(self, text: str) -> Iterator[int]:
         """Yield where the text has this keyword. A word may be inflected, or be a part of a longer name."""
-        lowered = text.lower()
+        lowered = _lowered(text)
         text = text if len(text) == len(lowered) else lowered
         for form in self.forms:
             is_exact = self.kind not in ("word", "error")
@@ -96,7 +94,7 @@ def best_passage(text: str, weights: Mapping[Keyword, float]) -> Passage:
         while places[first][0] < at - _PASSAGE:
             inside[places[first][1]] -= 1
             first += 1
-        if (weight := sum(weights[one] for one in weights if inside[one])) > best:
+        if inside[keyword] == 1 and (weight := sum(weights[one] for one in weights if inside[one])) > best:
             best, start, keywords = weight, places[first][0], frozenset(+inside)
     start = 0 if len(text) <= _PASSAGE else max(text.rfind("\n", 0, start) + 1, start - _PASSAGE // 4)
     return Passage(" ".join(text[start : start + _PASSAGE].split()), keywords)
@@ -139,6 +137,11 @@ def _kind_and_forms(text: str, is_name: bool, phrasing: Phrasing) -> tuple[Keywo
             if _stem(text) in map(_stem, asked):
                 return kind, tuple(dict.fromkeys(form for form in (text, *group) if form != ">"))
     return "number" if re.fullmatch(r"[\d.]+", text) else "word", (text,)
+
+
+@lru_cache(maxsize=2)  # each keyword in turn is sought in the same text
+def _lowered(text: str) -> str:
+    return text.lower()
 
 
 @lru_cache(maxsize=2000)

@@ -193,3 +193,61 @@ def test_with_no_pass_an_old_change_that_the_command_surely_uses_is_weighed(stor
     for number in range(8):
         story.write(f"note{number}.txt", "a\n")
     assert_blames(story.why(story.fail("python check.py", "error: stopped")), cause)
+
+
+def names_in(graph):
+    return {document.name for document in graph.documents.values() if document.kind == "file"}
+
+
+def test_of_many_namesakes_in_other_parts_of_a_repository_only_one_that_changed_is_followed(story):
+    story.show({f"{part}/lib/rates.py": "RATE = 1\n" for part in "abcde"} | {"shop/check.py": "import rates\n"})
+    story.run("cd shop && python check.py")
+    cause = story.edit("c/lib/rates.py", "RATE = 1", "RATE = 2")
+    symptom = story.fail("cd shop && python check.py", "gave up")
+    assert names_in(walk_from(story, symptom).graph) == {"shop/check.py", "c/lib/rates.py"}
+    assert_blames(story.why(symptom), cause)
+
+
+def test_the_only_module_of_a_name_is_surely_used_from_another_folder(story):
+    story.show({"src/rates.py": "RATE = 1\n", "tests/check.py": "import rates\n"})
+    graph = walk_from(story, story.fail("cd tests && python check.py", "gave up")).graph
+    assert {file.name for file in graph.files} == {"tests/check.py", "src/rates.py"}
+
+
+def test_a_word_of_a_command_is_not_surely_a_program_in_another_folder(story):
+    story.show({"tools/status.py": "print(1)\n"})
+    assert walk_from(story, story.fail("cd shop && git status", "fatal: bad index")).graph.files == []
+
+
+def test_many_runs_of_single_tests_do_not_crowd_out_a_build(story, monkeypatch):
+    monkeypatch.setattr("graphmem.trace.walk.walk._FILES_OF_CHECKS", 4)
+    story.show({"build.sh": "sort rates.csv > out/rates.txt\n", "rates.csv": "eur,2\n"})
+    story.show({"check.py": "open('out/rates.txt')\n"} | {f"unit{number}.py": "pass\n" for number in range(8)})
+    story.run("python check.py")
+    story.edit("rates.csv", "eur,2", "eur,5")
+    story.run("sh build.sh")
+    for number in range(8):
+        story.run(f"python -m unittest unit{number}.py")
+    assert [builder.product for builder in walk_from(story, fail_check(story)).builders] == ["out/rates.txt"]
+
+
+def test_another_commands_many_files_of_code_are_not_read_to_see_what_it_builds(story):
+    story.show({f"shop/part{number}.go": "package shop\n" for number in range(28)})
+    story.run("go test ./...")
+    [check] = walk_from(story, story.fail("python check.py", "gave up")).checks
+    assert len(check.sure_graph.unopened) == 28 and names_in(check.sure_graph) == set()
+
+
+def test_a_deleted_file_is_not_taken_for_a_missing_files_folder(story):
+    story.write("notes/test.txt", "a\n")
+    story.run("rm notes/test.txt")
+    trace = story.why(story.fail("pytest test/cart.py", "ERROR: file or directory not found: test/cart.py"))
+    assert not any("says is missing" in reason for cause in trace.causes for reason in cause.evidence)
+
+
+def test_a_generator_of_many_files_is_a_builder(story):
+    story.show({f"gen/part{number}.go": "package main\n" for number in range(14)})
+    story.show({"gen/main.go": 'package main\n\nfunc main() {\n\tos.WriteFile("out/limits.json", nil, 0o644)\n}\n'})
+    story.show({"check.py": "open('out/limits.json')\n"})
+    story.run("go run ./gen")
+    assert [builder.product for builder in walk_from(story, fail_check(story)).builders] == ["out/limits.json"]

@@ -165,15 +165,26 @@ class Context:
                 found[stems.pop()].append(spelling)
         return found
 
+    def titles_of(self, change: SuspectChange) -> list[str]:
+        """Return the names of the blocks that a change lies in. Most files outside the graph are never parsed."""
+        return change.hunk.titles if change in self.positions else change.hunk.rough_titles
+
     def count_alike(self, change: SuspectChange) -> int:
-        return len(self._steps_by_shape[_shape(change)])
+        return len(self._steps_by_shape[self._shape(change)])
 
     @cached_property
     def _steps_by_shape(self) -> dict[tuple[object, ...], set[int]]:
         found = defaultdict(set)
         for change in self.walk.changes:
-            found[_shape(change)].add(change.made_at)
+            found[self._shape(change)].add(change.made_at)
         return found
+
+    def _shape(self, change: SuspectChange) -> tuple[object, ...]:
+        hunk, document = change.hunk, change.document
+        if hunk.method in (Method.CREATE, Method.DELETE, Method.COPY):
+            return paths.parent(document.name), hunk.method
+        block = next(iter(self.titles_of(change)), "") if document.is_code else ""
+        return document.name, block, len(hunk.removed), len(hunk.added)
 
     @cached_property
     def created(self) -> set[int]:
@@ -211,11 +222,3 @@ class Context:
                 english.question_words | english.failure_words | english.error_words | self.symptom.patterns.boilerplate
             )
         )
-
-
-def _shape(change: SuspectChange) -> tuple[object, ...]:
-    hunk, document = change.hunk, change.document
-    if hunk.method in (Method.CREATE, Method.DELETE, Method.COPY):
-        return paths.parent(document.name), hunk.method
-    block = next(iter(hunk.titles), "") if document.is_code else ""
-    return document.name, block, len(hunk.removed), len(hunk.added)

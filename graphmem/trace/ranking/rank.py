@@ -21,7 +21,7 @@ from graphmem.trace.walk.stored_causes import StoredCause
 from graphmem.trace.walk.walk import Walk
 
 Findings = Mapping[Feature, Finding]
-_PARSED = 20  # leading hunks that are shown by their syntax trees to change code; parsing all would take too long
+_PARSED = 12  # leading hunks that are shown by their syntax trees to change code; parsing all would take too long
 _MOST_LEADS = 10
 _BELOW = 0.1  # how far a cleared change is put under a newer one
 

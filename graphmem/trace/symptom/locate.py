@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from graphmem.effects.output import Output, signature
 from graphmem.graph.derived import Graph
+from graphmem.graph.garbage import garbage_collection_paused
 from graphmem.recall.symptoms import Candidate
 from graphmem.trace.symptom.conversation import symptom_in_conversation
 from graphmem.trace.symptom.fit import WEIGHTS, Age, Fit, fit_of, is_edit
@@ -32,6 +33,7 @@ class Located(NamedTuple):
     """No step fits by its words, and this is the only open failure or the last run."""
 
 
+@garbage_collection_paused()
 def find_symptom(
     graph: Graph, question: str, project: str | None, session: str | None, embedder: str | None
 ) -> Located:
@@ -86,7 +88,7 @@ def find_pasted(
         latest = max(showed, key=lambda found: (found.moment, found.key))
         return Moment(latest.key, latest.id), latest.project, True
     if asked.candidates:
-        project = max(asked.candidates, key=lambda found: (_word_weight(asked, found), found.moment)).project
+        project = max(asked.candidates, key=lambda found: (asked.word_weight(found), found.moment)).project
     last = asked.queries.last_step(project) if project else None
     return (Moment(*last), project, False) if last and project else None
 
@@ -96,7 +98,7 @@ def fits_of(graph: Graph, asked: AskedProblem) -> list[Fit]:
     chosen: list[Candidate] = []
     for kind in ((True, False), (False, True), (False, False)):
         alike = [found for found in asked.candidates if (found.failed, found.is_message) == kind]
-        chosen += nlargest(_READ_BY_WORDS, alike, key=lambda found: (_word_weight(asked, found), _order(found)))
+        chosen += nlargest(_READ_BY_WORDS, alike, key=lambda found: (asked.word_weight(found), _order(found)))
         chosen += nlargest(_READ_LATEST, alike, key=_order)
     records = {record["id"]: record for record in graph.journal.steps(ids={found.id for found in chosen})}
     actions = {project: asked.queries.latest_actions(project) for project in {found.project for found in chosen}}
@@ -142,11 +144,6 @@ def _paraphrased(graph: Graph, asked: AskedProblem, fits: list[Fit], embedder: s
     if asked.keywords_in(asked.queries.script_writers(fit.candidate)).issuperset(asked.required):
         return fit.candidate
     return fit.candidate if max(_cosines(graph, asked, [fit], embedder), default=0) >= _RELATED else None
-
-
-def _word_weight(asked: AskedProblem, found: Candidate) -> float:
-    own = asked.keywords_in({found.key})
-    return asked.weight_of(own) + asked.weight_of(asked.keywords_in({found.request or found.key}) - own) / 2
 
 
 def _order(found: Candidate) -> tuple[str, int]:

@@ -3,9 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from difflib import get_close_matches
-from heapq import nlargest
+from functools import cached_property
 from itertools import pairwise
 
 from graphmem.effects.words import with_name_parts
@@ -14,7 +13,7 @@ from graphmem.recall.dates import span_in
 from graphmem.recall.keywords import LONGEST_QUESTION, Keyword, keywords_of
 from graphmem.recall.lexical import keyword_hits, telling_words
 from graphmem.recall.phrasing import load_phrasing, says, without
-from graphmem.recall.symptoms import SymptomQueries
+from graphmem.recall.symptoms import Candidate, SymptomQueries
 
 _BEST_BY_WORDS = 600
 _ASIDE = 0.3  # of a keyword's weight
@@ -72,6 +71,17 @@ class AskedProblem:
         """Return the keywords that any of the steps has, by the index."""
         return {keyword for keyword in self.weights if not steps.isdisjoint(self.steps_with[keyword])}
 
+    def word_weight(self, found: Candidate) -> float:
+        """Return the weight of the keywords that a step has, and half that of the others in the request behind it."""
+        key, request = found.key, found.request
+        return sum(
+            [weight if key in steps else weight / 2 * (request in steps) for weight, steps in self._weighed_steps]
+        )
+
+    @cached_property
+    def _weighed_steps(self) -> list[tuple[float, set[int]]]:
+        return [(weight, self.steps_with[keyword]) for keyword, weight in self.weights.items()]
+
     def _add(self, keyword: Keyword) -> None:
         hits = keyword_hits(keyword.forms, self._index, *self.place)
         self.steps_with[keyword] = hits.said | hits.shown
@@ -82,7 +92,7 @@ class AskedProblem:
         for keyword, weight in self.weights.items():
             for key in self.steps_with[keyword]:
                 totals[key] += weight
-        return nlargest(_BEST_BY_WORDS, totals, key=lambda key: (totals[key], key))
+        return [key for _, key in sorted(zip(totals.values(), totals, strict=True), reverse=True)[:_BEST_BY_WORDS]]
 
     def _correct_typos(self) -> None:
         """Replace a word that no step has by one from the candidates that it is a misspelling or the start of."""
@@ -96,4 +106,4 @@ class AskedProblem:
             longer = [word for word in alike if word.startswith(keyword.text)]
             for word in longer[:1] or get_close_matches(keyword.text, alike, 1, _TYPO):
                 del self.weights[keyword]
-                self._add(replace(keyword, forms=(word,)))
+                self._add(keyword._replace(forms=(word,)))

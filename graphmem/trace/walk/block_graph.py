@@ -24,6 +24,7 @@ _MOST_LOOSE_FIELDS = 8000  # the same for records, whose lines are quick to read
 _LINES_TO_OPEN = 20  # what opening a file counts for, besides a share of its lines
 # Once a graph has so many files, it takes in only those that changed lately: first of the loose ones, later of all.
 _FILES_BEFORE_NO_LOOSE, _FILES_BEFORE_NO_OTHERS = 30, 80
+MOST_OF_A_PROGRAM = 25  # files. A command that takes more is a test suite, a linter or a compiler.
 _MOST_GUESSES = 3  # on the way to one block
 _MOST_NAMESAKES = 8  # a name with more definitions or users than this would link everything
 
@@ -38,7 +39,7 @@ class BlockGraph:
         self.definitions = dict(builder.definitions)
         self.is_cut_short = builder.is_cut_short  # a limit kept some of what the starts depend on out of it
         self.tight = {node.resource for node in builder.tight}  # reached by no guess, folder or glob
-        self.is_full = builder.is_full
+        self.is_full, self.unopened = builder.is_full, builder.unopened
         self.edges = {
             source: {target: edge for target, edge in leaving.items() if target in builder.guesses}
             for source, leaving in builder.edges.items()
@@ -115,10 +116,18 @@ def length_of(edge: Edge) -> int:
 
 
 def block_graph(
-    upstream: Upstream, starts: Iterable[Node], guessed: Iterable[Node] = (), most_lines: int = MOST_LINES
+    upstream: Upstream,
+    starts: Iterable[Node],
+    guessed: Iterable[Node] = (),
+    most_lines: int = MOST_LINES,
+    only_sure: bool = False,
 ) -> BlockGraph:
-    """Return the graph upstream of some blocks. An earlier trace's is used if nothing that it read has changed."""
-    key = tuple(starts), tuple(guessed), most_lines
+    """Return the graph upstream of some blocks. An earlier trace's is used if nothing that it read has changed.
+
+    Args:
+        only_sure: Take no guess, and leave `unopened` the code of a large folder or glob.
+    """
+    key = tuple(starts), tuple(guessed), most_lines, only_sure
     graph: BlockGraph | None = upstream.cache.graphs.get(key)
     if not (graph and graph.holds_in(upstream)):
         graph = BlockGraph(_Builder(upstream, *key))
@@ -130,7 +139,12 @@ class _Builder:
     """Collects edges outwards from the starts. Surer blocks are read first, so the limit cuts off only remote ones."""
 
     def __init__(
-        self, upstream: Upstream, starts: tuple[Node, ...], guessed: tuple[Node, ...], most_lines: int
+        self,
+        upstream: Upstream,
+        starts: tuple[Node, ...],
+        guessed: tuple[Node, ...],
+        most_lines: int,
+        only_sure: bool,
     ) -> None:
         self.starts, self.guessed_starts = starts, guessed
         self.edges: dict[Node, dict[Node, Edge]] = {ROOT: {}}
@@ -139,7 +153,9 @@ class _Builder:
         self.members: dict[DocumentEdges, list[Edge]] = {}
         self.users: dict[str, list[tuple[Node, int]]] = defaultdict(list)
         self.definitions: dict[str, list[Node]] = defaultdict(list)
-        self._upstream, self._lines_left = upstream, most_lines
+        self._upstream, self._lines_left, self._only_sure = upstream, most_lines, only_sure
+        self._most_guesses = 0 if only_sure else _MOST_GUESSES
+        self.unopened: set[int] = set()
         commands = [document for start in starts if (document := upstream[start.resource]).kind == "command"]
         self.typed = frozenset(name for command in commands if command.lines for name in command.names_used(0))
         self.folder = commands[0].folder if commands else ""
@@ -147,7 +163,7 @@ class _Builder:
         self._files, self._left_out_a_sure_file = 0, False
         self.tight = {ROOT}  # the blocks that are not loose
         self._waiting_tight = deque[Edge]()
-        self._waiting = [deque[Edge]() for _ in range(_MOST_GUESSES + 1)]  # loose, by their guesses
+        self._waiting = [deque[Edge]() for _ in range(self._most_guesses + 1)]  # loose, by their guesses
         self._named: set[Node] = set()
         self._containers: list[Node] = []  # blocks whose inner blocks may still be named
         self._add(ROOT, [Edge(start, EdgeKind.START) for start in starts])
@@ -185,7 +201,8 @@ class _Builder:
     def _admits(self, edge: Edge, guesses: int, is_loose: bool) -> bool:
         """Return whether the graph has room for an edge's target. Only a file that changed can be at fault."""
         key = edge.target.resource
-        if self._files < (_FILES_BEFORE_NO_LOOSE if is_loose else _FILES_BEFORE_NO_OTHERS) or key in self.read:
+        has_room = self._files < (_FILES_BEFORE_NO_LOOSE if is_loose else _FILES_BEFORE_NO_OTHERS)
+        if (has_room and not edge.is_remote) or key in self.read:
             return True
         if edge.kind is EdgeKind.START or self._upstream.resource(key).kind != "file":
             return True
@@ -198,7 +215,7 @@ class _Builder:
         for edge in edges:
             known = leaving.get(edge.target)
             is_better = not known or edge.guesses < known.guesses
-            if is_better and so_far + edge.guesses <= _MOST_GUESSES and edge.target != source:
+            if is_better and so_far + edge.guesses <= self._most_guesses and edge.target != source:
                 leaving[edge.target] = edge
                 if edge.target not in self.guesses:
                     is_tight = source in self.tight and not edge.guesses and self._is_needed(edge)
@@ -224,7 +241,7 @@ class _Builder:
         self._add(node, edges.leaving(node.block, self._upstream))
         if not node.block and edges.member_count:
             self.members[edges] = edges.to_members(self.typed, self.folder, self._upstream)
-            self._add(node, self.members[edges])
+            self._add(node, self._members_to_open(self.members[edges]))
         for name, line in document.names_in(node.block).items():
             self.users[name].append((node, line))
             if name in self.definitions:
@@ -232,6 +249,16 @@ class _Builder:
                     self._add_use(node, line, definition)
         if block.children:
             self._enter(node, document)
+
+    def _members_to_open(self, members: list[Edge]) -> list[Edge]:
+        if self._only_sure:
+            code = {edge.target.resource for edge in members if not edge.guesses and self._is_plain_code(edge.target)}
+            self.unopened |= code if len(code) > MOST_OF_A_PROGRAM else set()
+        return [edge for edge in members if edge.target.resource not in self.unopened]
+
+    def _is_plain_code(self, node: Node) -> bool:
+        language = language_named(self._upstream.resource(node.resource).language, self._upstream.rules)
+        return bool(language.imports) and not (language.data or language.runs_commands)
 
     def _enter(self, node: Node, document: Document) -> None:
         """Add the inner blocks that run with a block, and offer the others to whatever names them."""

@@ -8,7 +8,8 @@ from typing import NamedTuple, cast
 
 from graphmem.effects.code.outline import Block, Outline, outline
 from graphmem.effects.code.symbols import SourceFile
-from graphmem.effects.rules import Language, Patterns, first_match, matches_whole
+from graphmem.effects.rules import Language, Patterns, first_match, found_in, matches_whole
+from graphmem.effects.words import LONGEST_LINE
 
 _GAP = "…"  # stands at the left margin where lines were never shown, and so ends every block before it
 
@@ -79,6 +80,8 @@ def _definitions(lines: Sequence[str], source: SourceFile, language: Language) -
 
 def _patterned(lines: Sequence[str], language: Language, branches: Patterns) -> list[_Span]:
     """Return the arms of switches, and the tests that are titled in words. The grammars' queries find neither."""
+    if not found_in(language.tests + branches, {line[:LONGEST_LINE] for line in lines}):
+        return []
     found = outline(lines, language.replace(defines=(), sections=()), branches)
     blocks = (block for block in found.blocks[1:] if block.lines)
     return [

@@ -8,11 +8,12 @@ from graphmem.effects import paths
 from graphmem.effects.rules import Rules, first_match
 from graphmem.effects.words import LONGEST_LINE, split_lines
 from graphmem.graph.lookups import PastRun
-from graphmem.trace.walk.block_graph import BlockGraph
+from graphmem.trace.walk.block_graph import MOST_OF_A_PROGRAM, BlockGraph, block_graph
 from graphmem.trace.walk.document import Document, Node
+from graphmem.trace.walk.hunks import ParsedHunk
 from graphmem.trace.walk.upstream import Upstream
 
-_MOST_FILES = 25
+LINES_OF_A_CHECK = 1500  # what a command writes is near its start
 _STRING = re.compile(r"""["'`]([^"'`]*)["'`]""")
 
 
@@ -21,9 +22,20 @@ class OtherCheck:
     """A command other than the symptom's, with its runs before the symptom and its own graph."""
 
     runs: list[PastRun]  # oldest first
-    graph: BlockGraph
-    printed: str  # by its last run
     upstream: Upstream
+
+    @cached_property
+    def sure_graph(self) -> BlockGraph:
+        """What it depends on without a guess, which is all that tells whether it builds anything."""
+        return block_graph(self.upstream, map(Node, self.runs[-1].commands), (), LINES_OF_A_CHECK, only_sure=True)
+
+    @cached_property
+    def graph(self) -> BlockGraph:
+        return block_graph(self.upstream, map(Node, self.runs[-1].commands), (), LINES_OF_A_CHECK)
+
+    def surely_uses(self, hunk: ParsedHunk) -> bool:
+        graph, key = self.sure_graph, hunk.document.key
+        return key in graph.unopened or (key in graph.documents and graph.guesses(hunk.nodes[0]) == 0)
 
     def first_run_after(self, step: int) -> PastRun | None:
         return next((run for run in self.runs if run.key >= step and run.outcome != "failed"), None)
@@ -34,11 +46,10 @@ class OtherCheck:
     @cached_property
     def products(self) -> set[str]:
         """The files that the check says it wrote, names as a destination, or seems to write."""
-        said = (
-            match for line in split_lines(self.printed)[-40:] for match in _each(self.upstream.rules.builds.wrote, line)
-        )
-        made = {match["path"].strip("./") for match in said} | destinations(self.graph) | self._inferred()
-        programs = [file.name for file in self.graph.files if self.graph.starts_from(file) and file.may_be_code]
+        graph, printed = self.sure_graph, split_lines(self.upstream.output_of(self.runs[-1].id))[-40:]
+        said = (match for line in printed for match in _each(self.upstream.rules.builds.wrote, line))
+        made = {match["path"].strip("./") for match in said} | destinations(graph) | self._inferred()
+        programs = [file.name for file in graph.files if graph.starts_from(file) and file.may_be_code]
         return {product for product in made if not any(paths.ends_with(name, product) for name in programs)}
 
     def _inferred(self) -> set[str]:
@@ -46,7 +57,7 @@ class OtherCheck:
 
         Code seldom writes and names a file on one line.
         """
-        writers, named = self.graph.memoized(_writers_and_targets)
+        writers, named = self.sure_graph.memoized(_writers_and_targets)
 
         def is_product(target: str, document: Document, line: int) -> bool:
             known = self.upstream.files_ending(target, document.folder)
@@ -62,10 +73,13 @@ class OtherCheck:
 
 
 def _writers_and_targets(graph: BlockGraph) -> tuple[set[int], list[tuple[str, Document, int]]]:
-    if len(graph.files) > _MOST_FILES:  # a test suite or a linter, which gets everywhere and makes nothing
+    if graph.unopened or len(graph.files) > MOST_OF_A_PROGRAM:  # it gets everywhere, and its code makes nothing
         return set(), []
     lines = [(document, line) for _, document, line in graph.lines()]
-    writers = {document.key for document, line in lines if _writes(document, line)}
+    writers = set[int]()
+    for document, line in lines:
+        if document.key not in writers and _writes(document, line):
+            writers.add(document.key)
     return writers, [(name, file, line) for file, line in lines if writers for name in _targets(file, line)]
 
 
@@ -100,9 +114,9 @@ def find_builders(own: BlockGraph, checks: list[OtherCheck], rules: Rules) -> li
 
 def _is_shared_source(need: str, graph: BlockGraph, check: OtherCheck) -> bool:
     """Two uses of one program share its code, and neither builds it."""
-    shared = [file for file in check.graph.files if graph.guesses(Node(file.key)) == 0]
+    shared = [file for file in check.sure_graph.files if graph.guesses(Node(file.key)) == 0]
     is_one_program = any(
-        graph.starts_from(file) and check.graph.starts_from(file) and not file.language.default for file in shared
+        graph.starts_from(file) and check.sure_graph.starts_from(file) and not file.language.default for file in shared
     )
     return is_one_program and any(file.name == need and file.may_be_code for file in shared)
 
@@ -134,13 +148,13 @@ def _writes(document: Document, line: int) -> bool:
 def _targets(document: Document, line: int) -> list[str]:
     """Return the files and build folders that a line names. In code, only a string that is no import names one."""
     text, language = document.lines[line][:LONGEST_LINE], document.language
-    if first_match(language.imports, text) or language.tags:
+    if not (named := document.mentions(line)) or first_match(language.imports, text) or language.tags:
         return []
     strings = text if language.data or document.language_name in ("shell", "make") else " ".join(_STRING.findall(text))
     built = document.rules.builds.folders
     return [
         target
-        for form, target in document.mentions(line)
+        for form, target in named
         if (form in ("path", "glob") and target.strip("*") in strings)
         or (form == "folder" and paths.basename(target) in built)
     ]

@@ -41,6 +41,7 @@ class Edge(NamedTuple):
     kind: EdgeKind
     guesses: int = 0  # 0 where the text leaves no doubt
     line: int | None = None  # in the block that it leaves
+    is_remote: bool = False  # to one of many namesakes elsewhere in the project, which counts only if it changed
 
 
 class DocumentEdges:
@@ -50,7 +51,7 @@ class DocumentEdges:
         self.document, self._by_via = document, upstream.dependencies(document.key)
         self._has_written_references = bool(self._by_via.keys() - {MEMBER, COPY_OF, REFERRED_BY})
         self._by_block: dict[int, list[Edge]] = {}
-        self._by_mention: dict[Mention, list[tuple[int, int]]] = {}
+        self._by_mention: dict[Mention, list[Edge]] = {}
         self._read_languages: dict[int, str] = {}  # of the targets whose names do not tell it
 
     def holds_in(self, upstream: Upstream) -> bool:
@@ -73,14 +74,14 @@ class DocumentEdges:
         if len(keys) > MOST_MEMBERS:
             keys = self._likeliest_members(typed, folder, upstream)
         members = self._with_languages(upstream.each_resource(keys), upstream)
-        return _member_edges(self.document, members, typed, upstream)
+        return _member_edges(self.document, members, typed, folder, upstream)
 
     def _likeliest_members(self, typed: frozenset[str], folder: str, upstream: Upstream) -> list[int]:
         """Return the members that the command names, then those that changed last, then the newest."""
         named = (file.key for stem in sorted(typed) for file in upstream.files_with_stem(stem)[:_MANY_FITTING])
-        wanted = [*named, *upstream.preferred]
-        among = upstream.resources.targets_among(self.document.key, MEMBER, wanted)
-        keys = dict.fromkeys([*(key for key in wanted if key in among), *self._by_via[MEMBER][: 3 * MOST_MEMBERS]])
+        files = self.document.key
+        wanted = upstream.members_among(files, list(named)) + upstream.preferred_members(files)
+        keys = dict.fromkeys([*wanted, *self._by_via[MEMBER][: 3 * MOST_MEMBERS]])
         by_name = {member.name: member.key for member in upstream.each_resource(keys)}
         # A command in one part of a large repository means the files in that part.
         return [by_name[name] for name in nearest_to(folder, by_name)[:MOST_MEMBERS]]
@@ -107,8 +108,8 @@ class DocumentEdges:
             fitting = upstream.each_resource(self._by_via.get(str(mention), ()))
             if len(fitting) > _MANY_FITTING:
                 fitting = _nearest(self.document, mention, fitting)
-            self._by_mention[mention] = _guesses(self.document, mention, self._with_languages(fitting, upstream))
-        return [Edge(Node(key), EdgeKind.REFERENCE, guesses, line) for key, guesses in self._by_mention[mention]]
+            self._by_mention[mention] = _references(self.document, mention, self._with_languages(fitting, upstream))
+        return [edge._replace(line=line) for edge in self._by_mention[mention]]
 
     def _with_languages(self, targets: list[ResourceInfo], upstream: Upstream) -> list[ResourceInfo]:
         """Return the targets in order of name. A file whose name does not tell its language is read for it."""
@@ -151,8 +152,11 @@ def _nearest(source: Document, mention: Mention, fitting: list[ResourceInfo]) ->
     ]
 
 
-def _guesses(source: Document, mention: Mention, fitting: list[ResourceInfo]) -> list[tuple[int, int]]:
-    """Return the key of each resource that fits a reference, and how much of a guess it is."""
+def _references(source: Document, mention: Mention, fitting: list[ResourceInfo]) -> list[Edge]:
+    """Return an edge to each resource that fits a reference, with how much of a guess it is."""
+    spellings = mention.target, paths.resolve(source.folder, mention.target)
+    elsewhere = {target for target in _elsewhere(source.folder, fitting) if target.name not in spellings}
+    remote = elsewhere if len(elsewhere) > _MANY_FITTING else set()
     nearness = {target.key: _nearness(source, mention, target) for target in fitting if fitting[1:]}
     by_nearness = sorted(fitting, key=lambda target: nearness.get(target.key, ()))
     nearest = {_ending(target): nearness.get(target.key) for target in by_nearness}
@@ -165,29 +169,43 @@ def _guesses(source: Document, mention: Mention, fitting: list[ResourceInfo]) ->
         )
         may_be_chance = mention.form == "word" and target.language == "any" and "/" not in mention.target
         has_nearer_rival = nearness.get(target.key) != nearest.get(_ending(target))
+        # `git status` does not run a `status.go` in another part of the repository.
+        is_code = not language_named(target.language, source.rules).data
+        may_be_chance |= target in remote or (target in elsewhere and mention.form == "word" and is_code)
         return sum([2 if crosses_languages else 0, has_nearer_rival, may_be_chance])
 
-    return [(target.key, guesses(target)) for target in fitting]
+    return [Edge(Node(target.key), EdgeKind.REFERENCE, guesses(target), None, target in remote) for target in fitting]
+
+
+def _elsewhere(folder: str, resources: list[ResourceInfo]) -> list[ResourceInfo]:
+    """Return the files that lie under another top-level folder than a folder does. The root has none."""
+    if not folder:
+        return []
+    own = f"{folder.partition('/')[0]}/"
+    return [file for file in resources if file.kind == "file" and "/" in file.name and not file.name.startswith(own)]
 
 
 def _member_edges(
-    files: Document, members: list[ResourceInfo], typed: frozenset[str], upstream: Upstream
+    files: Document, members: list[ResourceInfo], typed: frozenset[str], folder: str, upstream: Upstream
 ) -> list[Edge]:
     """Return the edges from a folder or glob to its files. `config/$1.ini` is the one that the command line names."""
     languages = {member: language_named(member.language, files.rules) for member in members}
     chosen = {
         member for member in members if plain(paths.stem(member.name)) in typed and not languages[member].siblings
     }
+    elsewhere = set(_elsewhere(folder, members))
+    places = {member.name.partition("/")[0] for member in elsewhere}
+    remote = elsewhere if len(places) > _MANY_FITTING else set()
 
     def guesses(member: ResourceInfo) -> int:
         # A folder may be scanned for data. Code, and whatever is asked for by name, is only looked up in it.
         language = languages[member]
         is_scanned = (language.data or language.provides) and not upstream.is_named(member.key)
         is_only_near = files.name.endswith("/") and not is_scanned
-        is_passed_over = bool(chosen) and member not in chosen
+        is_passed_over = (bool(chosen) and member not in chosen) or member in remote
         return sum([is_only_near, is_passed_over, 2 if language.prose else 0])
 
-    return [Edge(Node(member.key), EdgeKind.MEMBER, guesses(member)) for member in members]
+    return [Edge(Node(member.key), EdgeKind.MEMBER, guesses(member), None, member in remote) for member in members]
 
 
 def _nearness(source: Document, mention: Mention, target: ResourceInfo) -> tuple[bool, int]:

@@ -105,11 +105,12 @@ class ParsedHunk:
         return {*(old - new), *(new - old)}
 
     @cached_property
-    def words(self) -> set[str]:
-        """The words of the blocks that the hunk lies in and, if it is small, of what it altered."""
+    def altered_words(self) -> set[str]:
+        """The words of what the hunk altered, if it is small."""
+        if not self.is_small or self.guessed:
+            return set()
         is_part_of_a_line = self.old_code and not self.setting
-        altered = self.gained | self.lost if is_part_of_a_line else self.new_code + self.old_code
-        return words(" ".join([*self.titles[:5], *(altered if self.is_small and not self.guessed else ())]))
+        return words(" ".join(self.gained | self.lost if is_part_of_a_line else self.new_code + self.old_code))
 
     @property
     def is_small(self) -> bool:
@@ -127,6 +128,14 @@ class ParsedHunk:
         """The names of the blocks that the hunk lies in, or removed."""
         inside = (document.block_at(line).title for document, line in self.spots if self.added or self._is_inside)
         return list(filter(None, dict.fromkeys([*inside, *sorted(self.undefined)])))
+
+    @cached_property
+    def rough_titles(self) -> list[str]:
+        """Much the same as `titles`, without parsing a file of code."""
+        if not self.document.is_code:
+            return self.titles
+        headings = (file.heading_above(line) for file, line in self.spots[:1] + self.spots[-1:])
+        return list(filter(None, dict.fromkeys([*headings, *sorted(self.undefined)])))
 
     @cached_property
     def setting(self) -> str:

@@ -8,7 +8,7 @@ from graphmem.trace.walk.block_graph import BlockGraph
 from graphmem.trace.walk.sites import Sites
 from graphmem.trace.walk.upstream import Upstream
 
-_MOST = 400
+_MOST = 300
 _MOST_REMOTE = 60  # of those, changes that a pass cleared, or that are neither timely nor closely tied to the symptom
 _OLDER_OF_EACH = 25  # before the recent steps, of each resource that is upstream
 

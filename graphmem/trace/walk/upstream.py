@@ -35,12 +35,15 @@ class Upstream:
         self.cache = project_cache(graph, project, self.resources, self.lookups.rewinds())
         self._index, self._project, self._at, self._preferred = graph.index, project, at, preferred
         self._well_at, self._documents = well_at, dict[int, Document]()
-        self._journal = graph.journal
+        self._journal, self._preferred_members = graph.journal, dict[int, list[int]]()
 
     def command_of(self, step: str) -> str:
         """Return the command line that a step ran, or "" if it ran none."""
         given = (self.rules.argument(found.get("args", {}), "command") for found in self._journal.steps(ids=[step]))
         return str(next(given, None) or "")
+
+    def output_of(self, step: str) -> str:
+        return next((found.get("observation", "") for found in self._journal.steps(ids=[step])), "")
 
     def __getitem__(self, key: int) -> Document:
         if key not in self._documents:
@@ -72,6 +75,16 @@ class Upstream:
         """The first of the preferred resources, less those that have not changed since all was well."""
         changed = {*self._preferred, *(resource for resource, step, _ in self.recent_changes if step > self._well_at)}
         return set(islice(filter(changed.__contains__, self.preferred), _MOST_SUSPECTED))
+
+    def members_among(self, files: int, keys: Collection[int]) -> list[int]:
+        """Return the keys that are members of a folder or glob, in the same order."""
+        members = self.resources.targets_among(files, MEMBER, keys)
+        return [key for key in keys if key in members]
+
+    def preferred_members(self, files: int) -> list[int]:
+        if files not in self._preferred_members:
+            self._preferred_members[files] = self.members_among(files, self.preferred)
+        return self._preferred_members[files]
 
     def resource(self, key: int) -> ResourceInfo:
         return self.cache.resources.get(key) or self.each_resource([key])[0]

@@ -1,8 +1,9 @@
 """The walk: from a symptom to the graph upstream of it, and the changes that may have caused it."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, takewhile
 
 from graphmem.effects import paths
 from graphmem.effects.rules import first_match
@@ -11,7 +12,7 @@ from graphmem.graph.derived import Graph
 from graphmem.graph.lookups import PastRun
 from graphmem.trace.symptom.symptom import Symptom
 from graphmem.trace.walk.block_graph import BlockGraph, block_graph
-from graphmem.trace.walk.builders import Builder, OtherCheck, destinations, find_builders, is_among
+from graphmem.trace.walk.builders import LINES_OF_A_CHECK, Builder, OtherCheck, destinations, find_builders, is_among
 from graphmem.trace.walk.changes import SuspectChange, changes_from
 from graphmem.trace.walk.distances import hops_from
 from graphmem.trace.walk.document import Document, Node
@@ -22,11 +23,11 @@ from graphmem.trace.walk.sites import Sites, origins_of, sites_of
 from graphmem.trace.walk.stored_causes import StoredCause, stored_causes
 from graphmem.trace.walk.traced import TracedRun, traced_run
 from graphmem.trace.walk.upstream import Upstream
-from graphmem.world.namesake_files import nearest_to
+from graphmem.world.namesake_files import folder_of, nearest_to
 
 _MOST_CHECKS = 40
-_LINES_OF_A_CHECK = 1500  # what a command writes is near its start
-_FILES_OF_CHECKS = 60
+_FILES_OF_CHECKS = 50
+_FILE_READ_AGAIN = 0.25  # of one, for a file that an earlier check's graph has too
 _MOST_POLICIES = 50
 _MOST_GUESSED_FILES = 20
 _QUALIFIED_CALL = re.compile(r"\b(\w{3,})(?:\.|::)(\w+)\(")
@@ -71,7 +72,7 @@ def walk(memory: Graph, symptom: Symptom) -> Walk:
     folder = next((upstream[key].folder for key in commands if upstream.resource(key).kind == "command"), "")
     sites = sites_of(symptom, upstream, folder)
     graph = _symptom_graph(upstream, commands, sites, symptom, folder)
-    checks = _other_checks(memory, upstream, other_runs, graph, folder)
+    checks = _other_checks(upstream, other_runs, folder)
     builders = find_builders(graph, checks, memory.rules)
 
     built_from = {key for builder in builders for key in builder.check.graph.documents}
@@ -120,7 +121,7 @@ def _symptom_graph(
     def by_name(keys: tuple[int, ...] | frozenset[int]) -> list[Node]:
         return [Node(key) for key in sorted(keys, key=lambda key: upstream.resource(key).name)]
 
-    near = block_graph(upstream, by_name(commands), most_lines=_LINES_OF_A_CHECK)
+    near = block_graph(upstream, by_name(commands), most_lines=LINES_OF_A_CHECK)
     named = (node for node in dict.fromkeys([*by_name(sites.named), *sites.blocks]) if near.guesses(node) != 0)
     graph = block_graph(upstream, [*by_name(commands), *named])
     if graph.is_full or graph.is_cut_short or not _is_blind(graph, sites):
@@ -170,25 +171,34 @@ def _is_blind(graph: BlockGraph, sites: Sites) -> bool:
     return graph.is_cut_short or bool(_unseen_code(graph, sites)) or not (sees_records or sees_code)
 
 
-def _other_checks(
-    memory: Graph, upstream: Upstream, other_runs: list[list[PastRun]], own: BlockGraph, folder: str
-) -> list[OtherCheck]:
-    """Return checks with their graphs, until they have read many files that the symptom's graph has not.
+def _other_checks(upstream: Upstream, other_runs: list[list[PastRun]], folder: str) -> list[OtherCheck]:
+    """Return the commands that may have built something, until their graphs have many files between them.
 
-    Those that ran nearest to the symptom's folder come first, and of those the latest.
+    Those that ran nearest to the symptom's folder come first, and of those the latest. But a second use of a program
+    waits for the first of every other, so that many runs of single tests cannot crowd out a build.
     """
-    commands = [runs for runs in other_runs if upstream.resource(runs[-1].commands[0]).language != "record"]
-    commands.sort(key=lambda runs: -paths.shared_depth(folder, upstream[runs[-1].commands[0]].folder) if folder else 0)
-    graphs, read = [], set[int]()
-    for runs in commands:
-        graphs.append(graph := block_graph(upstream, map(Node, runs[-1].commands), most_lines=_LINES_OF_A_CHECK))
-        read.update(key for key, file in graph.documents.items() if file.kind == "file" and key not in own.documents)
-        if len(read) > _FILES_OF_CHECKS:
+    uses, order = Counter[tuple[str, ...]](), []
+    for runs in other_runs:
+        if (command := upstream.resource(runs[-1].commands[0])).language != "record":
+            where = folder_of(command.name, command.kind)
+            nearness = paths.shared_depth(folder, where) if folder else 0
+            uses[program := (where, *_program_of(runs[-1].check, upstream))] += 1
+            order.append(((not nearness, uses[program] > 1, -nearness), runs))
+    checks, files = [], Counter[int]()
+    for _, runs in sorted(order, key=lambda pair: pair[0]):
+        checks.append(check := OtherCheck(runs, upstream))
+        files.update(file.key for file in check.sure_graph.files)
+        if len(files) + _FILE_READ_AGAIN * (files.total() - len(files)) > _FILES_OF_CHECKS:
             break
-    last_runs = memory.journal.steps(ids=[runs[-1].id for runs in commands[: len(graphs)]])
-    printed = {step["id"]: step.get("observation", "") for step in last_runs}
-    pairs = zip(commands, graphs, strict=False)
-    return [OtherCheck(runs, graph, printed[runs[-1].id], upstream) for runs, graph in pairs]
+    return checks
+
+
+def _program_of(check: str, upstream: Upstream) -> list[str]:
+    """Return the words that say what a command runs, without its files: `npm run build`, `python load.py`, `pytest`."""
+    first, *rest = check.split() or [""]
+    if (rule := upstream.rules.commands.get(first)) and rule.language:
+        return [first, *rest[:1]]
+    return [first, *takewhile(lambda word: "/" not in word and "." not in word, rest[:2])]
 
 
 def _without_side_effects(

@@ -1,5 +1,7 @@
 """Does the error point at the place that was changed?"""
 
+import re
+
 from graphmem.effects import paths
 from graphmem.effects.code.parsing import parses
 from graphmem.effects.output import squeeze
@@ -17,8 +19,11 @@ _MOST_QUOTES = 10  # of one hunk
 
 def deleted_the_missing_file(change: SuspectChange, context: Context) -> Finding | None:
     document, missing = change.document, context.symptom.missing_tokens
-    is_named = document.key in context.sites.named or paths.stem(document.name) in missing
-    if change.hunk.method is Method.DELETE and missing and is_named:
+    if change.hunk.method is not Method.DELETE or not missing:
+        return None
+    stem = paths.stem(document.name)  # `test` in `test/cart.py` is a folder, and no deleted `test.txt`
+    is_named = stem in missing and re.search(rf"\b{re.escape(stem)}\b(?![/\\]\w)", context.symptom.text)
+    if is_named or document.key in context.sites.named:
         return Finding(f"took away {document.name}, which the error says is missing")
     return None
 

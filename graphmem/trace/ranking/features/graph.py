@@ -40,9 +40,9 @@ def is_in_a_used_file(change: SuspectChange, context: Context) -> Finding | None
 
 def is_in_a_used_class(change: SuspectChange, context: Context) -> Finding | None:
     """Report a member that nothing names, of a class that is used. A base class or a lookup by name may call it."""
-    position, node = context.positions.get(change), change.hunk.nodes[0]
-    if not position or position.in_use:
+    if not (position := context.positions.get(change)) or position.in_use:
         return None
+    node = change.hunk.nodes[0]
     blocks = context.walk.upstream[node.resource].outline.blocks
     if (parent := blocks[node.block].parent) and Node(node.resource, parent) in position.graph.distance:
         return Finding(f"{context.command} depends on `{blocks[parent].title}`, which it is a part of")
@@ -61,7 +61,7 @@ def may_be_used_unseen(change: SuspectChange, context: Context) -> Finding | Non
     if is_another_program(change, context):
         return None
     is_likely = document.language_name in context.unseen_languages or (
-        not position and any(check.graph.guesses(change.hunk.nodes[0]) == 0 for check in context.walk.checks)
+        not position and any(check.surely_uses(change.hunk) for check in context.walk.checks)
     )
     strength = (1 if is_likely else 0.7) * (0.5 if position else 1)
     known = "followed" if context.graph.is_cut_short else "shown"
@@ -84,7 +84,7 @@ def can_affect_anything(change: SuspectChange, context: Context) -> Finding | No
 
 def is_another_program(change: SuspectChange, context: Context) -> Finding | None:
     is_new = change not in context.positions and change.document.key in context.created
-    if is_new and any(check.graph.starts_from(change.document) for check in context.walk.checks):
+    if is_new and any(check.sure_graph.starts_from(change.document) for check in context.walk.checks):
         return Finding(f"{change.document.name} is a program of its own, which {context.command} does not run")
     return None
 
@@ -119,7 +119,8 @@ def was_not_opened_in_a_traced_run(change: SuspectChange, context: Context) -> F
 
 def is_near_the_error(change: SuspectChange, context: Context) -> Finding | None:
     """Report a change to a block that the code which shows the error leads to."""
-    if distances := [context.walk.hops[node] for node in change.hunk.nodes if node in context.walk.hops]:
+    nodes = change.hunk.nodes if change in context.positions else ()
+    if distances := [context.walk.hops[node] for node in nodes if node in context.walk.hops]:
         return Finding("the code that shows the error depends on it", 1 / (1 + min(distances) / 6))
     return None
 

@@ -18,7 +18,8 @@ def shares_rare_words(change: SuspectChange, context: Context) -> Finding | None
         return None
     if context.failing_code and _is_in_the_failing_code(change, context):
         return None
-    weights = {word: context.vocabulary.weight(word) for word in sorted(change.hunk.words & context.error_words)}
+    own = change.hunk.altered_words | words(" ".join(context.titles_of(change)[:5]))
+    weights = {word: context.vocabulary.weight(word) for word in sorted(own & context.error_words)}
     if not context.symptom.failed:  # a wrong output is mostly right, and only the question says which part is not
         weights = {word: weight * (1 if word in context.asked_words else UNASKED) for word, weight in weights.items()}
     if strength := min(sum(weights.values()), 2):
