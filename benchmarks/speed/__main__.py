@@ -71,7 +71,7 @@ def row(what: str, own: float, other: float, beside: str, unit: str, most: float
     ratio = own / other
     target, is_met = (f"at most {most:g}", ratio <= most) if most else (f"at least {least:g}", ratio >= least)
     cells = what, shown(own, unit), f"{beside}: {shown(other, unit)}", f"{ratio:.3g}", target, "yes" if is_met else "NO"
-    print(f"| {' | '.join(cells)} |")
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def shown(value: float, unit: str) -> str:
@@ -100,14 +100,15 @@ def main(sizes: list[int], python: str | None, work: Path) -> None:
     questions = [lap.questions[step["id"]] for step in failures]
     peers = measure_peers(python, list(map(workload.text_of, sample)), [*questions, *workload.SEARCHES], work)
     writes = ours.run(ours.recording, folder=work / "writes", actions=[step for step in sample if "tool" in step])
-    by_size = {size: measure_size(lap, size, failures, work) for size in sizes}
 
     print("| | graphmem | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|")
     record, rival = writes["record"]["wall"], min(peers["chroma record"], peers["mem0 record"])
     row("Record a step", record, writes["bare append"]["wall"], "a bare append", "s", 10)
     row("Record a step", record, rival, "the faster peer", "s", 0.02)
-    for size, own in by_size.items():
-        report_size(size, own, peers)
+    by_size = {}
+    for size in sizes:
+        by_size[size] = measure_size(lap, size, failures, work)
+        report_size(size, by_size[size], peers)
     if (small := sizes[0]) < (large := sizes[-1]):
         for name, what in (("question", "A warm trace with a new question"), ("search", "A search")):
             own, other = by_size[large][name]["wall"], by_size[small][name]["wall"]

@@ -4,6 +4,7 @@ python ours.py JOB < ARGUMENTS.json
 """
 
 import json
+import math
 import resource
 import sqlite3
 import statistics
@@ -86,25 +87,29 @@ def reading(folder: str, questions: list[str], searches: list[str], tasks: list[
 def hooks(folder: str, root: str) -> Figures:
     """Time whole processes, as a host starts them."""
 
-    def hook(event: str, session: str, **fields: Any) -> None:
+    def hook(event: str, session: str, **fields: Any) -> str:
         command = [sys.executable, "-P", "-m", "graphmem", "hook", "claude-code", "--db", folder]
         given = json.dumps({"hook_event_name": event, "session_id": session, "cwd": root, **fields})
-        said = subprocess.run(command, input=given, cwd=root, capture_output=True, text=True, check=True).stdout
-        if event == "SessionStart" and not said:
-            sys.exit(f"The start hook of the session {session!r} said nothing.")
+        return subprocess.run(command, input=given, cwd=root, capture_output=True, text=True, check=True).stdout
+
+    def start(session: str) -> Figures:
+        """Saying nothing is no way to be quick."""
+        said: list[str] = []
+        taken = timed(lambda: said.append(hook("SessionStart", session, source="startup")))
+        return taken if said[0] else dict.fromkeys(taken, math.inf)
 
     call = {"tool_name": "Bash", "tool_input": {"command": "make check"}}
     worked, failed = call | {"tool_response": {"stdout": "a line\n" * 200}}, call | {"error": "Exit code 2\n3 failed"}
     figures = {
         "python": median(timed(subprocess.run, [sys.executable, "-c", "pass"]) for _ in range(15)),
-        "start hook": timed(hook, "SessionStart", "hooked", source="startup"),
+        "start hook": start("hooked"),
         "prompt hook": timed(hook, "UserPromptSubmit", "hooked", prompt="Make the checks pass."),
         "recording hook": median(timed(hook, "PostToolUse", "hooked", tool_use_id=f"c{n}", **worked) for n in range(9)),
         "failure hook": timed(hook, "PostToolUseFailure", "hooked", tool_use_id="c9", **failed),
     }
     with Memory(folder) as memory:
         figures["forget"] = timed(memory.forget, step=memory.session("live").say("user", "Leave that.").id)
-    return figures | {"start hook after forget": timed(hook, "SessionStart", "later", source="startup")}
+    return figures | {"start hook after forget": start("later")}
 
 
 def recording(folder: str, actions: list[dict[str, Any]]) -> Figures:
