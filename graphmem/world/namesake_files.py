@@ -34,7 +34,10 @@ def reach_of(file: str, files: list[str]) -> str:
     >>> reach_of("web/a/index.ts", ["web/a/index.ts", *(f"api/{number}/index.ts" for number in range(50))])
     'web/'
     """
-    return _narrowed(paths.parent(file), _by_ending(files)[_ending(file)])[0]
+    if len(files) <= MANY:
+        return ""
+    endings = f".{_ending(file)}", f"/{_ending(file)}"  # several times quicker than `_by_ending`
+    return _narrowed(paths.parent(file), [name for name in files if name.endswith(endings) or name == file])[0]
 
 
 def nearest_to(folder: str, files: Iterable[str]) -> list[str]:
