@@ -1,5 +1,6 @@
 """Does ahead of time the slow work that working sets and lessons need, so that a hook only has to look it up."""
 
+import gc
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,6 +24,7 @@ _TO_CATCH_UP = 2.0  # seconds
 def work_ahead(graph: Graph, project: str | None) -> None:
     """Read new messages for facts, and find the causes of new problems and the commands that work."""
     load_facts(graph)
+    has_walked = False
     for name in projects_in(graph, project):
         causes, setting = SureCauses(graph, most=_MOST_FAILURES), f"verdicts ahead {graph.index.number_of(name)}"
         done = int(graph.index.setting(setting) or 0)
@@ -39,6 +41,9 @@ def work_ahead(graph: Graph, project: str | None) -> None:
                         lesson_of(part, repeats, causes)
             with graph.index.db:
                 graph.index.set(setting, graph.index.last_key)
+            has_walked = True
+    if has_walked:  # which filled a cache, and a full collection of that would soon fall on some read
+        gc.collect()
 
 
 def work_ahead_again(derived: Derived) -> None:

@@ -17,6 +17,7 @@ from graphmem.facts.derive import load_facts
 from graphmem.facts.table import DEFAULT_PROJECT
 from graphmem.facts.task_facts import TaskFacts
 from graphmem.graph.derived import Graph
+from graphmem.graph.garbage import garbage_collection_paused
 from graphmem.model.kinds import Section
 
 _MISSES = 3  # items that do not fit, after which a section is closed
@@ -50,23 +51,31 @@ def prefetch(
     if not isinstance(task, str):
         raise BadInput(f"give the task as text, not as a {type(task).__name__}")
     check_budget(budget)
-    parsed = Task(graph, task)
-    home = project or home or _project_for(graph, parsed)
-    history = RecentHistory.of(graph, home or DEFAULT_PROJECT, list(parsed.matches)[:300])
-    weights, facts = _section_weights(history), None
+    table = None
     with suppress(TimeoutError):
         if not graph.is_partial:  # or a message that it lacks may have retired any fact
             table = load_facts(graph, deadline=deadline)
-            is_told = (lambda id: is_known(FoundItem("facts", "", (id,), is_bare=False))) if is_known else None
-            facts = TaskFacts(table, home, project or DEFAULT_PROJECT, embedder=embedder, is_told=is_told)
-    sections = SectionItems(history, parsed, facts, deadline, ongoing)
+    with garbage_collection_paused():
+        parsed = Task(graph, task)
+        home = project or home or _project_for(graph, parsed)
+        history = RecentHistory.of(graph, home or DEFAULT_PROJECT, list(parsed.matches)[:300])
+        is_told = (lambda id: is_known(FoundItem("facts", "", (id,), is_bare=False))) if is_known else None
+        scope = project or DEFAULT_PROJECT
+        facts = TaskFacts(table, home, scope, embedder=embedder, is_told=is_told) if table else None
+        packer = _packed(SectionItems(history, parsed, facts, deadline, ongoing), history, budget, is_known)
+    return FoundWorkingSet(parsed.text, home, packer.items, is_whole=not packer.misses)
+
+
+def _packed(
+    sections: SectionItems, history: RecentHistory, budget: int, is_known: Callable[[FoundItem], bool] | None
+) -> "_ItemPacker":
+    weights, packer = _section_weights(history), _ItemPacker(budget * BYTES_PER_TOKEN)
     unknown = partial(filterfalse, is_known or (lambda item: False))
-    packer = _ItemPacker(budget * BYTES_PER_TOKEN)
     for item in unknown(sections.essential_facts() if "facts" in weights else ()):
         if packer.size <= _FOR_ESSENTIALS * packer.room:
             packer.add(item)
     packer.share_out({name: unknown(sections.items(name)) for name in weights}, weights)
-    return FoundWorkingSet(parsed.text, home, packer.items, is_whole=not packer.misses)
+    return packer
 
 
 def _project_for(graph: Graph, task: Task) -> str | None:

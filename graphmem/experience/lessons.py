@@ -20,6 +20,7 @@ from graphmem.experience.repairs import (
 )
 from graphmem.experience.task import Task, stems
 from graphmem.graph.derived import Graph
+from graphmem.graph.garbage import garbage_collection_paused
 from graphmem.recall.embedders import load_embedder
 
 Repeats = list[Repair]  # of one problem, newest first
@@ -44,6 +45,7 @@ class FoundLesson(NamedTuple):
     time: datetime
 
 
+@garbage_collection_paused()
 def lessons(graph: Graph, question: str | None, k: int, project: str | None, embedder: str | None) -> list[FoundLesson]:
     task = Task(graph, question or "")
     named = [] if project else [step.project for step in task.best if step.outcome == "failed"][:k]
