@@ -86,7 +86,7 @@ def measure(case: Row, history: list[Row], memory: Memory, minilm: MiniLM) -> It
         return
     symptom, ids = memory.step(case["symptom"]), [step["id"] for step in history]
     earlier = {step["id"]: step for step in history[: ids.index(symptom.id)] if "tool" in step}
-    texts = [" ".join([*map(str, step["args"].values()), step.get("observation", "")]) for step in earlier.values()]
+    texts = [" ".join(map(str, [*step["args"].values(), step.get("observation", "")])) for step in earlier.values()]
     query = f"{case['question']} {(symptom.observation or '')[-1000:]}"
     for name, rank in (("BM25", bm25), ("MiniLM", minilm)):
         yield name, ranked([list(earlier)[index] for index in rank(texts, query)[:5]], case)
