@@ -130,7 +130,7 @@ class Memory:
         from graphmem.recall.catalog import Catalog
 
         with self._graph(progress) as graph:
-            Catalog(graph, self._project)
+            Catalog(graph, self._project)  # opening it brings the search index up to date
             work_ahead(graph, self._project)
 
     def export(self, destination: StrPath | TextIO) -> None:

@@ -97,9 +97,10 @@ class Folders:
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
-        """A hash of all that is known of each folder, root and alias, under a text by which it can bear on a step.
+        """Hashes of what is known of each folder, root and alias, which show which steps may have changed project.
 
-        A new entry can move only the steps whose site, as JSON, or whose given project has that text.
+        Each key is a path or a name. If its hash changes, only steps whose site (as JSON) or given project contains
+        the key need to be placed again.
         """
         known = defaultdict[str, list[object]](list)
         for folder, place in sorted(self.places.items()):

@@ -104,7 +104,7 @@ class Places:
 
     @property
     def fingerprints(self) -> dict[str, str]:
-        """While these stay the same, a step's place depends only on the step and its session's beginning."""
+        """The folders' hashes. While they hold, a step's place depends only on it and its session's beginning."""
         return self._folders.fingerprints
 
     def fingerprint_of(self, session: str, given: str) -> str:

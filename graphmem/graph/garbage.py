@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def garbage_collection_paused() -> Iterator[None]:
-    """Looking for cycles would take up to a quarter of the time of a read, or of a batch of linking."""
+    """Pause the garbage collector, which would take up to a quarter of the time of a read or a batch of linking."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -55,7 +55,7 @@ def _link(project: str, most: int, journal: Journal, index: Index, rules: Rules,
 
 
 def _whole_entry(row: int, journal: Journal, index: Index, rules: Rules) -> ExtractedStep:
-    """Return a step's effects. An old step that is linked again is extracted again, for the lines that it showed."""
+    """Return a step with every line that it showed. If the index has dropped those, extract them from its record."""
     query = """SELECT coalesce(whole.entry, entries.entry) FROM entries LEFT JOIN whole_entries whole USING (row)
                WHERE row = ?"""
     [(stored,)] = index.db.execute(query, [row])

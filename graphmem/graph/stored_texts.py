@@ -51,9 +51,8 @@ def packed_text(db: sqlite3.Connection, resource: int, step: int, file_text: Fil
     parts = [[line.text for line in lines], origins, len(file_text.lines), file_text.whole]
     plain = _as_json(parts).encode(errors="replace")
     for base, stored in db.execute(_LATEST_BASE, (resource, step)).fetchall() if len(plain) > _SHORT else ():
-        if len(
-            difference := zstd.compress(plain, options=_CHECKED, zstd_dict=_as_dictionary(stored))
-        ) * _WORTH_A_BASE < len(plain):
+        difference = zstd.compress(plain, options=_CHECKED, zstd_dict=_as_dictionary(stored))
+        if len(difference) * _WORTH_A_BASE < len(plain):
             return base, difference
     return None, zstd.compress(plain, options=_CHECKED)
 

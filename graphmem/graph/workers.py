@@ -52,6 +52,8 @@ def in_workers(
 
 
 class _Worker:
+    """A child process that runs one task at a time. If it dies, the caller's own process runs the task."""
+
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         self._process = process
         self._tasks, self._results = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
