@@ -92,11 +92,14 @@ class SharingRules:
         return bool(places) and fields.issuperset(nouns[places[-1] + 1 :])
 
     def _service_setting(self, tool: str, args: dict[str, Any]) -> dict[str, Any]:
-        """Return what all may see of a setting. Unlike `set_flag`, `update_alert_config` may be the caller's own."""
+        """Return what all may see of a setting. Unlike `set_flag`, `update_config` may hold the caller's own data."""
         general = {*self._words["service_nouns"], *self._rules.records.settings}
-        if all({noun, noun.removesuffix("s")} & general for noun in self._nouns_in(tool)):
-            return {name: _options_only(value) for name, value in args.items()}
-        return {name: value for name, value in self._impersonal(args).items() if value != HIDDEN}
+        if not all({noun, noun.removesuffix("s")} & general for noun in self._nouns_in(tool)):
+            return {name: value for name, value in self._impersonal(args).items() if value != HIDDEN}
+        if not self._has("flag_nouns", tool):
+            naming = [name for name in self._rules.records.field_arguments if isinstance(args.get(name), str)]
+            args = self._impersonal(args) | {name: args[name] for name in naming[:1]}
+        return {name: _options_only(value) for name, value in args.items()}
 
     def _nouns_in(self, tool: str) -> list[str]:
         skipped = {*self._words["setting_verbs"], *self._rules.records.filler_words, "value"}
@@ -111,6 +114,8 @@ class SharingRules:
         def shown(name: str, value: Any) -> Any:
             if isinstance(value, dict):
                 return self._impersonal(value)
+            if isinstance(value, list):
+                return [shown(name, item) for item in value]
             field = args[selector] if selector and name in records.value_arguments else name
             is_known = not set(words_in(field)[-1:]).isdisjoint(self._words["impersonal_words"])
             is_brief = isinstance(value, int | float) or (isinstance(value, str) and len(value.split()) <= 1)
@@ -184,7 +189,7 @@ class SharingRules:
 
 
 def _options_only(value: Any) -> Any:
-    """Return arguments with their free text hidden: even `update_config` may hold the caller's own."""
+    """Return arguments with their free text hidden."""
     if isinstance(value, dict):
         return {name: _options_only(item) for name, item in value.items()}
     if isinstance(value, list):
